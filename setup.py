@@ -1,0 +1,47 @@
+"""Build every Cython module, and the row primitives once for each instruction set."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("fastsgd/_kernels")
+HEADERS = [str(path) for path in KERNELS.rglob("*.h")]
+# No -march=native and no -ffast-math: one wheel runs on every CPU, and NaN stays detectable.
+FLAGS = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", "-Wno-psabi"]
+X86_LEVELS = {
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512": ["-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw", "-mfma"],
+}
+
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        language="c++",
+        include_dirs=[str(KERNELS)],
+        depends=HEADERS,
+        extra_compile_args=FLAGS + X86_LEVELS.get(source.stem, []),
+    )
+
+
+on_x86 = platform.machine().lower() in ("x86_64", "amd64")
+sources = [path for path in sorted(KERNELS.rglob("*.pyx")) if on_x86 or path.stem not in X86_LEVELS]
+
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sources],
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
