@@ -11,6 +11,7 @@ KERNELS = Path("fastsgd/_kernels")
 HEADERS = [str(path) for path in KERNELS.rglob("*.h")]
 # No -march=native and no -ffast-math: one wheel runs on every CPU, and NaN stays detectable.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", "-Wno-psabi"]
+FLAGS += ["-Wno-uninitialized", "-Wno-maybe-uninitialized"]  # GCC 12 flags its own intrinsics.
 X86_LEVELS = {
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw", "-mfma"],

@@ -1,0 +1,35 @@
+"""Fast training of regularized loss models on large sparse data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastsgd import datasets as datasets
+    from fastsgd import reference as reference
+    from fastsgd._config import show_config as show_config
+    from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
+    from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
+
+__version__ = "0.1.0"
+
+# Loaded on first use: importing scikit-learn takes most of a second.
+_HOMES = {
+    "SGDClassifier": "estimators.sgd",
+    "SGDRegressor": "estimators.sgd",
+    "show_config": "_config",
+}
+_MODULES = ("datasets", "reference")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES, "__version__"]

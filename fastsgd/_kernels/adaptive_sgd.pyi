@@ -1,0 +1,24 @@
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from numpy import ndarray
+
+_Struct: TypeAlias = dict[str, float]
+
+def history_floor(problem: Mapping[str, object], rule: _Struct, seen: _Struct) -> float: ...
+def inertia_terms(
+    problem: Mapping[str, object], rule: _Struct, seen: _Struct
+) -> tuple[float, float]: ...
+def run(
+    rows: object,
+    targets: object,
+    order: ndarray,
+    weights: ndarray,
+    intercepts: ndarray,
+    scratch: ndarray,
+    problem: Mapping[str, object],
+    rule: Mapping[str, float],
+    clock: _Struct,
+    seen: _Struct,
+    tally: _Struct,
+) -> tuple[int, _Struct, _Struct, _Struct]: ...

@@ -1,0 +1,178 @@
+"""SGD with a step size for each weight: AdaGrad, FTRL, and the scale-free default."""
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from fastsgd._kernels.lookahead cimport look_ahead
+from fastsgd._kernels.losses cimport (
+    HUBER, LOG_LOSS, MULTINOMIAL, PERCEPTRON, POISSON, Loss, evaluate, evaluate_row
+)
+from fastsgd._kernels.primitives cimport AdaptiveStep, Row, Weights
+from fastsgd._kernels.progress cimport Problem, Statistics, Tally, observe, record
+from fastsgd._kernels.views cimport (
+    Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
+)
+
+
+cdef struct Rule:
+    bint scale_free
+    bint refresh  # Bring a row's weights up to date with the penalty before scoring it.
+    bint late_weighted  # Average with weights t^2 instead of evenly.
+    double stiffness, offset  # Of the named rules; the scale-free one derives its own.
+    double average_from
+
+
+cdef struct Clock:
+    double steps, rows, rows_per_step
+    double mean_count, l1_due, l2_due
+
+
+# Measured together on text, one-hot and dense data; results change little within a factor of 2.
+cdef double STIFFNESS = 0.35, FLOOR = 0.5, INTERCEPT_STIFFNESS = 0.5
+cdef double TRUSTED_SCORES = 2
+cdef double LATE_WEIGHT = 2.0 ** -30  # Keeps the sum of t^2 within float32 for any real t.
+cdef double TINY = 1e-300
+
+
+cdef inline void set_units(
+    AdaptiveStep* step, const Rule* rule, const Problem* problem, const Statistics* seen
+) noexcept nogil:
+    cdef double score_unit = 1, slope_unit = 1
+    if not rule.scale_free:
+        step.stiffness, step.offset, step.floor, step.limit = rule.stiffness, rule.offset, 0, 0
+        return
+    if problem.loss.kind == POISSON:
+        slope_unit = seen.center + seen.spread
+    elif problem.regression:
+        score_unit = seen.spread
+        slope_unit = 1.0 if problem.loss.bounded_slope else score_unit
+    if problem.loss.kind == HUBER:
+        slope_unit = min(score_unit, problem.loss.parameter)
+    step.offset = 0
+    step.floor = FLOOR * slope_unit
+    step.limit = TRUSTED_SCORES * score_unit
+    step.stiffness = 0  # Until the targets have shown a scale, there is nothing to learn.
+    if score_unit > 0 and slope_unit > 0:
+        step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / score_unit
+
+
+def history_floor(Problem problem, Rule rule, Statistics seen):
+    cdef AdaptiveStep step
+    set_units(&step, &rule, &problem, &seen)
+    return step.floor
+
+
+def inertia_terms(Problem problem, Rule rule, Statistics seen):
+    cdef AdaptiveStep step
+    set_units(&step, &rule, &problem, &seen)
+    return step.stiffness, step.offset
+
+
+cdef inline void weigh_without_overshoot(
+    const Loss* loss, const double* y, const double* scores, const double* reach, int64_t outputs,
+    double weight, double* slopes,
+) noexcept nogil:
+    """Weigh the slopes, but no step passes the point where the loss's tangent reaches 0."""
+    cdef double drop = 0, value, unused
+    cdef int64_t k
+    if loss.kind == MULTINOMIAL:
+        value = evaluate_row(loss, y, scores, outputs, slopes)
+        for k in range(outputs):
+            drop += slopes[k] * slopes[k] * reach[k]
+        weight = value / drop if weight * drop > value else weight
+        for k in range(outputs):
+            slopes[k] *= weight
+        return
+    evaluate_row(loss, y, scores, outputs, slopes)
+    for k in range(outputs):
+        # The perceptron must pass 0. The logistic loss is over 2 slope^2, which saves its log.
+        if loss.kind == PERCEPTRON or (loss.kind == LOG_LOSS and weight * reach[k] < 2):
+            slopes[k] *= weight
+        else:
+            value = evaluate(loss, y[k], scores[k], &unused)
+            drop = slopes[k] * slopes[k] * reach[k]
+            slopes[k] *= value / drop if weight * drop > value else weight
+
+
+def run(
+    rows, targets, const int32_t[::1] order, weights, intercepts, scratch,
+    Problem problem, Rule rule, Clock clock, Statistics seen, Tally tally,
+):
+    cdef Matrix X = view_matrix(rows)
+    cdef Targets Y = view_targets(targets)
+    cdef Weights W = view_weights(weights, True)
+    cdef int64_t outputs = W.outputs, done, count = order.shape[0], k
+    cdef double* intercept = <double*>address(intercepts, True)
+    cdef double* history = intercept + outputs
+    cdef double* lag = intercept + 2 * outputs
+    cdef double* y = <double*>address(scratch, True)
+    cdef double* slopes = y + outputs
+    cdef double* scores = y + 2 * outputs
+    cdef double* mean_scores = y + 3 * outputs
+    cdef double* reach = y + 4 * outputs
+    cdef double weight, value, size, change, per_count, unit_weight = 0, bias_stiffness = 0
+    cdef Row row
+    cdef AdaptiveStep step
+    step.scale_free = rule.scale_free
+
+    with nogil:
+        for done in range(count):
+            look_ahead(&X, &Y, W, &order[done], count - done)
+            row, weight = row_at(&X, order[done]), weight_at(&Y, order[done])
+            targets_at(&Y, order[done], y)
+            if problem.streaming:
+                observe(&seen, &problem, &X, row, y[0], weight)
+            if problem.streaming or done == 0:
+                unit_weight = seen.rows / seen.weight
+                set_units(&step, &rule, &problem, &seen)
+                bias_stiffness = step.stiffness * (INTERCEPT_STIFFNESS if rule.scale_free else 1)
+            step.mean_count = clock.mean_count
+            if rule.refresh:
+                for k in range(outputs):
+                    slopes[k] = 0
+                step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
+                X.ops.adaptive_update(row, W, slopes, &step)
+            clock.l1_due += problem.l1
+            clock.l2_due += problem.l2
+            step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
+
+            X.ops.adaptive_scores(row, W, &step, scores)
+            per_count = 1 / clock.mean_count if clock.mean_count else 0.0
+            for k in range(outputs):
+                scores[k] += intercept[k]
+                mean_scores[k] = scores[k] - (mean_scores[k] + lag[k]) * per_count
+                if problem.fit_intercept:
+                    history[k] = max(history[k], step.floor)
+                    reach[k] += 1 / (bias_stiffness * history[k] + TINY)
+
+            if rule.scale_free:
+                weigh_without_overshoot(
+                    &problem.loss, y, scores, reach, outputs, weight * unit_weight, slopes
+                )
+            else:
+                evaluate_row(&problem.loss, y, scores, outputs, slopes)
+                for k in range(outputs):
+                    slopes[k] *= weight * unit_weight
+            if step.stiffness:
+                X.ops.adaptive_update(row, W, slopes, &step)
+            if step.stiffness and problem.fit_intercept:
+                for k in range(outputs):
+                    size = fabs(slopes[k])
+                    if rule.scale_free:
+                        history[k] += size * (size / (2 * history[k] + size))
+                    else:
+                        history[k] = sqrt(history[k] * history[k] + size * size)
+                    change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
+                    intercept[k] += change
+                    lag[k] += clock.mean_count * change
+
+            # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
+            value = evaluate_row(&problem.loss, y, mean_scores, outputs, slopes)
+            record(&tally, &problem.loss, value, slopes, outputs, weight)
+            clock.steps += 1
+            clock.rows += clock.rows_per_step
+            if rule.late_weighted:
+                clock.mean_count += LATE_WEIGHT * clock.steps * clock.steps
+            elif clock.rows >= rule.average_from:
+                clock.mean_count += 1
+    return count, clock, seen, tally

@@ -1,0 +1,33 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef extern from "simd/table.h" nogil:
+    ctypedef struct Row:
+        const int32_t* columns
+        const void* values
+        int64_t length
+
+    ctypedef struct Weights:
+        void* data
+        int64_t slots, outputs
+
+    ctypedef struct ScaledStep:
+        double scale, scale_sum, l1_due
+        bint averaged, l1
+
+    ctypedef struct AdaptiveStep:
+        double stiffness, offset, l1_due, l2_due, mean_count, floor, limit
+        bint scale_free
+
+    ctypedef struct Survey:
+        int64_t outside, non_finite, zeros, descents
+        double squares
+
+    ctypedef struct Primitives:
+        void (*survey)(Row, int64_t, Survey*) noexcept nogil
+        void (*sort)(Row, int32_t*, void*) noexcept nogil
+        double (*squares)(Row) noexcept nogil
+        void (*dot)(Row, Weights, double*) noexcept nogil
+        void (*scaled_update)(Row, Weights, const double*, const ScaledStep*) noexcept nogil
+        void (*adaptive_scores)(Row, Weights, const AdaptiveStep*, double*) noexcept nogil
+        void (*adaptive_update)(Row, Weights, const double*, const AdaptiveStep*) noexcept nogil

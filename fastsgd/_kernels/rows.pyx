@@ -1,0 +1,45 @@
+"""Checks and repairs of CSR rows."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastsgd._kernels.primitives cimport Row, Survey
+from fastsgd._kernels.survey cimport block_rows, survey_rows
+from fastsgd._kernels.views cimport Matrix, address, offset_at, row_at, view_matrix
+
+
+def survey(rows, int64_t start, int64_t stop):
+    """Counts of what rows [start, stop) hold, or None if their offsets are broken."""
+    cdef Matrix X = view_matrix(rows)
+    cdef int64_t block = block_rows(&X, rows.n_rows)
+    cdef Survey found = Survey(0, 0, 0, 0, 0)
+    cdef bint sound = True
+    with nogil:
+        while sound and start < stop:
+            sound = survey_rows(&X, start, min(start + block, stop), &found)
+            start += block
+    return found if sound else None
+
+
+def sort_rows(rows, int64_t start, int64_t stop, columns_out, values_out):
+    cdef Matrix X = view_matrix(rows)
+    cdef int32_t* columns = <int32_t*>address(columns_out, True)
+    cdef char* values = <char*>address(values_out, True)
+    cdef int64_t i, at
+    with nogil:
+        for i in range(start, stop):
+            at = offset_at(&X, i)
+            X.ops.sort(row_at(&X, i), columns + at, values + at * X.item_size)
+
+
+def totals(rows, const int32_t[::1] subset):
+    """The number of stored values in some rows, and the sum of their squares."""
+    cdef Matrix X = view_matrix(rows)
+    cdef int64_t i, stored = 0
+    cdef double squares = 0
+    cdef Row row
+    with nogil:
+        for i in range(subset.shape[0]):
+            row = row_at(&X, subset[i])
+            stored += row.length
+            squares += X.ops.squares(row)
+    return stored, squares

@@ -1,0 +1,132 @@
+"""SGD with one step size for all columns: lazy scale, cumulative L1 and lazy averaging."""
+
+from libc.math cimport pow
+from libc.stdint cimport int32_t, int64_t
+
+from fastsgd._kernels.lookahead cimport look_ahead
+from fastsgd._kernels.losses cimport evaluate, evaluate_row
+from fastsgd._kernels.primitives cimport Row, ScaledStep, Weights
+from fastsgd._kernels.progress cimport Problem, Statistics, Tally, observe, record
+from fastsgd._kernels.views cimport (
+    Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
+)
+
+
+cpdef enum ScheduleKind:
+    CONSTANT
+    OPTIMAL
+    INVSCALING
+    PA1
+    PA2
+
+
+cdef struct Schedule:
+    int kind
+    double eta0, power_t, alpha
+    double first_step  # Where the optimal schedule's clock starts.
+    double average_from  # In rows; infinite for no averaging.
+    bint averaged, l1
+
+
+cdef struct Clock:
+    double steps, rows, rows_per_step
+    double scale, scale_sum, mean_count, l1_due
+    double slowdown  # What the adaptive schedule has divided eta0 by.
+
+
+cdef double SMALLEST_SCALE = 1e-6
+cdef double MOST_CANCELLATION = 16  # The lazy mean loses about this factor in precision.
+cdef double WIPE = 1e-20  # Stands for a decay of 0, which a scale cannot hold.
+
+
+cdef inline double step_size(const Schedule* schedule, double t) noexcept nogil:
+    if schedule.kind == OPTIMAL:
+        return 1 / (schedule.alpha * (schedule.first_step + t - 1))
+    if schedule.kind == INVSCALING:
+        return schedule.eta0 / pow(t, schedule.power_t)
+    return schedule.eta0
+
+
+cdef inline double aggressive_size(const Schedule* schedule, double loss, double squares) noexcept nogil:
+    if schedule.kind == PA2:
+        return loss / (squares + 0.5 / schedule.eta0)
+    return min(schedule.eta0, loss / squares) if squares > 0 else 0.0
+
+
+cdef inline bint needs_fold(const Clock* clock, double decay) noexcept nogil:
+    if clock.scale == 1 and clock.scale_sum == 0:
+        return False
+    cdef double scale = clock.scale * decay
+    return scale < SMALLEST_SCALE or clock.scale_sum > MOST_CANCELLATION * clock.mean_count * scale
+
+
+def run(
+    rows, targets, const int32_t[::1] order, weights, intercepts, scratch,
+    Problem problem, Schedule schedule, Clock clock, Statistics seen, Tally tally,
+):
+    """Step through `order`. Stops early where the scale must be folded into the weights."""
+    cdef Matrix X = view_matrix(rows)
+    cdef Targets Y = view_targets(targets)
+    cdef Weights W = view_weights(weights, True)
+    cdef int64_t outputs = W.outputs, done = 0, count = order.shape[0], k
+    cdef double* intercept = <double*>address(intercepts, True)
+    cdef double* intercept_sum = intercept + outputs
+    cdef double* y = <double*>address(scratch, True)
+    cdef double* scores = y + outputs
+    cdef double* slopes = y + 2 * outputs
+    cdef double eta, decay, weight, value, size, squares, unused, unit_weight = 0, bias_rate = 0
+    cdef bint moved
+    cdef Row row
+    cdef ScaledStep step
+    schedule.eta0 /= clock.slowdown
+    step.averaged, step.l1 = schedule.averaged, schedule.l1
+
+    with nogil:
+        while done < count:
+            look_ahead(&X, &Y, W, &order[done], count - done)
+            eta = step_size(&schedule, clock.steps + 1)
+            decay = max(1 - eta * problem.l2, WIPE)
+            if needs_fold(&clock, decay):
+                break
+            row, weight = row_at(&X, order[done]), weight_at(&Y, order[done])
+            targets_at(&Y, order[done], y)
+            if problem.streaming:
+                observe(&seen, &problem, &X, row, y[0], weight)
+            if problem.streaming or done == 0:
+                unit_weight = seen.rows / seen.weight
+                # The intercept is a column that always holds a typical stored value.
+                bias_rate = seen.squares / seen.nonzeros if seen.nonzeros else 1.0
+                bias_rate = bias_rate if problem.fit_intercept else 0.0
+
+            X.ops.dot(row, W, scores)
+            for k in range(outputs):
+                scores[k] = clock.scale * scores[k] + intercept[k]
+            value = evaluate_row(&problem.loss, y, scores, outputs, slopes)
+            record(&tally, &problem.loss, value, slopes, outputs, weight)
+
+            if schedule.kind >= PA1:
+                squares = X.ops.squares(row) + bias_rate
+                for k in range(outputs):
+                    value = evaluate(&problem.loss, y[k], scores[k], &unused)
+                    slopes[k] *= aggressive_size(&schedule, value, squares) / eta
+            clock.scale *= decay
+            clock.l1_due += eta * problem.l1
+            size = -eta * weight * unit_weight
+            moved = schedule.l1
+            for k in range(outputs):
+                moved |= slopes[k] != 0
+                intercept[k] += slopes[k] * (size * bias_rate)
+                slopes[k] *= size / clock.scale
+            if moved:
+                step.scale, step.scale_sum, step.l1_due = clock.scale, clock.scale_sum, clock.l1_due
+                X.ops.scaled_update(row, W, slopes, &step)
+
+            done += 1
+            clock.steps += 1
+            clock.rows += clock.rows_per_step
+            if clock.rows >= schedule.average_from:
+                clock.scale_sum += clock.scale
+                clock.mean_count += 1
+                for k in range(outputs):
+                    intercept_sum[k] += intercept[k]
+    return done, clock, seen, tally

@@ -1,0 +1,16 @@
+// Fills the tables. Each instruction set's module includes this under its own compiler flags.
+#pragma once
+#include "rules.h"
+#include "stored.h"
+
+namespace {
+
+template <class T>
+const Primitives TABLE = {survey<T>,        sort<T>,           squares<T>,        dot<T>,
+                          scaled_update<T>, adaptive_scores<T>, adaptive_update<T>};
+
+void* primitives_for(int item_size) {
+    return (void*)(item_size == 4 ? &TABLE<float> : &TABLE<double>);
+}
+
+}  // namespace

@@ -1,0 +1,126 @@
+// What each update rule does to one weight. docs/algorithms.md derives the formulas.
+#pragma once
+#include <limits>
+
+#include "sweep.h"
+
+namespace {
+
+template <int Slots> struct Dot {
+    static constexpr int slots = Slots, sums = 1, written = 0;
+    template <class V> INLINE void apply(V x, V* record, V, V* sum) const { sum[0] += x * record[0]; }
+};
+
+template <class T> void dot(Row row, Weights weights, double* scores) {
+    if (weights.slots == 1) sweep<T>(row, weights, Dot<1>{}, nullptr, scores);
+    else if (weights.slots == 2) sweep<T>(row, weights, Dot<2>{}, nullptr, scores);
+    else sweep<T>(row, weights, Dot<4>{}, nullptr, scores);
+}
+
+// The record is v, then the L1 penalty paid, and last the correction that gives the mean.
+template <class T, bool L1, bool Averaged> struct ScaledUpdate {
+    static constexpr int slots = 1 << (L1 + Averaged), PAID = 1, MEAN = slots - 1;
+    static constexpr int sums = 0, written = 1 | L1 << PAID | Averaged << MEAN;
+    T scale, unscale, scale_sum, due;
+
+    explicit ScaledUpdate(const ScaledStep* step)
+        : scale(step->scale), unscale(1 / step->scale), scale_sum(step->scale_sum),
+          due(step->l1_due) {}
+
+    template <class V> INLINE void apply(V x, V* record, V step, V*) const {
+        V v = record[0] + step * x;
+        if constexpr (L1) {
+            const V w = v * scale, charge = clamp(w, -due - record[PAID], due - record[PAID]);
+            record[PAID] += charge;
+            v = charge == w ? V{} : v - charge * unscale;
+        }
+        if constexpr (Averaged) record[MEAN] -= scale_sum * (v - record[0]);
+        record[0] = v;
+    }
+};
+
+template <class T>
+void scaled_update(Row row, Weights weights, const double* steps, const ScaledStep* step) {
+    auto run = [&](auto op) __attribute__((always_inline)) {
+        sweep<T>(row, weights, op, steps, nullptr);
+    };
+    if (step->l1 && step->averaged) run(ScaledUpdate<T, true, true>(step));
+    else if (step->l1) run(ScaledUpdate<T, true, false>(step));
+    else if (step->averaged) run(ScaledUpdate<T, false, true>(step));
+    else run(ScaledUpdate<T, false, false>(step));
+}
+
+template <class T, bool ScaleFree> struct Adaptive {
+    enum { WEIGHT, PAID, HISTORY, LAG };
+    static constexpr int slots = 4;
+    static constexpr T TINY = std::numeric_limits<T>::min();
+    T stiffness, offset, l1_due, l2_due, mean_count, floor, limit;
+
+    explicit Adaptive(const AdaptiveStep* step)
+        : stiffness(step->stiffness), offset(step->offset), l1_due(step->l1_due),
+          l2_due(step->l2_due + TINY), mean_count(step->mean_count), floor(step->floor),
+          limit(step->limit) {}
+
+    // A weight learnt from values far smaller than x would swamp the score: it starts again.
+    template <class V> INLINE void meet(V x, V* record) const {
+        if constexpr (ScaleFree) {
+            const V least = floor * x * x, history = record[HISTORY];
+            const V growth = history > 0 ? least - 16 * history : V{};
+            const auto stale = smaller(growth, magnitude(record[WEIGHT] * x) - limit) > 0;
+            for (int slot : {WEIGHT, PAID, LAG}) record[slot] = stale ? V{} : record[slot];
+            record[HISTORY] = larger(history, least);
+        }
+    }
+};
+
+template <class T, bool ScaleFree> struct AdaptiveScores : Adaptive<T, ScaleFree> {
+    using Rule = Adaptive<T, ScaleFree>;
+    using Rule::Rule;
+    static constexpr int sums = 3, written = 0;
+
+    template <class V> INLINE void apply(V x, V* record, V, V* sum) const {
+        this->meet(x, record);
+        sum[0] += x * record[Rule::WEIGHT];
+        sum[1] += x * record[Rule::LAG];
+        if (ScaleFree) sum[2] += x * x / (this->stiffness * record[Rule::HISTORY] + this->l2_due);
+    }
+};
+
+template <class T, bool ScaleFree> struct AdaptiveUpdate : Adaptive<T, ScaleFree> {
+    using Rule = Adaptive<T, ScaleFree>;
+    using Rule::Rule;
+    static constexpr int sums = 0, written = 15;
+
+    template <class V> INLINE void apply(V x, V* record, V slope, V*) const {
+        this->meet(x, record);
+        const V gradient = slope * x, old = record[Rule::WEIGHT];
+        V& history = record[Rule::HISTORY];
+        if (ScaleFree) {
+            // Grows like the root of the summed squares, but squares nothing, so cannot overflow.
+            const V size = magnitude(gradient * x);
+            history += size * (size / (2 * history + size + Rule::TINY));
+        } else {
+            history = root(history * history + gradient * gradient);
+        }
+        const V inertia = this->stiffness * history + this->offset, due = splat<V>(this->l1_due);
+        const V pull = inertia * old + record[Rule::PAID] - gradient;
+        const V l1_paid = clamp(pull, -due, due), w = (pull - l1_paid) / (inertia + this->l2_due);
+        record[Rule::PAID] = l1_paid + (this->l2_due - Rule::TINY) * w;
+        record[Rule::LAG] += this->mean_count * (w - old);
+        record[Rule::WEIGHT] = w;
+    }
+};
+
+template <class T>
+void adaptive_scores(Row row, Weights weights, const AdaptiveStep* step, double* sums) {
+    if (step->scale_free) sweep<T>(row, weights, AdaptiveScores<T, true>(step), nullptr, sums);
+    else sweep<T>(row, weights, AdaptiveScores<T, false>(step), nullptr, sums);
+}
+
+template <class T>
+void adaptive_update(Row row, Weights weights, const double* slopes, const AdaptiveStep* step) {
+    if (step->scale_free) sweep<T>(row, weights, AdaptiveUpdate<T, true>(step), slopes, nullptr);
+    else sweep<T>(row, weights, AdaptiveUpdate<T, false>(step), slopes, nullptr);
+}
+
+}  // namespace

@@ -1,0 +1,72 @@
+// Applies an operation to each weight that a row touches. One output puts the row's non-zeros in
+// the lanes; several outputs put the outputs there. An operation is written once, for any lanes:
+//
+//   slots, sums   how many values a weight's record holds, and how many totals come back
+//   written       a bit for each slot that it changes
+//   apply(x, record, input, sums), where `input` is a number given for each output
+#pragma once
+#include "records.h"
+#include "table.h"
+
+namespace {
+
+// Takes outputs [first, outputs) in blocks of N lanes, and the rest in narrower blocks.
+template <class T, int N, class Op>
+INLINE void across_outputs(Row row, T* data, int64_t outputs, int64_t first, const Op op,
+                           const double* inputs, double* totals) {
+    using V = Vector<T, N>;
+    using Wide = Vector<double, N>;
+    const T* values = (const T*)row.values;
+    for (; first + N <= outputs; first += N) {
+        V input{}, sums[Op::sums + 1] = {};
+        if (Op::written) input = convert<V>(load<Wide>(inputs + first));
+        for (int64_t i = 0; i < row.length; i++) {
+            T* at = data + row.columns[i] * (Op::slots * outputs) + first;
+            V record[Op::slots];
+            for (int s = 0; s < Op::slots; s++) record[s] = load<V>(at + s * outputs);
+            op.apply(splat<V>(values[i]), record, input, sums);
+            for (int s = 0; s < Op::slots; s++)
+                if (Op::written >> s & 1) store(at + s * outputs, record[s]);
+        }
+        for (int s = 0; s < Op::sums; s++) store(totals + s * outputs + first, convert<Wide>(sums[s]));
+    }
+    if constexpr (N > 1) across_outputs<T, N / 2>(row, data, outputs, first, op, inputs, totals);
+}
+
+template <class T, class Op>
+INLINE void across_columns(Row row, T* data, const Op op, const double* inputs, double* totals) {
+    using V = Vector<T>;
+    using Access = Records<T, Op::slots>;
+    constexpr int N = LANES<T>;
+    const T* values = (const T*)row.values;
+    const V input = splat<V>(T(Op::written ? inputs[0] : 0));
+    V sums[Op::sums + 1] = {};
+    auto visit = [&](const int32_t* columns, V x) __attribute__((always_inline)) {
+        V record[Op::slots];
+        Access::read(data, columns, record);
+        op.apply(x, record, input, sums);
+        if (Op::written) Access::write(data, columns, record);
+    };
+    int64_t i = 0;
+    for (; i + N <= row.length; i += N) visit(row.columns + i, load<V>(values + i));
+    if (const int rest = row.length - i) {
+        // Padding lanes hold x = 0 and a column that is safe to read.
+        int32_t columns[N];
+        store(columns, load_first<N>(row.columns + i, rest, row.columns[i]));
+        visit(columns, load_first<N>(values + i, rest, T(0)));
+    }
+    for (int s = 0; s < Op::sums; s++) totals[s] = total(sums[s]);
+}
+
+template <class T, class Op>
+INLINE void sweep(Row row, Weights weights, const Op op, const double* inputs, double* totals) {
+    T* data = (T*)weights.data;
+    if (weights.outputs > 1)
+        across_outputs<T, LANES<T>>(row, data, weights.outputs, 0, op, inputs, totals);
+    else if constexpr (Op::slots <= LANES<T>)
+        across_columns(row, data, op, inputs, totals);
+    else  // A record wider than a vector.
+        across_outputs<T, 1>(row, data, 1, 0, op, inputs, totals);
+}
+
+}  // namespace

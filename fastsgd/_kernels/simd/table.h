@@ -1,0 +1,49 @@
+// What the Cython loops see of the row primitives: one table for each instruction set and dtype.
+#pragma once
+#include <cstdint>
+
+// Columns are distinct, because a vector store keeps only one of two writes to the same place.
+struct Row {
+    const int32_t* columns;
+    const void* values;
+    int64_t length;
+};
+
+// A C array of columns x slots x outputs: a weight lies next to its optimiser state.
+struct Weights {
+    void* data;
+    int64_t slots, outputs;
+};
+
+struct ScaledStep {
+    double scale;      // w = scale * v
+    double scale_sum;  // the sum of the scales of the averaged steps
+    double l1_due;     // the L1 penalty that each weight could have paid so far
+    bool averaged, l1;
+};
+
+struct AdaptiveStep {
+    double stiffness, offset;  // 1 / rate = stiffness * history + offset
+    double l1_due, l2_due;     // penalty strengths, summed over the steps so far
+    double mean_count;         // the summed averaging weights
+    double floor, limit;       // scale-free rule: least history per x^2, largest trusted |w x|
+    bool scale_free;
+};
+
+// What a run of stored values holds. A descent is a column that is not above the one before it.
+struct Survey {
+    int64_t outside, non_finite, zeros, descents;
+    double squares;
+};
+
+struct Primitives {
+    void (*survey)(Row run, int64_t n_columns, Survey* found);
+    void (*sort)(Row row, int32_t* columns, void* values);
+    double (*squares)(Row row);
+    void (*dot)(Row row, Weights weights, double* scores);
+    void (*scaled_update)(Row row, Weights weights, const double* steps, const ScaledStep* step);
+    // Fills sums with 3 x outputs: x.w, x.lag, and the score change per unit of slope.
+    void (*adaptive_scores)(Row row, Weights weights, const AdaptiveStep* step, double* sums);
+    void (*adaptive_update)(Row row, Weights weights, const double* slopes,
+                            const AdaptiveStep* step);
+};

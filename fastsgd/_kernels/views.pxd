@@ -1,0 +1,102 @@
+# C views of the arrays that Python owns. The callers in core/ and solvers/ vouch for their types.
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from fastsgd._kernels.primitives cimport Primitives, Row, Weights
+
+
+cdef extern from * nogil:
+    """
+    // GCC deletes a function that only prefetches, as having no effect. The empty asm keeps it.
+    #define PREFETCH(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
+    """
+    void prefetch "PREFETCH"(const void*)
+
+
+cdef struct Matrix:
+    const Primitives* ops
+    const char* offsets
+    const int32_t* columns
+    const char* values
+    int64_t offset_size, item_size, n_columns, n_stored
+
+
+cdef struct Targets:
+    const double* values  # Numbers, signs, or with several outputs class numbers.
+    const uint8_t* flags  # In place of values: rows x outputs, for multilabel data.
+    const double* weights  # NULL when all are 1.
+    int64_t outputs
+
+
+cdef inline void* address(object array, bint writable=False) except? NULL:
+    cdef Py_buffer buffer
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS | (PyBUF_WRITABLE if writable else 0))
+    cdef void* start = buffer.buf
+    PyBuffer_Release(&buffer)
+    return start
+
+
+cdef inline Matrix view_matrix(object rows) except *:
+    return Matrix(
+        <const Primitives*>PyCapsule_GetPointer(rows.primitives, NULL),
+        <const char*>address(rows.offsets),
+        <const int32_t*>address(rows.columns),
+        <const char*>address(rows.values),
+        rows.offsets.itemsize, rows.values.itemsize, rows.n_columns, len(rows.values),
+    )
+
+
+cdef inline Targets view_targets(object targets) except *:
+    cdef Targets y = Targets(NULL, NULL, <const double*>address(targets.weights), targets.outputs)
+    if targets.values.ndim == 2:
+        y.flags = <const uint8_t*>address(targets.values)
+    else:
+        y.values = <const double*>address(targets.values)
+    return y
+
+
+cdef inline Weights view_weights(object array, bint writable) except *:
+    cdef Weights weights
+    weights.data = address(array, writable)
+    weights.slots, weights.outputs = array.shape[1:]
+    return weights
+
+
+cdef inline int64_t offset_at(const Matrix* X, int64_t i) noexcept nogil:
+    if X.offset_size == 4:
+        return (<const int32_t*>X.offsets)[i]
+    return (<const int64_t*>X.offsets)[i]
+
+
+cdef inline Row stored_between(const Matrix* X, int64_t start, int64_t stop) noexcept nogil:
+    cdef Row row
+    row.columns = X.columns + start
+    row.values = X.values + start * X.item_size
+    row.length = stop - start
+    return row
+
+
+cdef inline Row row_at(const Matrix* X, int64_t i) noexcept nogil:
+    return stored_between(X, offset_at(X, i), offset_at(X, i + 1))
+
+
+cdef inline double weight_at(const Targets* y, int64_t i) noexcept nogil:
+    return y.weights[i] if y.weights else 1.0
+
+
+cdef inline void targets_at(const Targets* y, int64_t i, double* out) noexcept nogil:
+    """One target for each output: a number, or the sign of membership in that class."""
+    cdef int64_t k
+    if y.flags:
+        for k in range(y.outputs):
+            out[k] = 2.0 * y.flags[i * y.outputs + k] - 1
+    elif y.outputs == 1:
+        out[0] = y.values[i]
+    else:
+        for k in range(y.outputs):
+            out[k] = -1
+        out[<int64_t>y.values[i]] = 1

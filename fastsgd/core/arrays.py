@@ -1,0 +1,22 @@
+"""Allocation for arrays that kernels write to."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Zeros on cache lines of their own: no record straddles two, and no two threads share one."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 4 * CACHE_LINE, np.uint8)
+    start = 2 * CACHE_LINE - raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[...] = array
+    return copy

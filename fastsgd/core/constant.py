@@ -1,0 +1,52 @@
+"""The best model that ignores X: where intercepts start, and what a fit must beat."""
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import logit
+
+from fastsgd.core.losses import Loss
+from fastsgd.core.targets import Targets
+
+SEARCHED_ROWS = 20_000  # Enough for a starting point, where a search needs many passes.
+SIGNS = np.array([-1.0, 1.0])
+
+
+def best_constant(loss: Loss, targets: Targets, fit_intercept: bool) -> tuple[np.ndarray, float]:
+    """The constant score of each output (0 without an intercept), and its mean loss."""
+    if targets.regression:
+        scores = np.array([_best_score(loss, targets) if fit_intercept else 0.0])
+        return scores, loss.mean(targets, scores)
+
+    shares = targets.positive_shares()
+    # A class that has no rows, or all of them, would put the best score at infinity.
+    least = min(0.5 / len(targets), 0.25)
+    finite = np.where(shares <= 0, least, np.where(shares >= 1, 1 - least, shares))
+    if loss.name == "multinomial":
+        scores = (np.log(finite) - np.log(finite).mean()) * fit_intercept
+        return scores, float(np.logaddexp.reduce(scores) - shares @ scores)
+    scores, value = np.zeros(len(shares)), 0.0
+    for k, share in enumerate(shares):
+        two_rows = Targets(SIGNS, np.array([1 - share, share]))
+        if fit_intercept and loss.name != "perceptron":
+            scores[k] = logit(finite[k]) if loss.name == "log_loss" else _best_score(loss, two_rows)
+        value += loss.mean(two_rows, scores[k])
+    return scores, value
+
+
+def _best_score(loss: Loss, targets: Targets) -> float:
+    if loss.name == "squared_error":
+        return targets.mean(targets.values)
+    if loss.name == "poisson":
+        return float(np.log(targets.mean(targets.values) or 0.5 / len(targets)))
+    rows = targets.counted_rows()
+    sample = targets.take(rows[:: -(-len(rows) // SEARCHED_ROWS)])
+
+    def slope(score: float) -> float:
+        return sample.mean(loss.evaluate(sample, np.full((len(sample), 1), score))[1][:, 0])
+
+    low, high = float(sample.values.min()), float(sample.values.max())
+    if slope(low) >= 0:
+        return low
+    if slope(high) <= 0:
+        return high
+    return brentq(slope, low, high, xtol=1e-12 * (high - low), disp=False)

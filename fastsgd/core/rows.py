@@ -1,0 +1,203 @@
+"""CSR rows in the form that kernels may trust."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+
+from fastsgd._kernels import rows as kernel
+from fastsgd._kernels import simd
+from fastsgd.core.threads import map_range
+
+MOST_INDEX = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """From `checked_rows`: in each row, columns ascend and values are finite and not 0."""
+
+    offsets: np.ndarray  # int32 or int64
+    columns: np.ndarray  # int32
+    values: np.ndarray  # float32 or float64
+    n_columns: int
+    squares: float = np.nan  # The sum of the squared values, which the check finds on its way.
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def n_stored(self) -> int:
+        return len(self.values)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.values.dtype
+
+    @property
+    def primitives(self) -> object:
+        return simd.tables[self.values.itemsize]
+
+    def to_csr(self) -> sp.csr_array:
+        return sp.csr_array(
+            (self.values, self.columns, self.offsets), shape=(self.n_rows, self.n_columns)
+        )
+
+
+def checked_rows(X: Any, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
+    """Rows of a SciPy matrix or a 2-D array. X is never changed, and only copied to repair it."""
+    rows = unchecked_rows(X, dtype)
+    found = _survey(rows, threads)
+    if found["descents"]:
+        rows = _sorted(rows, threads)
+        found = _survey(rows, threads)
+    elif found["zeros"]:
+        rows = replace(rows, columns=rows.columns.copy(), values=rows.values.copy())
+    if found["descents"] or found["zeros"]:
+        rows = _compacted(rows)
+        found = _survey(rows, threads)
+    return replace(rows, squares=found["squares"])
+
+
+def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
+    """The right types and lengths, but contents that only a checking kernel may read."""
+    if X.ndim != 2:
+        raise ValueError(f"X must have 2 dimensions, not {X.ndim}. Reshape your data.")
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X must hold real numbers, not {X.dtype}. Complex data not supported.")
+    if 0 in X.shape:
+        raise ValueError(f"X has no {'columns' if X.shape[0] else 'rows'}: shape {X.shape}.")
+    if max(X.shape) > MOST_INDEX:
+        raise ValueError(f"X has shape {X.shape}; the limit is {MOST_INDEX} rows and columns.")
+    if dtype is None:
+        dtype = np.float32 if X.dtype.type is np.float32 else np.float64
+    if not sp.issparse(X):
+        return _from_dense(_converted(X, dtype))
+    if X.format != "csr":
+        X = _to_csr(X, dtype)
+    return _from_compressed(X, X.shape, dtype, "row")
+
+
+def _converted(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    with np.errstate(over="ignore"):  # The check reports the infinity, with its row.
+        return np.array(array, dtype, order="C")
+
+
+def _from_dense(X: np.ndarray) -> Rows:
+    n_rows, n_columns = X.shape
+    offsets = np.zeros(n_rows + 1, np.int64)
+
+    def count(start: int, stop: int) -> None:
+        offsets[start + 1 : stop + 1] = np.count_nonzero(X[start:stop], axis=1)
+
+    map_range(count, n_rows, X.size)
+    np.cumsum(offsets, out=offsets)
+    full = offsets[-1] == X.size
+    columns = np.empty(offsets[-1], np.int32)
+    values = X.reshape(-1) if full else np.empty(offsets[-1], X.dtype)
+
+    def fill(start: int, stop: int) -> None:
+        stored, place = X[start:stop] != 0, slice(offsets[start], offsets[stop])
+        columns[place] = np.broadcast_to(np.arange(n_columns, dtype=np.int32), stored.shape)[stored]
+        if not full:
+            values[place] = X[start:stop][stored]
+
+    map_range(fill, n_rows, X.size)
+    return Rows(offsets, columns, values, n_columns)
+
+
+def _from_compressed(X: Any, shape: tuple[int, int], dtype: DTypeLike, line: str) -> Rows:
+    offsets, columns = X.indptr, X.indices
+    if offsets.dtype.kind not in "iu" or columns.dtype.kind not in "iu":
+        raise ValueError("X's indptr and indices must hold integers.")
+    if offsets.shape != (shape[0] + 1,) or offsets[0] != 0:
+        raise ValueError(f"X's indptr must start at {line} 0 with 0 and have {shape[0] + 1} items.")
+    if columns.ndim != 1 or X.data.shape != columns.shape:
+        raise ValueError("X's indices and data must be flat arrays of one length.")
+    offsets = _converted(offsets, np.int32 if offsets.dtype == np.int32 else np.int64)
+    stored = max(int(offsets[-1]), 0)
+    columns = columns[:stored]
+    if not np.can_cast(columns.dtype, np.int32):
+        # Narrowing would wrap a wild column round to a valid one.
+        wide, columns = _converted(columns, np.int64), np.empty(len(columns), np.int32)
+        np.clip(wide, -MOST_INDEX, MOST_INDEX, out=columns, casting="unsafe")
+    return Rows(
+        offsets, _converted(columns, np.int32), _converted(X.data[:stored], dtype), int(shape[1])
+    )
+
+
+def _to_csr(X: Any, dtype: DTypeLike) -> Any:
+    """SciPy's conversions trust their input, and would add repeats in a narrow dtype."""
+    if X.format == "csc":
+        flipped = _from_compressed(X, X.shape[::-1], dtype, "column")
+        _survey(flipped, 1, "column", "row")
+        return flipped.to_csr().T.tocsr()
+    if X.format == "bsr":
+        X = X.copy()
+        X.check_format()
+    X = X.tocoo()
+    for name, index, size in (("row", X.row, X.shape[0]), ("column", X.col, X.shape[1])):
+        if len(index) and (index.min() < 0 or index.max() >= size):
+            at = np.argmax((index < 0) | (index >= size))
+            raise ValueError(
+                f"X has an entry at row {X.row[at]}, column {X.col[at]}: "
+                f"the {name} is outside its shape {X.shape}."
+            )
+    return sp.csr_array((_converted(X.data, dtype), (X.row, X.col)), shape=X.shape)
+
+
+def _survey(rows: Rows, threads: int, line: str = "row", place: str = "column") -> dict[str, float]:
+    def survey(start: int, stop: int) -> dict[str, float]:
+        found = kernel.survey(rows, start, stop)
+        if found is None or found["outside"] or found["non_finite"]:
+            _explain(rows, line, place)
+        return found
+
+    parts = map_range(survey, rows.n_rows, rows.n_stored // 4, threads)
+    return {key: sum(part[key] for part in parts) for key in ("zeros", "descents", "squares")}
+
+
+def _explain(rows: Rows, line: str, place: str) -> NoReturn:
+    offsets, columns = rows.offsets, rows.columns
+    if (falls := offsets[1:] < offsets[:-1]).any():
+        raise ValueError(f"X's indptr decreases at {line} {falls.argmax()}.")
+    if (overruns := offsets[1:] > rows.n_stored).any():
+        raise ValueError(
+            f"X's indptr overruns its {rows.n_stored} stored values at {line} {overruns.argmax()}."
+        )
+    outside = (columns < 0) | (columns >= rows.n_columns)
+    at = outside.argmax() if outside.any() else np.isfinite(rows.values).argmin()
+    where = f"{line} {np.searchsorted(offsets, at, side='right') - 1}"
+    if outside[at]:
+        index = "" if abs(int(columns[at])) >= MOST_INDEX else f" ({columns[at]})"
+        fault = "negative" if columns[at] < 0 else f"past its {rows.n_columns} {place}s"
+        raise ValueError(f"X has a {place} index{index} in {where} that is {fault}.")
+    raise ValueError(describe_non_finite(rows.values[at], f"{where}, {place} {columns[at]}"))
+
+
+def describe_non_finite(value: np.floating, where: str) -> str:
+    fault = "NaN" if np.isnan(value) else f"infinity or a value too large for {value.dtype}"
+    return f"X contains {fault} in {where}."
+
+
+def _sorted(rows: Rows, threads: int) -> Rows:
+    columns, values = np.empty_like(rows.columns), np.empty_like(rows.values)
+    map_range(
+        lambda start, stop: kernel.sort_rows(rows, start, stop, columns, values),
+        rows.n_rows,
+        rows.n_stored,
+        threads,
+    )
+    return replace(rows, columns=columns, values=values)
+
+
+def _compacted(owned: Rows) -> Rows:
+    """Add up repeated columns and drop zeros, in place."""
+    X = replace(owned, offsets=owned.offsets.copy()).to_csr()
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    return _from_compressed(X, X.shape, owned.dtype, "row")

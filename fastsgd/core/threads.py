@@ -1,0 +1,79 @@
+"""Long kernel work, cut into slices for Ctrl-C and spread over Python threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+from typing import TypeVar
+
+T = TypeVar("T")
+Slices = Iterator[tuple[int, int]]
+
+SLICE_SECONDS = 0.01
+# Stored values or weights: below this, starting a thread costs more than it saves.
+WORK_PER_THREAD = 200_000
+
+_local = threading.local()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None is one thread, -1 all cores, -2 all but one."""
+    if n_jobs is None or n_jobs > 0:
+        return n_jobs or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max((cores or 1) + 1 + n_jobs, 1)
+
+
+def slices(start: int, stop: int, size: int = 256) -> Slices:
+    """Cut a range into pieces that take about SLICE_SECONDS, beginning with `size`.
+
+    The cuts depend on timing, so the caller's result must not depend on them.
+    """
+    cancelled = getattr(_local, "cancelled", None)
+    while start < stop:
+        if cancelled is not None and cancelled.is_set():
+            raise InterruptedError
+        began, end = perf_counter(), min(start + size, stop)
+        yield start, end
+        start = end
+        size = int(size * min(8.0, SLICE_SECONDS / (perf_counter() - began + 1e-9))) + 1
+
+
+def run_together(tasks: Sequence[Callable[[], T]]) -> list[T]:
+    """Run each task in a thread. The first runs in this one, where Ctrl-C arrives."""
+    if len(tasks) == 1:
+        return [tasks[0]()]
+    cancelled = threading.Event()
+    with ThreadPoolExecutor(
+        len(tasks) - 1, initializer=setattr, initargs=(_local, "cancelled", cancelled)
+    ) as pool:
+        try:
+            futures = [pool.submit(task) for task in tasks[1:]]
+            return [tasks[0](), *(future.result() for future in futures)]
+        finally:
+            cancelled.set()
+
+
+def map_range(
+    function: Callable[[int, int], T], count: int, work: int, threads: int = 1
+) -> list[T]:
+    """Call function(start, stop) on blocks that cover range(count); results come in order.
+
+    A block holds about 2^18 units of `work`. Blocks do not depend on
+    timing or on `threads`, so neither does a sum of the results.
+    """
+    if work <= WORK_PER_THREAD:
+        return [function(0, count)]
+    block = max((count << 18) // work, 1)
+    blocks = -(-count // block)
+    threads = max(min(threads, blocks), 1)
+
+    def share(k: int) -> Callable[[], list[T]]:
+        return lambda: [
+            function(i * block, min((i + 1) * block, count))
+            for first, last in slices(blocks * k // threads, blocks * (k + 1) // threads, 1)
+            for i in range(first, last)
+        ]
+
+    return [result for part in run_together([share(k) for k in range(threads)]) for result in part]

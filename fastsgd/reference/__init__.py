@@ -1,0 +1,6 @@
+"""Plain NumPy twins of the algorithms: dense, eager, slow and obvious. They are the test oracles."""
+
+from fastsgd.reference.losses import loss_and_slope, objective
+from fastsgd.reference.sgd import adagrad, auto_sgd, ftrl, scheduled_sgd
+
+__all__ = ["adagrad", "auto_sgd", "ftrl", "loss_and_slope", "objective", "scheduled_sgd"]

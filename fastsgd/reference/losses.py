@@ -1,0 +1,62 @@
+"""The losses. Class targets are -1 or 1, one for each output."""
+
+import numpy as np
+from scipy.special import expit, logsumexp, softmax, xlogy
+
+
+def loss_and_slope(
+    loss: str, y: np.ndarray, score: np.ndarray, parameter: float = 0.1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The loss and its derivative in the score, elementwise. `parameter`: epsilon or quantile.
+
+    The multinomial loss joins the last axis; it is reported at the true class, with 0 elsewhere.
+    """
+    margin, error = y * score, score - y
+    shortfall, excess = np.maximum(1 - margin, 0), np.maximum(abs(error) - parameter, 0)
+    match loss:
+        case "hinge":
+            return shortfall, -y * (margin <= 1)
+        case "perceptron":
+            return np.maximum(-margin, 0), -y * (margin <= 0)
+        case "squared_hinge":
+            return shortfall**2, -2 * y * shortfall
+        case "modified_huber":
+            value = np.where(margin < -1, -4 * margin, shortfall**2)
+            return value, -2 * y * np.minimum(shortfall, 2)
+        case "log_loss":
+            return np.logaddexp(0, -margin), -y * expit(-margin)
+        case "multinomial":
+            value = (y > 0) * (logsumexp(score, axis=-1, keepdims=True) - score)
+            return value, softmax(score, axis=-1) - (y > 0)
+        case "squared_error":
+            return error**2 / 2, error
+        case "huber":
+            return (error**2 - excess**2) / 2, np.clip(error, -parameter, parameter)
+        case "epsilon_insensitive":
+            return excess, np.sign(error) * (excess > 0)
+        case "squared_epsilon_insensitive":
+            return excess**2, 2 * np.sign(error) * excess
+        case "poisson":
+            return np.exp(score) - y * score + xlogy(y, y) - y, np.exp(score) - y
+        case "quantile":
+            slope = np.where(error > 0, 1 - parameter, -parameter) * (error != 0)
+            return slope * error, slope
+    raise ValueError(f"Unknown loss {loss!r}.")
+
+
+def objective(
+    X: np.ndarray,
+    Y: np.ndarray,
+    weights: np.ndarray,
+    intercept: np.ndarray | float,
+    *,
+    loss: str,
+    parameter: float = 0.1,
+    l1: float = 0.0,
+    l2: float = 0.0,
+    sample_weight: np.ndarray | None = None,
+) -> float:
+    """Weighted mean loss plus penalty. Y is rows x outputs and `weights` columns x outputs."""
+    losses = loss_and_slope(loss, Y, X @ weights + intercept, parameter)[0].sum(axis=1)
+    penalty = l1 * abs(weights).sum() + l2 / 2 * (weights**2).sum()
+    return float(np.average(losses, weights=sample_weight) + penalty)

@@ -1,0 +1,186 @@
+"""The SGD update rules, one row at a time on dense arrays.
+
+Each takes X (rows x columns), Y (rows x outputs) and the `order` of rows to visit, and returns
+weights (columns x outputs) and intercepts. The keywords they share are the fields of `Settings`.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastsgd.reference.losses import loss_and_slope
+
+Model = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass
+class Settings:
+    loss: str
+    parameter: float = 0.1
+    l1: float = 0.0
+    l2: float = 0.0
+    fit_intercept: bool = True
+    intercept: np.ndarray | float = 0.0  # Where it starts.
+    sample_weight: np.ndarray | None = None
+    average: int = 0  # The step from which iterates are averaged; 0 for never.
+    streaming: bool = False  # Take statistics from the rows so far, not from all rows.
+
+
+def _steps(
+    X: np.ndarray, order: Iterable[int], s: Settings
+) -> Iterator[tuple[int, int, float, np.ndarray]]:
+    """The step's number, its row, the row's normalised weight, and the rows that are known."""
+    weights = np.ones(len(X)) if s.sample_weight is None else s.sample_weight
+    visits = [i for i in order if weights[i] > 0]
+    for t, i in enumerate(visits, start=1):
+        known = np.array(visits[:t]) if s.streaming else np.flatnonzero(weights)
+        yield t, i, weights[i] / weights[known].mean(), known
+
+
+def _soft(z: np.ndarray, threshold: float) -> np.ndarray:
+    return np.sign(z) * np.maximum(abs(z) - threshold, 0)
+
+
+def _mean_or(last: Model, iterates: list[Model], s: Settings) -> Model:
+    if not 0 < s.average <= len(iterates):
+        return last
+    weights, intercepts = zip(*iterates[s.average - 1 :], strict=True)
+    return np.mean(weights, axis=0), np.mean(intercepts, axis=0)
+
+
+def _pay_l1(w: np.ndarray, due: float, paid: np.ndarray) -> np.ndarray:
+    """Move each weight towards 0 by what it still owes, but not across."""
+    return np.where(w > 0, np.maximum(w - (due - paid), 0), np.minimum(w + (due + paid), 0))
+
+
+def scheduled_sgd(
+    X: np.ndarray,
+    Y: np.ndarray,
+    order: Iterable[int],
+    *,
+    schedule: str,
+    eta0: float = 0.01,
+    power_t: float = 0.5,
+    alpha: float = 1e-4,
+    **settings: Any,
+) -> Model:
+    """scikit-learn's schedules, with Tsuruoka's cumulative L1 penalty."""
+    s = Settings(**settings)
+    w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
+    due, paid, iterates = 0.0, np.zeros_like(w), []
+    for t, i, weight, known in _steps(X, order, s):
+        x, stored = X[i], X[known][X[known] != 0]
+        bias_rate = s.fit_intercept * ((stored**2).mean() if stored.size else 1.0)
+        eta = eta0 / t**power_t if schedule == "invscaling" else eta0
+        if schedule == "optimal":
+            eta = 1 / (alpha * (alpha**-0.75 + t - 1))
+        value, slope = loss_and_slope(s.loss, Y[i], x @ w + b, s.parameter)
+        size, squares = eta + 0 * value, x @ x + bias_rate
+        if schedule == "pa1":
+            size = np.minimum(eta0, value / squares) if squares else 0 * value
+        elif schedule == "pa2":
+            size = value / (squares + 0.5 / eta0)
+
+        w = max(1 - eta * s.l2, 0) * w - np.outer(x, size * weight * slope)
+        b = b - bias_rate * size * weight * slope
+        due += eta * s.l1
+        clipped = np.where(x[:, None] != 0, _pay_l1(w, due, paid), w)
+        paid, w = paid + (w - clipped), clipped
+        iterates.append((w, b))
+    return _mean_or((_pay_l1(w, due, paid), b), iterates, s)
+
+
+def _adaptive(
+    X: np.ndarray, Y: np.ndarray, order: Iterable[int], eta0: float, beta: float, refresh: bool, s: Settings
+) -> Model:
+    """Follow the proximally regularised leader, in McMahan's terms z and n."""
+    w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
+    z, n, n_intercept = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
+    iterates: list[Model] = []
+
+    def leader(t: int) -> np.ndarray:
+        return -_soft(z, t * s.l1) / ((beta + np.sqrt(n)) / eta0 + t * s.l2)
+
+    for t, i, weight, _ in _steps(X, order, s):
+        touched = X[i][:, None] != 0
+        if refresh:
+            w = np.where(touched, leader(t - 1), w)
+        slope = weight * loss_and_slope(s.loss, Y[i], X[i] @ w + b, s.parameter)[1]
+        gradient = np.outer(X[i], slope)
+        z += gradient - (np.sqrt(n + gradient**2) - np.sqrt(n)) / eta0 * w
+        n += gradient**2
+        w = np.where(touched, leader(t), w)
+        n_intercept += slope**2
+        b = b - s.fit_intercept * eta0 * slope / (beta + np.sqrt(n_intercept))
+        iterates.append((w, b))
+    return _mean_or((leader(len(iterates)), b), iterates, s)
+
+
+def adagrad(
+    X: np.ndarray, Y: np.ndarray, order: Iterable[int], *, eta0: float = 0.01, **settings: Any
+) -> Model:
+    """w -= eta0 g / sqrt(sum of g^2); a weight pays the penalty it owes after each of its steps."""
+    return _adaptive(X, Y, order, eta0, 1e-10, False, Settings(**settings))
+
+
+def ftrl(
+    X: np.ndarray, Y: np.ndarray, order: Iterable[int], *, eta0: float = 0.01, **settings: Any
+) -> Model:
+    """FTRL-Proximal with beta = 1, and penalties that grow with the step count."""
+    return _adaptive(X, Y, order, eta0, 1.0, True, Settings(**settings))
+
+
+def auto_sgd(
+    X: np.ndarray,
+    Y: np.ndarray,
+    order: Iterable[int],
+    *,
+    score_unit: np.ndarray | float = 1.0,
+    slope_unit: np.ndarray | float = 1.0,
+    **settings: Any,
+) -> Model:
+    """The default rule. The units are 1 for classes, and may be given for each step."""
+    s = Settings(**settings)
+    steps = list(_steps(X, order, s))
+    score_units, slope_units = (np.broadcast_to(u, len(steps)) for u in (score_unit, slope_unit))
+    w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
+    history, paid, b_history = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
+    w_sum, b_sum, count, stiffness = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0
+
+    def solve(w: np.ndarray, pull: np.ndarray, t: int) -> np.ndarray:
+        inertia = stiffness * history
+        return _soft(inertia * w + pull, t * s.l1) / (inertia + t * s.l2 + 1e-300)
+
+    for t, i, weight, known in steps:
+        x, unit, floor = X[i][:, None], score_units[t - 1], 0.5 * slope_units[t - 1]
+        if unit:
+            stiffness = 0.35 * np.sqrt(np.count_nonzero(X[known]) / len(known) + 1) / unit
+            stale = (history > 0) & (floor * x**2 > 16 * history) & (abs(w * x) > 2 * unit)
+            w, paid, w_sum = (np.where(stale, 0, part) for part in (w, paid, w_sum))
+            history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
+
+            value, slope = loss_and_slope(s.loss, Y[i], X[i] @ w + b, s.parameter)
+            reach = (x**2 / (stiffness * history + t * s.l2 + 1e-300)).sum(axis=0)
+            drop = slope**2 * (reach + s.fit_intercept / (0.5 * stiffness * b_history))
+            if s.loss == "multinomial":
+                value, drop = value.sum(), drop.sum()
+            capped = np.minimum(weight, value / np.maximum(drop, 1e-300))
+            slope = slope * (weight if s.loss == "perceptron" else capped)
+
+            size = abs(slope) * x**2
+            history = history + size**2 / (2 * history + size + 1e-300)
+            new = np.where(x != 0, solve(w, paid - slope * x, t), w)
+            paid, w = paid - slope * x - stiffness * history * (new - w), new
+            b_history = b_history + slope**2 / (2 * b_history + abs(slope))
+            b = b - s.fit_intercept * slope / (0.5 * stiffness * b_history)
+        share = float(t >= s.average) if s.average else t**2
+        w_sum, b_sum, count = w_sum + share * w, b_sum + share * b, count + share
+
+    if not count:
+        return solve(w, paid, len(steps)), b
+    mean = w_sum / count
+    if s.l1 and not s.average:
+        mean = mean * (solve(mean, paid, len(steps)) != 0)
+    return mean, b_sum / count

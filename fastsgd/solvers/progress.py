@@ -1,0 +1,22 @@
+"""The progress bar."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class _Silent:
+    def update(self, count: int = 1) -> None: ...
+    def set_postfix(self, *args: object, **values: object) -> None: ...
+
+
+@contextmanager
+def progress_bar(verbose: int, total: int | None, unit: str) -> Iterator[Any]:
+    """A tqdm bar on standard error, or a stand-in that costs nothing."""
+    if not verbose:
+        yield _Silent()
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit=unit, unit_scale=unit == "rows") as bar:
+        yield bar
