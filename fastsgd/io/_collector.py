@@ -1,0 +1,70 @@
+"""Join rows of raw batches into the matrix and labels that the caller gets."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike, NDArray
+
+from fastsgd.io._batches import RawBatch
+from fastsgd.io._options import ReadOptions
+
+
+class _GrowingArray:
+    """Grows by realloc; concatenating the pieces at the end would hold everything twice."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = np.dtype(dtype)
+        self._bytes = bytearray()
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self._dtype.itemsize
+
+    def extend(self, piece: NDArray[Any]) -> None:
+        self._bytes += piece.astype(self._dtype, copy=False).data
+
+    def finish(self) -> NDArray[Any]:
+        return np.frombuffer(self._bytes, self._dtype)
+
+
+class RowCollector:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._indptr = _GrowingArray(np.int64)
+        self._indptr.extend(np.zeros(1))
+        self._columns = _GrowingArray(np.int32)
+        self._values = _GrowingArray(options.dtype)
+        self._labels = _GrowingArray(np.float64)
+        self._label_sets: list[tuple[float, ...]] = []
+        self._query_ids = _GrowingArray(np.int64)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._indptr) - 1
+
+    def add(self, batch: RawBatch, start: int, stop: int) -> None:
+        """Take the batch's rows from `start` up to `stop`."""
+        first, last = batch.indptr[start], batch.indptr[stop]
+        row_ends = batch.indptr[start + 1 : stop + 1].astype(np.int64) - first
+        self._indptr.extend(row_ends + len(self._columns))
+        self._columns.extend(batch.columns[first:last])
+        self._values.extend(batch.values[first:last])
+        self._query_ids.extend(batch.query_ids[start:stop])
+        if self._options.multilabel:
+            bounds = pairwise(batch.label_indptr[start : stop + 1].tolist())
+            self._label_sets += (tuple(batch.labels[a:b].tolist()) for a, b in bounds)
+        else:
+            self._labels.extend(batch.labels[start:stop])
+
+    def finish(self, base: int, n_features: int) -> tuple[Any, ...]:
+        """Give (X, y), or (X, y, query_id). The collector is spent afterwards."""
+        columns = self._columns.finish()
+        if base:
+            columns -= base
+        X = sp.csr_matrix(
+            (self._values.finish(), columns, self._indptr.finish()), (self.n_rows, n_features)
+        )
+        X.has_canonical_format = True
+        y = self._label_sets if self._options.multilabel else self._labels.finish()
+        return (X, y, self._query_ids.finish()) if self._options.query_id else (X, y)

@@ -1,0 +1,132 @@
+"""Read svmlight text whole, or in batches of rows."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastsgd.io._batches import read_raw_batches
+from fastsgd.io._collector import RowCollector
+from fastsgd.io._errors import BadLine
+from fastsgd.io._options import ReadOptions, check_flag, check_integer
+from fastsgd.io._streams import File, file_name
+
+
+def load_svmlight(
+    f: File,
+    *,
+    n_features: int | None = None,
+    dtype: DTypeLike = np.float64,
+    multilabel: bool = False,
+    zero_based: bool | Literal["auto"] = "auto",
+    query_id: bool = False,
+    offset: int = 0,
+    length: int = -1,
+    n_jobs: int | None = None,
+) -> tuple[Any, ...]:
+    """Read svmlight text into a CSR matrix and its labels.
+
+    Parameters
+    ----------
+    f : path, file descriptor or open binary file
+        A path that ends in .gz, .bz2 or .xz is decompressed. What the caller opened stays open.
+    n_features : int, optional
+        The width of X; by default the least that holds every column.
+    dtype : float64, float32, an integer type or bool
+        The type of X. A value that it cannot hold is an error.
+    multilabel : bool
+        Whether a row has any number of labels, joined by commas.
+    zero_based : bool or "auto"
+        Whether the first column is written as 0. "auto" says so if column 0 occurs, or if
+        `offset` or `length` is set. Give it whenever two files must agree.
+    query_id : bool
+        Whether to return each row's qid too.
+    offset, length : int
+        Read only the lines of this byte range. Adjacent ranges give every line once.
+        They need `n_features`.
+    n_jobs : int, optional
+        Parsing threads: None is one, and -1 all cores. The result does not depend on it.
+
+    Returns
+    -------
+    X : scipy.sparse.csr_matrix
+    y : float64 array, or a list of sorted tuples if `multilabel`
+    query_id : int64 array, only if asked for
+
+    Raises
+    ------
+    ValueError
+        For bad text, naming the file, the line and the offending text.
+    """
+    options = ReadOptions(
+        n_features, dtype, multilabel, zero_based, query_id, offset, length, n_jobs
+    )
+    if options.offset or options.length > 0:
+        if n_features is None:
+            raise ValueError("offset and length need n_features: a part cannot tell the width")
+        if options.zero_based == "auto":
+            options = replace(options, zero_based=True)
+
+    rows = RowCollector(options)
+    uses_column_zero, highest, highest_line = False, -1, 0
+    with closing(read_raw_batches(f, options)) as batches:
+        for batch in batches:
+            rows.add(batch, 0, batch.n_rows)
+            uses_column_zero |= batch.lowest_column == 0
+            if batch.highest_column > highest:
+                highest, highest_line = batch.highest_column, batch.highest_column_line
+
+    base = int(not (uses_column_zero if options.zero_based == "auto" else options.zero_based))
+    width = max(highest + 1 - base, 1)
+    if options.n_features is not None and width > options.n_features:
+        cause = f"the column does not fit n_features={n_features}, as the file uses column 0"
+        raise BadLine(highest_line, b"%d:" % highest, cause).error(file_name(f), 0)
+    return rows.finish(base, options.n_features or width)
+
+
+def iter_svmlight(
+    f: File,
+    *,
+    n_features: int,
+    zero_based: bool,
+    batch_size: int = 10_000,
+    dtype: DTypeLike = np.float64,
+    multilabel: bool = False,
+    query_id: bool = False,
+    offset: int = 0,
+    length: int = -1,
+    n_jobs: int | None = None,
+) -> Iterator[tuple[Any, ...]]:
+    """Read svmlight text in batches of `batch_size` rows; only the last may be shorter.
+
+    Each batch is what `load_svmlight` returns for its rows, and the keywords mean the same.
+    `n_features` and `zero_based` are required, since the start of a stream cannot tell them.
+    """
+    n_features = check_integer("n_features", n_features, lowest=1)
+    zero_based = check_flag("zero_based", zero_based)
+    batch_size = check_integer("batch_size", batch_size, lowest=1)
+    options = ReadOptions(
+        n_features, dtype, multilabel, zero_based, query_id, offset, length, n_jobs
+    )
+    return _sized_batches(f, options, batch_size, int(not zero_based), n_features)
+
+
+def _sized_batches(
+    f: File, options: ReadOptions, batch_size: int, base: int, n_features: int
+) -> Iterator[tuple[Any, ...]]:
+    rows = RowCollector(options)
+    with closing(read_raw_batches(f, options)) as batches:
+        for batch in batches:
+            start = 0
+            while start < batch.n_rows:
+                stop = min(start + batch_size - rows.n_rows, batch.n_rows)
+                rows.add(batch, start, stop)
+                start = stop
+                if rows.n_rows == batch_size:
+                    yield rows.finish(base, n_features)
+                    rows = RowCollector(options)
+    if rows.n_rows:
+        yield rows.finish(base, n_features)

@@ -1,0 +1,55 @@
+"""Open paths, descriptors and open files as binary streams; a path's suffix picks the codec."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from fastsgd.io._atomic import atomic_write
+
+File: TypeAlias = str | os.PathLike[str] | int | IO[bytes] | io.BufferedIOBase
+
+_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def file_name(f: File) -> str:
+    """What to call `f` in a message."""
+    name = f if isinstance(f, str | os.PathLike | int) else getattr(f, "name", None)
+    if isinstance(name, int):
+        return f"<file descriptor {name}>"
+    return os.fsdecode(name) if name and isinstance(name, str | os.PathLike) else "<stream>"
+
+
+def open_to_read(f: File) -> AbstractContextManager[IO[bytes]]:
+    if isinstance(f, str | os.PathLike):
+        return _CODECS.get(Path(f).suffix.lower(), open)(f, "rb")
+    return _borrow(f, "rb", "read")
+
+
+@contextmanager
+def open_to_write(f: File) -> Iterator[IO[bytes]]:
+    if isinstance(f, str | os.PathLike):
+        codec = _CODECS.get(Path(f).suffix.lower())
+        with atomic_write(f) as file, codec(file, "wb") if codec else nullcontext(file) as stream:
+            yield stream
+    else:
+        with _borrow(f, "wb", "write") as stream:
+            yield stream
+
+
+def _borrow(f: Any, mode: str, method: str) -> AbstractContextManager[IO[bytes]]:
+    """Use what the caller opened, and leave it open."""
+    if isinstance(f, int) and not isinstance(f, bool):
+        return open(f, mode, closefd=False)
+    if not hasattr(f, method):
+        raise TypeError(f"f must be a path, a descriptor or an open file, not {type(f).__name__}")
+    if isinstance(f, io.TextIOBase):
+        raise TypeError(
+            f"{file_name(f)} is open in text mode: open it with {mode!r}, or pass its .buffer"
+        )
+    return nullcontext(f)
