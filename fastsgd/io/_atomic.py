@@ -20,7 +20,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))  # a link keeps pointing at the new contents
     draft = target.with_name(f".fastsgd-{secrets.token_hex(8)}.tmp")
     try:
-        with open(draft, "xb") as file:
+        # By descriptor, so that the file has no name for gzip to record in its header.
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), "wb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file

@@ -33,6 +33,7 @@ class RawBatch:
     labels: NDArray[np.float64]
     query_ids: NDArray[np.int64]  # empty unless asked for
     n_lines: int
+    n_bytes: int
     lowest_column: int  # 2^31 - 1 with no entries
     highest_column: int  # -1 with no entries
     highest_column_line: int  # counted from the first line read
@@ -134,6 +135,7 @@ def _parse_block(
         labels=labels[: found["labels"]],
         query_ids=query_ids[: found["rows"]],
         n_lines=found["lines"],
+        n_bytes=len(text),
         lowest_column=found["lowest_column"],
         highest_column=found["highest_column"],
         highest_column_line=found["highest_column_line"],

@@ -7,8 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike, NDArray
 
+from fastsgd._kernels.bytearrays import resize_unfilled
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._options import ReadOptions
+
+LEAST_GROWTH, MOST_GROWTH = 1.125, 64.0
 
 
 class _GrowingArray:
@@ -17,14 +20,18 @@ class _GrowingArray:
     def __init__(self, dtype: DTypeLike) -> None:
         self._dtype = np.dtype(dtype)
         self._bytes = bytearray()
+        self.size = 0
 
-    def __len__(self) -> int:
-        return len(self._bytes) // self._dtype.itemsize
-
-    def extend(self, piece: NDArray[Any]) -> None:
-        self._bytes += piece.astype(self._dtype, copy=False).data
+    def extend(self, piece: NDArray[Any], growth: float = LEAST_GROWTH) -> None:
+        start, self.size = self.size, self.size + len(piece)
+        needed = self.size * self._dtype.itemsize
+        if needed > len(self._bytes):
+            resize_unfilled(self._bytes, int(needed * growth))
+        # NumPy lets go of the GIL to copy, so parsing threads do not wait on the page faults.
+        np.frombuffer(self._bytes, self._dtype, self.size)[start:] = piece
 
     def finish(self) -> NDArray[Any]:
+        resize_unfilled(self._bytes, self.size * self._dtype.itemsize)
         return np.frombuffer(self._bytes, self._dtype)
 
 
@@ -41,21 +48,25 @@ class RowCollector:
 
     @property
     def n_rows(self) -> int:
-        return len(self._indptr) - 1
+        return self._indptr.size - 1
 
-    def add(self, batch: RawBatch, start: int, stop: int) -> None:
-        """Take the batch's rows from `start` up to `stop`."""
+    def add(self, batch: RawBatch, start: int, stop: int, expected_growth: float = 1) -> None:
+        """Take the batch's rows from `start` up to `stop`.
+
+        `expected_growth` guesses the final size over the size so far, to spare reallocations.
+        """
+        growth = min(expected_growth * LEAST_GROWTH, MOST_GROWTH)
         first, last = batch.indptr[start], batch.indptr[stop]
         row_ends = batch.indptr[start + 1 : stop + 1].astype(np.int64) - first
-        self._indptr.extend(row_ends + len(self._columns))
-        self._columns.extend(batch.columns[first:last])
-        self._values.extend(batch.values[first:last])
-        self._query_ids.extend(batch.query_ids[start:stop])
+        self._indptr.extend(row_ends + self._columns.size, growth)
+        self._columns.extend(batch.columns[first:last], growth)
+        self._values.extend(batch.values[first:last], growth)
+        self._query_ids.extend(batch.query_ids[start:stop], growth)
         if self._options.multilabel:
             bounds = pairwise(batch.label_indptr[start : stop + 1].tolist())
             self._label_sets += (tuple(batch.labels[a:b].tolist()) for a, b in bounds)
         else:
-            self._labels.extend(batch.labels[start:stop])
+            self._labels.extend(batch.labels[start:stop], growth)
 
     def finish(self, base: int, n_features: int) -> tuple[Any, ...]:
         """Give (X, y), or (X, y, query_id). The collector is spent afterwards."""

@@ -18,13 +18,9 @@ def checked_matrix(name: str, X: Any) -> sp.csr_array:
         raise ValueError(
             f"{name} must be a matrix with 1 to {MAX_FEATURES:,} columns, not of shape {X.shape}"
         )
-    if sp.issparse(X) and X.format in ("csr", "csc"):
+    if sp.issparse(X):
         try:
-            # On a new wrapper, since the check also trims and recasts the arrays.
-            X = type(X)((_numbers(name, X.data), X.indices, X.indptr), X.shape)
-            if (np.diff(X.indptr) < 0).any():  # SciPy skips this when the last one is 0
-                raise ValueError("indptr decreases")
-            X.check_format(full_check=True)
+            X = _checked_structure(X)
         except ValueError as error:
             raise ValueError(f"{name} is not a valid sparse matrix: {error}") from error
     X = sp.csr_array(X)
@@ -46,6 +42,10 @@ def checked_labels(
         indptr = np.arange(len(labels) + 1)
     elif isinstance(y, list) and all(isinstance(row, tuple) for row in y):
         labels = _numbers("y", list(chain.from_iterable(y)))
+        if labels.ndim != 1:
+            raise ValueError("a list given as a multilabel y must hold tuples of numbers")
+        if np.isin(labels, (0, 1)).all() and any(list(row) != sorted(set(row)) for row in y):
+            raise ValueError("tuples in y list a row's labels: pass a 0/1 matrix as an array")
         indptr = np.cumsum([0, *map(len, y)])
     else:
         indicator = checked_matrix("y", y).copy()
@@ -71,6 +71,18 @@ def checked_query_ids(query_id: Any, n_rows: int) -> NDArray[np.int64]:
         row = changed[0]
         raise ValueError(f"query_id has {given[row]} in row {row}: not a 64-bit integer")
     return query_ids
+
+
+def _checked_structure(X: Any) -> Any:
+    """SciPy's conversions trust the indices. Its checks trim and recast, so they get a wrapper."""
+    if X.format == "coo":
+        return sp.coo_array((_numbers("it", X.data), (X.row, X.col)), X.shape)
+    if X.format in ("csr", "csc"):
+        X = type(X)((_numbers("it", X.data), X.indices, X.indptr), X.shape)
+        if (np.diff(X.indptr) < 0).any():  # SciPy skips this when the last one is 0
+            raise ValueError("indptr decreases")
+        X.check_format(full_check=True)
+    return X
 
 
 def _numbers(name: str, values: Any) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from fastsgd.io._errors import SHOWN_BYTES, BadLine
 from fastsgd.io._limits import MAX_LINE_BYTES
 
 # Small enough to stay in cache from the read to the parse, large enough to hide Python's share.
-BLOCK_BYTES = 2**19
+BLOCK_BYTES = 2**20
 
 
 def line_blocks(stream: IO[bytes], offset: int, length: int) -> Iterator[bytearray | BadLine]:

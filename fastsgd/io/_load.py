@@ -1,5 +1,6 @@
 """Read svmlight text whole, or in batches of rows."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -72,9 +73,11 @@ def load_svmlight(
 
     rows = RowCollector(options)
     uses_column_zero, highest, highest_line = False, -1, 0
+    bytes_read, bytes_expected = 0, _expected_bytes(f, options)
     with closing(read_raw_batches(f, options)) as batches:
         for batch in batches:
-            rows.add(batch, 0, batch.n_rows)
+            bytes_read += batch.n_bytes
+            rows.add(batch, 0, batch.n_rows, max(bytes_expected / bytes_read, 1))
             uses_column_zero |= batch.lowest_column == 0
             if batch.highest_column > highest:
                 highest, highest_line = batch.highest_column, batch.highest_column_line
@@ -112,6 +115,12 @@ def iter_svmlight(
         n_features, dtype, multilabel, zero_based, query_id, offset, length, n_jobs
     )
     return _sized_batches(f, options, batch_size, int(not zero_based), n_features)
+
+
+def _expected_bytes(f: File, options: ReadOptions) -> int:
+    """How much text there is at least, where that is known."""
+    size = os.path.getsize(f) - options.offset if isinstance(f, str | os.PathLike) else 0
+    return min(size, options.length) if options.length > 0 else size
 
 
 def _sized_batches(

@@ -17,7 +17,7 @@ File: TypeAlias = str | os.PathLike[str] | int | IO[bytes] | io.BufferedIOBase
 _CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-def file_name(f: File) -> str:
+def file_name(f: object) -> str:
     """What to call `f` in a message."""
     name = f if isinstance(f, str | os.PathLike | int) else getattr(f, "name", None)
     if isinstance(name, int):
