@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from fastsgd._config import show_config as show_config
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
+    from fastsgd.io import dump_svmlight as dump_svmlight
+    from fastsgd.io import iter_svmlight as iter_svmlight
+    from fastsgd.io import load_svmlight as load_svmlight
 
 __version__ = "0.1.0"
 
@@ -16,6 +19,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
+    "dump_svmlight": "io",
+    "iter_svmlight": "io",
+    "load_svmlight": "io",
     "show_config": "_config",
 }
 _MODULES = ("datasets", "reference")

@@ -15,7 +15,9 @@ def no_statistics() -> Statistics:
     return dict.fromkeys(("rows", "weight", "nonzeros", "squares", "center", "spread"), 0.0)
 
 
-def measure(rows: Rows, subset: np.ndarray, targets: Targets, loss: Loss, constant: float) -> Statistics:
+def measure(
+    rows: Rows, subset: np.ndarray, targets: Targets, loss: Loss, constant: float
+) -> Statistics:
     """Statistics of the rows in `subset`, whose `targets` have the best score `constant`."""
     seen = no_statistics() | {"rows": float(len(subset)), "weight": targets.total_weight()}
     if len(subset) == rows.n_rows:

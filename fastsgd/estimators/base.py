@@ -46,7 +46,9 @@ class Estimator(BaseEstimator, ABC):
         """Check the targets of a `fit`, and remember what is needed to read later ones."""
 
     @abstractmethod
-    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False) -> Targets:
+    def _read_targets(
+        self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False
+    ) -> Targets:
         """Check more targets. For `scoring`, weigh them as `score` does."""
 
     def objective(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -122,7 +124,9 @@ class Estimator(BaseEstimator, ABC):
             or hasattr(given, "columns")
             or hasattr(self, "feature_names_in_")
         ):
-            validate_data(self, given if hasattr(given, "columns") else X, skip_check_array=True, reset=reset)
+            validate_data(
+                self, given if hasattr(given, "columns") else X, skip_check_array=True, reset=reset
+            )
         return X
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -143,4 +147,6 @@ def require_targets(estimator: object, y: Any) -> None:
 
 def require_length(y: np.ndarray, n_rows: int) -> None:
     if len(y) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}: inconsistent numbers of samples.")
+        raise ValueError(
+            f"X has {n_rows} rows, but y has {len(y)}: inconsistent numbers of samples."
+        )

@@ -129,7 +129,9 @@ class Classifier(ClassifierMixin, Estimator):
                 raise ValueError("At least 2 classes are needed, but only 1 class has any weight.")
         return targets
 
-    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False) -> Targets:
+    def _read_targets(
+        self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False
+    ) -> Targets:
         require_targets(self, y)
         labels, weights = as_labels(y), checked_weights(sample_weight, n_rows)
         require_length(labels, n_rows)

@@ -31,7 +31,9 @@ class Regressor(RegressorMixin, Estimator):
         require_weight(targets)
         return targets
 
-    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False) -> Targets:
+    def _read_targets(
+        self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False
+    ) -> Targets:
         require_targets(self, y)
         y = np.asarray(y)
         if y.dtype.kind == "c":
@@ -40,5 +42,7 @@ class Regressor(RegressorMixin, Estimator):
         require_length(y, n_rows)
         require_finite(y, "y")
         if self.loss == "poisson" and (negative := y < 0).any():
-            raise ValueError(f"loss='poisson' needs y >= 0, but row {negative.argmax()} is negative.")
+            raise ValueError(
+                f"loss='poisson' needs y >= 0, but row {negative.argmax()} is negative."
+            )
         return Targets(y, checked_weights(sample_weight, n_rows), regression=True)

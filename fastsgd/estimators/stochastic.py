@@ -58,7 +58,9 @@ class StochasticEstimator(Estimator):
         if not self._history_lacks_penalty:
             return self._history
         penalty = self._penalty_value()
-        return self._history | {"objective": [loss + penalty for loss in self._history["objective"]]}
+        return self._history | {
+            "objective": [loss + penalty for loss in self._history["objective"]]
+        }
 
     def _plan(self) -> Plan:
         return Plan(
@@ -79,7 +81,9 @@ class StochasticEstimator(Estimator):
         else:
             self._seed = int(check_random_state(self.random_state).randint(1 << 31))
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, validation: tuple[Any, ...], **start: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, validation: tuple[Any, ...], **start: Any
+    ) -> Self:
         with self._changing() as draft:
             rows = checked_rows(draft._read_matrix(X, reset=True), threads=draft._threads)
             targets = draft._learn_targets(y, sample_weight, rows.n_rows)
@@ -123,7 +127,9 @@ class StochasticEstimator(Estimator):
                 raise ValueError("early_stopping should be False with partial_fit.")
             blank = not draft.__sklearn_is_fitted__()
             X = draft._read_matrix(X, reset=blank)
-            rows = checked_rows(X, draft._learner.weights.dtype if "_learner" in vars(draft) else None)
+            rows = checked_rows(
+                X, draft._learner.weights.dtype if "_learner" in vars(draft) else None
+            )
             if isinstance(draft, Classifier):
                 draft._expect_classes(y, classes, blank)
             targets = draft._read_targets(y, sample_weight, rows.n_rows)

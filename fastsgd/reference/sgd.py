@@ -93,7 +93,13 @@ def scheduled_sgd(
 
 
 def _adaptive(
-    X: np.ndarray, Y: np.ndarray, order: Iterable[int], eta0: float, beta: float, refresh: bool, s: Settings
+    X: np.ndarray,
+    Y: np.ndarray,
+    order: Iterable[int],
+    eta0: float,
+    beta: float,
+    refresh: bool,
+    s: Settings,
 ) -> Model:
     """Follow the proximally regularised leader, in McMahan's terms z and n."""
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])

@@ -37,7 +37,9 @@ def describe(excess: float) -> str:
     return f"the objective is {excess:.3g} times that of a constant model"
 
 
-def check_batch(learner: Learner, touched: np.ndarray | slice, targets: Targets, tally: Tally) -> None:
+def check_batch(
+    learner: Learner, touched: np.ndarray | slice, targets: Targets, tally: Tally
+) -> None:
     recipe, seen = learner.recipe, learner.statistics
     state = (tally["loss"], learner.intercepts, learner.weights[touched])
     if not all(np.isfinite(part).all() for part in state):

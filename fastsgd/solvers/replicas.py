@@ -46,7 +46,9 @@ class Replicas:
             2 * stored // records,
         )
         self.count = max(min(threads, useful), 1)
-        self.merges = min(stored // (self.count * records * STEPS_PER_MERGED_WEIGHT) + 1, MOST_MERGES)
+        self.merges = min(
+            stored // (self.count * records * STEPS_PER_MERGED_WEIGHT) + 1, MOST_MERGES
+        )
         self.learner, self.rows = learner, rows
         self.others = [learner.copy() for _ in range(self.count - 1)]
 
@@ -84,7 +86,11 @@ class Replicas:
         return tallies
 
     def _train(
-        self, learner: Learner, targets: Targets, order: np.ndarray, advance: Callable[[int], object]
+        self,
+        learner: Learner,
+        targets: Targets,
+        order: np.ndarray,
+        advance: Callable[[int], object],
     ) -> Tally:
         tally = empty_tally()
         work_per_row = (self.rows.n_stored // self.rows.n_rows + 10) * targets.outputs
