@@ -1,13 +1,14 @@
 """SGD with a step size for each weight: AdaGrad, FTRL, and the scale-free default."""
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from fastsgd._kernels.lookahead cimport look_ahead
+from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
 from fastsgd._kernels.losses cimport (
-    HUBER, LOG_LOSS, MULTINOMIAL, PERCEPTRON, POISSON, Loss, evaluate, evaluate_row
+    HUBER, LOG_LOSS, MULTINOMIAL, PERCEPTRON, POISSON, Loss,
+    evaluate, evaluate_row, logistic_parts, multinomial,
 )
-from fastsgd._kernels.primitives cimport AdaptiveStep, Row, Weights
+from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Row, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, observe, record
 from fastsgd._kernels.views cimport (
     Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
@@ -73,25 +74,108 @@ cdef inline void weigh_without_overshoot(
     double weight, double* slopes,
 ) noexcept nogil:
     """Weigh the slopes, but no step passes the point where the loss's tangent reaches 0."""
-    cdef double drop = 0, value, unused
+    cdef double drop = 0, value, factor
     cdef int64_t k
     if loss.kind == MULTINOMIAL:
-        value = evaluate_row(loss, y, scores, outputs, slopes)
+        value = multinomial(y, scores, outputs, slopes)
         for k in range(outputs):
             drop += slopes[k] * slopes[k] * reach[k]
         weight = value / drop if weight * drop > value else weight
         for k in range(outputs):
             slopes[k] *= weight
         return
-    evaluate_row(loss, y, scores, outputs, slopes)
     for k in range(outputs):
-        # The perceptron must pass 0. The logistic loss is over 2 slope^2, which saves its log.
-        if loss.kind == PERCEPTRON or (loss.kind == LOG_LOSS and weight * reach[k] < 2):
-            slopes[k] *= weight
-        else:
-            value = evaluate(loss, y[k], scores[k], &unused)
+        if loss.kind == LOG_LOSS:
+            value = logistic_parts(y[k], scores[k], &slopes[k], &factor)
             drop = slopes[k] * slopes[k] * reach[k]
-            slopes[k] *= value / drop if weight * drop > value else weight
+            if weight * drop <= value + 0.69 * (factor - 1):  # A chord of the log saves the log.
+                slopes[k] *= weight
+                continue
+            value += log(factor)
+        else:
+            value = evaluate(loss, y[k], scores[k], &slopes[k])
+            drop = slopes[k] * slopes[k] * reach[k]
+        # The perceptron has to pass the point of zero loss.
+        slopes[k] *= value / drop if weight * drop > value and loss.kind != PERCEPTRON else weight
+
+
+cdef inline void take_steps(
+    const Matrix* X, const Targets* Y, const int32_t* order, int64_t count, Weights W,
+    int64_t outputs, double* intercept, double* y,
+    const Problem* problem, const Rule* rule, Clock* clock, Statistics* seen, Tally* tally,
+) noexcept nogil:
+    cdef double* history = intercept + outputs
+    cdef double* lag = intercept + 2 * outputs
+    cdef double* slopes = y + outputs
+    cdef double* scores = y + 2 * outputs
+    cdef double* mean_scores = y + 3 * outputs
+    cdef double* reach = y + 4 * outputs
+    cdef double weight, size, change, per_count, unit_weight = 0, bias_stiffness = 0
+    cdef int64_t done, k
+    cdef Row row
+    cdef AdaptiveStep step
+    step.scale_free = rule.scale_free
+
+    for done in range(count):
+        row, weight = row_at(X, order[done]), weight_at(Y, order[done])
+        targets_at(Y, order[done], y)
+        if problem.streaming:
+            observe(seen, problem, X, row, y[0], weight)
+        if problem.streaming or done == 0:
+            unit_weight = seen.rows / seen.weight
+            set_units(&step, rule, problem, seen)
+            bias_stiffness = step.stiffness * (INTERCEPT_STIFFNESS if rule.scale_free else 1)
+        step.mean_count = clock.mean_count
+        if rule.refresh:
+            for k in range(outputs):
+                slopes[k] = 0
+            step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
+            X.ops.adaptive_update(row, W, slopes, &step)
+        clock.l1_due += problem.l1
+        clock.l2_due += problem.l2
+        step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
+
+        X.ops.adaptive_scores(row, W, &step, scores)
+        look_ahead(X, Y, W, order + done, count - done)
+        if problem.far_weights:
+            prefetch_weights(X, W, order + done, count - done)
+        per_count = 1 / clock.mean_count if clock.mean_count else 0.0
+        for k in range(outputs):
+            scores[k] += intercept[k]
+            mean_scores[k] = scores[k] - (mean_scores[k] + lag[k]) * per_count
+            if problem.fit_intercept:
+                history[k] = max(history[k], step.floor)
+                reach[k] += 1 / (bias_stiffness * history[k] + TINY)
+
+        if rule.scale_free:
+            weigh_without_overshoot(
+                &problem.loss, y, scores, reach, outputs, weight * unit_weight, slopes
+            )
+        else:
+            evaluate_row(&problem.loss, y, scores, outputs, slopes)
+            for k in range(outputs):
+                slopes[k] *= weight * unit_weight
+        if step.stiffness:
+            X.ops.adaptive_update(row, W, slopes, &step)
+        if step.stiffness and problem.fit_intercept:
+            for k in range(outputs):
+                size = fabs(slopes[k])
+                if rule.scale_free:
+                    history[k] += size * (size / (2 * history[k] + size))
+                else:
+                    history[k] = sqrt(history[k] * history[k] + size * size)
+                change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
+                intercept[k] += change
+                lag[k] += clock.mean_count * change
+
+        # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
+        record(tally, &problem.loss, y, mean_scores, outputs, weight, slopes)
+        clock.steps += 1
+        clock.rows += clock.rows_per_step
+        if rule.late_weighted:
+            clock.mean_count += LATE_WEIGHT * clock.steps * clock.steps
+        elif clock.rows >= rule.average_from:
+            clock.mean_count += 1
 
 
 def run(
@@ -101,78 +185,14 @@ def run(
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
     cdef Weights W = view_weights(weights, True)
-    cdef int64_t outputs = W.outputs, done, count = order.shape[0], k
     cdef double* intercept = <double*>address(intercepts, True)
-    cdef double* history = intercept + outputs
-    cdef double* lag = intercept + 2 * outputs
-    cdef double* y = <double*>address(scratch, True)
-    cdef double* slopes = y + outputs
-    cdef double* scores = y + 2 * outputs
-    cdef double* mean_scores = y + 3 * outputs
-    cdef double* reach = y + 4 * outputs
-    cdef double weight, value, size, change, per_count, unit_weight = 0, bias_stiffness = 0
-    cdef Row row
-    cdef AdaptiveStep step
-    step.scale_free = rule.scale_free
-
+    cdef double* spare = <double*>address(scratch, True) + KEPT_BYTES // sizeof(double)
+    W.kept = NULL if rule.refresh else address(scratch, True)
     with nogil:
-        for done in range(count):
-            look_ahead(&X, &Y, W, &order[done], count - done)
-            row, weight = row_at(&X, order[done]), weight_at(&Y, order[done])
-            targets_at(&Y, order[done], y)
-            if problem.streaming:
-                observe(&seen, &problem, &X, row, y[0], weight)
-            if problem.streaming or done == 0:
-                unit_weight = seen.rows / seen.weight
-                set_units(&step, &rule, &problem, &seen)
-                bias_stiffness = step.stiffness * (INTERCEPT_STIFFNESS if rule.scale_free else 1)
-            step.mean_count = clock.mean_count
-            if rule.refresh:
-                for k in range(outputs):
-                    slopes[k] = 0
-                step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
-                X.ops.adaptive_update(row, W, slopes, &step)
-            clock.l1_due += problem.l1
-            clock.l2_due += problem.l2
-            step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
-
-            X.ops.adaptive_scores(row, W, &step, scores)
-            per_count = 1 / clock.mean_count if clock.mean_count else 0.0
-            for k in range(outputs):
-                scores[k] += intercept[k]
-                mean_scores[k] = scores[k] - (mean_scores[k] + lag[k]) * per_count
-                if problem.fit_intercept:
-                    history[k] = max(history[k], step.floor)
-                    reach[k] += 1 / (bias_stiffness * history[k] + TINY)
-
-            if rule.scale_free:
-                weigh_without_overshoot(
-                    &problem.loss, y, scores, reach, outputs, weight * unit_weight, slopes
-                )
-            else:
-                evaluate_row(&problem.loss, y, scores, outputs, slopes)
-                for k in range(outputs):
-                    slopes[k] *= weight * unit_weight
-            if step.stiffness:
-                X.ops.adaptive_update(row, W, slopes, &step)
-            if step.stiffness and problem.fit_intercept:
-                for k in range(outputs):
-                    size = fabs(slopes[k])
-                    if rule.scale_free:
-                        history[k] += size * (size / (2 * history[k] + size))
-                    else:
-                        history[k] = sqrt(history[k] * history[k] + size * size)
-                    change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
-                    intercept[k] += change
-                    lag[k] += clock.mean_count * change
-
-            # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
-            value = evaluate_row(&problem.loss, y, mean_scores, outputs, slopes)
-            record(&tally, &problem.loss, value, slopes, outputs, weight)
-            clock.steps += 1
-            clock.rows += clock.rows_per_step
-            if rule.late_weighted:
-                clock.mean_count += LATE_WEIGHT * clock.steps * clock.steps
-            elif clock.rows >= rule.average_from:
-                clock.mean_count += 1
-    return count, clock, seen, tally
+        if W.outputs == 1:
+            take_steps(&X, &Y, &order[0], order.shape[0], W, 1, intercept, spare,
+                       &problem, &rule, &clock, &seen, &tally)
+        else:
+            take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
+                       &problem, &rule, &clock, &seen, &tally)
+    return order.shape[0], clock, seen, tally

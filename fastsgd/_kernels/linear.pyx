@@ -21,7 +21,7 @@ def score_unchecked(rows, weights, int64_t start, int64_t stop, double[:, ::1] o
     cdef Matrix X = view_matrix(rows)
     cdef Weights W = view_weights(weights, False)
     cdef int64_t block = block_rows(&X, rows.n_rows), end, i
-    cdef Survey found = Survey(0, 0, 0, 0, 0)
+    cdef Survey found = Survey(0, 0, 0, 0, 0, 0)
     with nogil:
         while start < stop:
             end = min(start + block, stop)

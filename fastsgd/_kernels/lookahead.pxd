@@ -9,10 +9,10 @@ from fastsgd._kernels.views cimport Matrix, Targets, prefetch, row_at
 
 cdef enum:
     LINE = 64
-    OFFSETS_AHEAD = 12
+    OFFSETS_AHEAD = 16
+    PAGES_AHEAD = 8
     ROW_AHEAD = 4
-    WEIGHTS_AHEAD = 1
-    CACHED_WEIGHT_BYTES = 16 << 20  # Smaller weights stay in cache, and prefetching them only costs.
+    WEIGHTS_AHEAD = 2
 
 
 cdef inline void prefetch_bytes(const void* start, int64_t count) noexcept nogil:
@@ -25,11 +25,10 @@ cdef inline void prefetch_bytes(const void* start, int64_t count) noexcept nogil
 cdef inline void look_ahead(
     const Matrix* X, const Targets* y, Weights weights, const int32_t* upcoming, int64_t left
 ) noexcept nogil:
-    cdef int64_t i, record = weights.slots * weights.outputs * X.item_size
-    cdef Row row
+    """Call this after the row's dot product, whose own cache misses it would hold up."""
     if left <= OFFSETS_AHEAD:
         return
-    i = upcoming[OFFSETS_AHEAD]
+    cdef int64_t i = upcoming[OFFSETS_AHEAD]
     prefetch(X.offsets + i * X.offset_size)
     prefetch(X.offsets + (i + 1) * X.offset_size)
     if y.flags:
@@ -39,11 +38,30 @@ cdef inline void look_ahead(
     if y.weights:
         prefetch(y.weights + i)
 
-    row = row_at(X, upcoming[ROW_AHEAD])
-    prefetch_bytes(row.columns, row.length * sizeof(int32_t))
-    prefetch_bytes(row.values, row.length * X.item_size)
+    # One line first, so that the rest do not all queue behind the page-table walk.
+    cdef Row row = row_at(X, upcoming[PAGES_AHEAD])
+    prefetch(row.columns)
+    prefetch(row.values)
 
-    if X.n_columns * record > CACHED_WEIGHT_BYTES:
-        row = row_at(X, upcoming[WEIGHTS_AHEAD])
+    # Rules with state end a row with a masked load, which waits even for the line it ignores.
+    cdef int64_t overhang = LINE - 4 if weights.slots > 1 and weights.outputs == 1 else 0
+    row = row_at(X, upcoming[ROW_AHEAD])
+    prefetch_bytes(row.columns, row.length * sizeof(int32_t) + overhang)
+    if X.value_stride:
+        prefetch_bytes(row.values, row.length * X.item_size + overhang)
+
+
+cdef inline void prefetch_weights(
+    const Matrix* X, Weights weights, const int32_t* upcoming, int64_t left
+) noexcept nogil:
+    """Pays only where the weights in use do not fit the cache."""
+    if left <= WEIGHTS_AHEAD:
+        return
+    cdef int64_t i, record = weights.slots * weights.outputs * X.item_size
+    cdef Row row = row_at(X, upcoming[WEIGHTS_AHEAD])
+    if weights.outputs == 1:
         for i in range(row.length):
             prefetch(<const char*>weights.data + row.columns[i] * record)
+    else:
+        for i in range(row.length):
+            prefetch_bytes(<const char*>weights.data + row.columns[i] * record, record)

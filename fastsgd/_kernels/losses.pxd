@@ -1,6 +1,6 @@
 # Each loss gives its value and its slope in the score p. Class targets y are -1 or 1.
 
-from libc.math cimport exp, fabs, log
+from libc.math cimport copysign, exp, fabs, log
 from libc.stdint cimport int64_t
 
 
@@ -49,7 +49,7 @@ cdef inline double logistic_parts(double y, double p, double* slope, double* fac
     cdef double margin = y * p, size = fabs(p)
     # exp(-40) is lost in rounding; smaller slopes would only breed slow denormals in float32.
     cdef double tail = 0.0 if size > 40 else exp(-size)
-    cdef double wrong = margin < 0  # As a number: a branch on it could not be predicted.
+    cdef double wrong = 0.5 - copysign(0.5, margin)  # 0 or 1, without an unpredictable branch.
     factor[0] = 1 + tail
     slope[0] = -y * (wrong + (1 - wrong) * tail) / factor[0]
     return wrong * size

@@ -10,6 +10,10 @@ cdef extern from "simd/table.h" nogil:
     ctypedef struct Weights:
         void* data
         int64_t slots, outputs
+        void* kept
+
+    enum:
+        KEPT_BYTES
 
     ctypedef struct ScaledStep:
         double scale, scale_sum, l1_due
@@ -20,7 +24,7 @@ cdef extern from "simd/table.h" nogil:
         bint scale_free
 
     ctypedef struct Survey:
-        int64_t outside, non_finite, zeros, descents
+        int64_t outside, non_finite, zeros, ones, descents
         double squares
 
     ctypedef struct Primitives:

@@ -1,11 +1,19 @@
 # What every stochastic kernel is told about the problem, and what it keeps count of.
 
-from libc.math cimport fabs
+from libc.math cimport fabs, log
 from libc.stdint cimport int64_t
 
-from fastsgd._kernels.losses cimport PERCEPTRON, Loss
+from fastsgd._kernels.losses cimport LOG_LOSS, PERCEPTRON, Loss, evaluate_row, logistic_parts
 from fastsgd._kernels.primitives cimport Row
 from fastsgd._kernels.views cimport Matrix
+
+
+cdef extern from *:
+    """
+    // A loop that is called with the constant 1 for its outputs must be compiled again for it.
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
 
 
 cdef struct Problem:
@@ -14,6 +22,7 @@ cdef struct Problem:
     bint fit_intercept
     bint regression
     bint streaming  # Statistics grow with each row, instead of being known beforehand.
+    bint far_weights  # Prefetch the weights too.
 
 
 cdef struct Statistics:
@@ -23,6 +32,7 @@ cdef struct Statistics:
 
 cdef struct Tally:
     double loss, mistakes, weight
+    double product  # Its log is part of the loss: one log then serves hundreds of rows.
 
 
 cdef inline void observe(
@@ -45,12 +55,22 @@ cdef inline void observe(
 
 
 cdef inline void record(
-    Tally* tally, const Loss* loss, double value, const double* slopes, int64_t outputs,
-    double weight,
+    Tally* tally, const Loss* loss, const double* y, const double* scores, int64_t outputs,
+    double weight, double* slopes,
 ) noexcept nogil:
+    """Find a row's slopes, and add its loss to the tally."""
     cdef int64_t k
-    tally.loss += weight * value
+    cdef double factor
     tally.weight += weight
+    if loss.kind == LOG_LOSS and weight == 1:
+        for k in range(outputs):
+            tally.loss += logistic_parts(y[k], scores[k], &slopes[k], &factor)
+            tally.product *= factor
+            if tally.product > 1e300:
+                tally.loss += log(tally.product)
+                tally.product = 1
+        return
+    tally.loss += weight * evaluate_row(loss, y, scores, outputs, slopes)
     if loss.kind == PERCEPTRON:
         for k in range(outputs):
             tally.mistakes += weight * (slopes[k] != 0)

@@ -1,5 +1,7 @@
 from numpy import ndarray
 
+KEPT_BYTES: int
+
 def survey(rows: object, start: int, stop: int) -> dict[str, float] | None: ...
 def sort_rows(
     rows: object, start: int, stop: int, columns_out: ndarray, values_out: ndarray

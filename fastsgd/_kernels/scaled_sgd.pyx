@@ -3,9 +3,9 @@
 from libc.math cimport pow
 from libc.stdint cimport int32_t, int64_t
 
-from fastsgd._kernels.lookahead cimport look_ahead
-from fastsgd._kernels.losses cimport evaluate, evaluate_row
-from fastsgd._kernels.primitives cimport Row, ScaledStep, Weights
+from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
+from fastsgd._kernels.losses cimport evaluate
+from fastsgd._kernels.primitives cimport KEPT_BYTES, Row, ScaledStep, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, observe, record
 from fastsgd._kernels.views cimport (
     Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
@@ -47,10 +47,17 @@ cdef inline double step_size(const Schedule* schedule, double t) noexcept nogil:
     return schedule.eta0
 
 
-cdef inline double aggressive_size(const Schedule* schedule, double loss, double squares) noexcept nogil:
+cdef inline double aggressive_size(
+    const Schedule* schedule, double loss, double squares
+) noexcept nogil:
     if schedule.kind == PA2:
         return loss / (squares + 0.5 / schedule.eta0)
     return min(schedule.eta0, loss / squares) if squares > 0 else 0.0
+
+
+cdef inline double intercept_rate(const Statistics* seen) noexcept nogil:
+    """The intercept steps like a column that always holds a typical stored value."""
+    return seen.squares / seen.nonzeros if seen.nonzeros else 1.0
 
 
 cdef inline bint needs_fold(const Clock* clock, double decay) noexcept nogil:
@@ -58,6 +65,69 @@ cdef inline bint needs_fold(const Clock* clock, double decay) noexcept nogil:
         return False
     cdef double scale = clock.scale * decay
     return scale < SMALLEST_SCALE or clock.scale_sum > MOST_CANCELLATION * clock.mean_count * scale
+
+
+cdef inline int64_t take_steps(
+    const Matrix* X, const Targets* Y, const int32_t* order, int64_t count, Weights W,
+    int64_t outputs, double* intercept, double* y,
+    const Problem* problem, const Schedule* schedule, Clock* clock, Statistics* seen, Tally* tally,
+) noexcept nogil:
+    cdef double* intercept_sum = intercept + outputs
+    cdef double* scores = y + outputs
+    cdef double* slopes = y + 2 * outputs
+    cdef double eta, decay, weight, value, size, squares, unused, unit_weight = 0, bias_rate = 0
+    cdef int64_t done, k
+    cdef bint moved
+    cdef Row row
+    cdef ScaledStep step
+    step.averaged, step.l1 = schedule.averaged, schedule.l1
+
+    for done in range(count):
+        eta = step_size(schedule, clock.steps + 1)
+        decay = max(1 - eta * problem.l2, WIPE)
+        if needs_fold(clock, decay):
+            return done
+        row, weight = row_at(X, order[done]), weight_at(Y, order[done])
+        targets_at(Y, order[done], y)
+        if problem.streaming:
+            observe(seen, problem, X, row, y[0], weight)
+        if problem.streaming or done == 0:
+            unit_weight = seen.rows / seen.weight
+            bias_rate = intercept_rate(seen) if problem.fit_intercept else 0.0
+
+        X.ops.dot(row, W, scores)
+        look_ahead(X, Y, W, order + done, count - done)
+        if problem.far_weights:
+            prefetch_weights(X, W, order + done, count - done)
+        for k in range(outputs):
+            scores[k] = clock.scale * scores[k] + intercept[k]
+        record(tally, &problem.loss, y, scores, outputs, weight, slopes)
+
+        if schedule.kind >= PA1:
+            squares = X.ops.squares(row) + bias_rate
+            for k in range(outputs):
+                value = evaluate(&problem.loss, y[k], scores[k], &unused)
+                slopes[k] *= aggressive_size(schedule, value, squares) / eta
+        clock.scale *= decay
+        clock.l1_due += eta * problem.l1
+        size = -eta * weight * unit_weight
+        moved = schedule.l1
+        for k in range(outputs):
+            moved |= slopes[k] != 0
+            intercept[k] += slopes[k] * (size * bias_rate)
+            slopes[k] *= size / clock.scale
+        if moved:
+            step.scale, step.scale_sum, step.l1_due = clock.scale, clock.scale_sum, clock.l1_due
+            X.ops.scaled_update(row, W, slopes, &step)
+
+        clock.steps += 1
+        clock.rows += clock.rows_per_step
+        if clock.rows >= schedule.average_from:
+            clock.scale_sum += clock.scale
+            clock.mean_count += 1
+            for k in range(outputs):
+                intercept_sum[k] += intercept[k]
+    return count
 
 
 def run(
@@ -68,65 +138,16 @@ def run(
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
     cdef Weights W = view_weights(weights, True)
-    cdef int64_t outputs = W.outputs, done = 0, count = order.shape[0], k
     cdef double* intercept = <double*>address(intercepts, True)
-    cdef double* intercept_sum = intercept + outputs
-    cdef double* y = <double*>address(scratch, True)
-    cdef double* scores = y + outputs
-    cdef double* slopes = y + 2 * outputs
-    cdef double eta, decay, weight, value, size, squares, unused, unit_weight = 0, bias_rate = 0
-    cdef bint moved
-    cdef Row row
-    cdef ScaledStep step
+    cdef double* spare = <double*>address(scratch, True) + KEPT_BYTES // sizeof(double)
+    W.kept = address(scratch, True)
+    cdef int64_t done
     schedule.eta0 /= clock.slowdown
-    step.averaged, step.l1 = schedule.averaged, schedule.l1
-
     with nogil:
-        while done < count:
-            look_ahead(&X, &Y, W, &order[done], count - done)
-            eta = step_size(&schedule, clock.steps + 1)
-            decay = max(1 - eta * problem.l2, WIPE)
-            if needs_fold(&clock, decay):
-                break
-            row, weight = row_at(&X, order[done]), weight_at(&Y, order[done])
-            targets_at(&Y, order[done], y)
-            if problem.streaming:
-                observe(&seen, &problem, &X, row, y[0], weight)
-            if problem.streaming or done == 0:
-                unit_weight = seen.rows / seen.weight
-                # The intercept is a column that always holds a typical stored value.
-                bias_rate = seen.squares / seen.nonzeros if seen.nonzeros else 1.0
-                bias_rate = bias_rate if problem.fit_intercept else 0.0
-
-            X.ops.dot(row, W, scores)
-            for k in range(outputs):
-                scores[k] = clock.scale * scores[k] + intercept[k]
-            value = evaluate_row(&problem.loss, y, scores, outputs, slopes)
-            record(&tally, &problem.loss, value, slopes, outputs, weight)
-
-            if schedule.kind >= PA1:
-                squares = X.ops.squares(row) + bias_rate
-                for k in range(outputs):
-                    value = evaluate(&problem.loss, y[k], scores[k], &unused)
-                    slopes[k] *= aggressive_size(&schedule, value, squares) / eta
-            clock.scale *= decay
-            clock.l1_due += eta * problem.l1
-            size = -eta * weight * unit_weight
-            moved = schedule.l1
-            for k in range(outputs):
-                moved |= slopes[k] != 0
-                intercept[k] += slopes[k] * (size * bias_rate)
-                slopes[k] *= size / clock.scale
-            if moved:
-                step.scale, step.scale_sum, step.l1_due = clock.scale, clock.scale_sum, clock.l1_due
-                X.ops.scaled_update(row, W, slopes, &step)
-
-            done += 1
-            clock.steps += 1
-            clock.rows += clock.rows_per_step
-            if clock.rows >= schedule.average_from:
-                clock.scale_sum += clock.scale
-                clock.mean_count += 1
-                for k in range(outputs):
-                    intercept_sum[k] += intercept[k]
+        if W.outputs == 1:
+            done = take_steps(&X, &Y, &order[0], order.shape[0], W, 1, intercept, spare,
+                              &problem, &schedule, &clock, &seen, &tally)
+        else:
+            done = take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
+                              &problem, &schedule, &clock, &seen, &tally)
     return done, clock, seen, tally

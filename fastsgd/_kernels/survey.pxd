@@ -4,7 +4,9 @@ from fastsgd._kernels.primitives cimport Survey
 from fastsgd._kernels.views cimport Matrix, offset_at, stored_between
 
 
-cdef inline bint survey_rows(const Matrix* X, int64_t start, int64_t stop, Survey* found) noexcept nogil:
+cdef inline bint survey_rows(
+    const Matrix* X, int64_t start, int64_t stop, Survey* found
+) noexcept nogil:
     """Add rows [start, stop) to `found`. False if their offsets are broken; trusts nothing."""
     cdef int64_t first = offset_at(X, start), last = offset_at(X, stop), i, at
     cdef bint broken = first < 0 or last > X.n_stored

@@ -10,7 +10,8 @@ from fastsgd._kernels.primitives cimport Primitives, Row, Weights
 cdef extern from * nogil:
     """
     // GCC deletes a function that only prefetches, as having no effect. The empty asm keeps it.
-    #define PREFETCH(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
+    // Lines go to the second-level cache, which can wait for more of them than the first.
+    #define PREFETCH(at) do { __builtin_prefetch(at, 0, 2); __asm__ volatile(""); } while (0)
     """
     void prefetch "PREFETCH"(const void*)
 
@@ -21,6 +22,7 @@ cdef struct Matrix:
     const int32_t* columns
     const char* values
     int64_t offset_size, item_size, n_columns, n_stored
+    int64_t value_stride  # 0 where every value is 1: all rows then read one cached run of ones.
 
 
 cdef struct Targets:
@@ -41,12 +43,15 @@ cdef inline void* address(object array, bint writable=False) except? NULL:
 
 
 cdef inline Matrix view_matrix(object rows) except *:
+    cdef bint one_hot = rows.ones is not None
+    values = rows.ones if one_hot else rows.values
     return Matrix(
         <const Primitives*>PyCapsule_GetPointer(rows.primitives, NULL),
         <const char*>address(rows.offsets),
         <const int32_t*>address(rows.columns),
-        <const char*>address(rows.values),
+        <const char*>address(values),
         rows.offsets.itemsize, rows.values.itemsize, rows.n_columns, len(rows.values),
+        0 if one_hot else values.itemsize,
     )
 
 
@@ -63,6 +68,7 @@ cdef inline Weights view_weights(object array, bint writable) except *:
     cdef Weights weights
     weights.data = address(array, writable)
     weights.slots, weights.outputs = array.shape[1:]
+    weights.kept = NULL
     return weights
 
 
@@ -75,7 +81,7 @@ cdef inline int64_t offset_at(const Matrix* X, int64_t i) noexcept nogil:
 cdef inline Row stored_between(const Matrix* X, int64_t start, int64_t stop) noexcept nogil:
     cdef Row row
     row.columns = X.columns + start
-    row.values = X.values + start * X.item_size
+    row.values = X.values + start * X.value_stride
     row.length = stop - start
     return row
 

@@ -23,6 +23,7 @@ class Rows:
     values: np.ndarray  # float32 or float64
     n_columns: int
     squares: float = np.nan  # The sum of the squared values, which the check finds on its way.
+    ones: np.ndarray | None = None  # If every value is 1: as many as the longest row has.
 
     @property
     def n_rows(self) -> int:
@@ -58,7 +59,9 @@ def checked_rows(X: Any, dtype: DTypeLike | None = None, threads: int = 1) -> Ro
     if found["descents"] or found["zeros"]:
         rows = _compacted(rows)
         found = _survey(rows, threads)
-    return replace(rows, squares=found["squares"])
+    one_hot = found["ones"] == rows.n_stored
+    ones = np.ones(np.diff(rows.offsets).max(), rows.dtype) if one_hot else None
+    return replace(rows, squares=found["squares"], ones=ones)
 
 
 def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
@@ -158,7 +161,7 @@ def _survey(rows: Rows, threads: int, line: str = "row", place: str = "column") 
         return found
 
     parts = map_range(survey, rows.n_rows, rows.n_stored // 4, threads)
-    return {key: sum(part[key] for part in parts) for key in ("zeros", "descents", "squares")}
+    return {key: sum(part[key] for part in parts) for key in parts[0]}
 
 
 def _explain(rows: Rows, line: str, place: str) -> NoReturn:
@@ -179,7 +182,7 @@ def _explain(rows: Rows, line: str, place: str) -> NoReturn:
     raise ValueError(describe_non_finite(rows.values[at], f"{where}, {place} {columns[at]}"))
 
 
-def describe_non_finite(value: np.floating, where: str) -> str:
+def describe_non_finite(value: Any, where: str) -> str:
     fault = "NaN" if np.isnan(value) else f"infinity or a value too large for {value.dtype}"
     return f"X contains {fault} in {where}."
 

@@ -73,4 +73,4 @@ def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> n
     with np.errstate(over="ignore"):
         if np.isinf(weights.sum()):
             raise ValueError(f"The sum of {name} is too large for float64. Scale it down.")
-    return np.require(weights, requirements="CA")
+    return np.require(weights, requirements=["C", "A"])

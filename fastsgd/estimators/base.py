@@ -72,7 +72,7 @@ class Estimator(BaseEstimator, ABC):
 
     def _store_parameters(self, arguments: Mapping[str, Any]) -> None:
         """Takes the `locals()` of an `__init__`, which scikit-learn allows to do nothing else."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _check_parameters(self) -> None:
         check_parameters(self, self._allowed)

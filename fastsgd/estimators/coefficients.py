@@ -41,7 +41,7 @@ class LinearEstimator(Estimator):
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, and drop the training state, to save memory."""
         self.coef_ = sp.csr_matrix(self._fitted()._model.weights.T)
-        vars(self).pop("_learner", None)
+        self.__dict__.pop("_learner", None)
         return self
 
     def densify(self) -> Self:

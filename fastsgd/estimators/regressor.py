@@ -38,7 +38,7 @@ class Regressor(RegressorMixin, Estimator):
         y = np.asarray(y)
         if y.dtype.kind == "c":
             raise ValueError("y must hold real numbers. Complex data not supported.")
-        y = np.require(y if y.ndim == 1 else column_or_1d(y, warn=True), np.float64, "CA")
+        y = np.require(y if y.ndim == 1 else column_or_1d(y, warn=True), np.float64, ["C", "A"])
         require_length(y, n_rows)
         require_finite(y, "y")
         if self.loss == "poisson" and (negative := y < 0).any():

@@ -1,12 +1,12 @@
 """The checked keywords of a read."""
 
-import os
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 
+from fastsgd.core.threads import thread_count
 from fastsgd.io._limits import MAX_FEATURES
 
 
@@ -52,10 +52,7 @@ class ReadOptions:
     @property
     def n_threads(self) -> int:
         # Each thread holds blocks in memory, so more of them than cores would only cost.
-        affinity = getattr(os, "sched_getaffinity", None)
-        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-        n_jobs = int(self.n_jobs or 1)
-        return min(n_jobs, cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+        return min(thread_count(self.n_jobs or None), thread_count(-1))
 
 
 def check_flag(name: str, value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Plain NumPy twins of the algorithms: dense, eager, slow and obvious. They are the test oracles."""
+"""Plain NumPy twins of the algorithms: dense, eager and obvious. They are the test oracles."""
 
 from fastsgd.reference.losses import loss_and_slope, objective
 from fastsgd.reference.sgd import adagrad, auto_sgd, ftrl, scheduled_sgd

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fastsgd._kernels.rows import KEPT_BYTES
 from fastsgd.core.arrays import aligned_copy, aligned_zeros
 from fastsgd.core.linear import score_rows
 from fastsgd.core.losses import Loss
@@ -23,7 +24,7 @@ Tally = dict[str, float]
 
 
 def empty_tally() -> Tally:
-    return {"loss": 0.0, "mistakes": 0.0, "weight": 0.0}
+    return {"loss": 0.0, "mistakes": 0.0, "weight": 0.0, "product": 1.0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,7 @@ class Learner(ABC):
         self.clock = {"steps": 0.0, "rows": 0.0, "rows_per_step": 1.0, "mean_count": 0.0}
         self.statistics: Statistics = no_statistics()
         self.streaming = True
+        self.far_weights = False  # Whether kernels prefetch weights. It never changes a result.
 
     @abstractmethod
     def run(self, rows: Rows, targets: Targets, order: np.ndarray, tally: Tally) -> Tally:
@@ -101,10 +103,11 @@ class Learner(ABC):
             "fit_intercept": recipe.fit_intercept,
             "regression": self.regression,
             "streaming": self.streaming,
+            "far_weights": self.far_weights,
         }
 
     def scratch(self) -> np.ndarray:
-        return aligned_zeros((5, self.weights.shape[2]))
+        return aligned_zeros((KEPT_BYTES // 8 + 5 * self.weights.shape[2],))
 
     def coefficients(self, threads: int = 1) -> np.ndarray:
         """Columns x outputs, in an array of their own."""

@@ -12,8 +12,9 @@ import numpy as np
 
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
-from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together, slices
-from fastsgd.solvers.learner import Learner, Tally, empty_tally
+from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together
+from fastsgd.solvers.learner import Learner, Tally
+from fastsgd.solvers.pacing import Pacer
 
 LEAST_ROWS_PER_THREAD = 1000
 MOST_MERGES = 8  # In an epoch.
@@ -49,13 +50,13 @@ class Replicas:
         self.merges = min(
             stored // (self.count * records * STEPS_PER_MERGED_WEIGHT) + 1, MOST_MERGES
         )
-        self.learner, self.rows = learner, rows
-        self.others = [learner.copy() for _ in range(self.count - 1)]
+        self.team = [learner, *(learner.copy() for _ in range(self.count - 1))]
+        self.pacers = [Pacer(member, rows) for member in self.team]
 
     def run(self, targets: Targets, order: np.ndarray, advance: Callable[[int], object]) -> Tally:
         """One pass over `order`. `advance` hears how many rows have been done."""
         if self.count == 1:
-            return self._train(self.learner, targets, order, advance)
+            return self.pacers[0].train(targets, order, advance)
         tallies = [
             tally
             for part in np.array_split(order, self.merges)
@@ -66,35 +67,21 @@ class Replicas:
     def _round(
         self, targets: Targets, order: np.ndarray, advance: Callable[[int], object]
     ) -> list[Tally]:
-        learner, team = self.learner, [self.learner, *self.others]
+        learner, team = self.team[0], self.team
         rows_after = learner.clock["rows"] + len(order)
         learner.clock["rows_per_step"] = float(self.count)
-        for other in self.others:
+        for other in team[1:]:
             other.clock = dict(learner.clock)
         # Equal shares keep the lazy scalars equal; a row or two may fall into two of them.
         size = -(-len(order) // self.count)
         starts = [k * (len(order) - size) // (self.count - 1) for k in range(self.count)]
         tallies = run_together(
             [
-                partial(self._train, member, targets, order[start : start + size], advance)
-                for member, start in zip(team, starts, strict=True)
+                partial(pacer.train, targets, order[start : start + size], advance)
+                for pacer, start in zip(self.pacers, starts, strict=True)
             ]
         )
         merge([member.weights for member in team], self.count)
         merge([member.intercepts for member in team])
         learner.clock |= {"rows": rows_after, "rows_per_step": 1.0}
         return tallies
-
-    def _train(
-        self,
-        learner: Learner,
-        targets: Targets,
-        order: np.ndarray,
-        advance: Callable[[int], object],
-    ) -> Tally:
-        tally = empty_tally()
-        work_per_row = (self.rows.n_stored // self.rows.n_rows + 10) * targets.outputs
-        for start, stop in slices(0, len(order), 1 + (1 << 18) // work_per_row):
-            tally = learner.run(self.rows, targets, order[start:stop], tally)
-            advance(stop - start)
-        return tally

@@ -14,4 +14,5 @@ cdef extern from *:
 
 
 def supported_levels():
-    return ["baseline"] + ["avx2"] * HAS_AVX2 + ["avx512"] * HAS_AVX512
+    runs = {"baseline": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
+    return [level for level in runs if runs[level]]

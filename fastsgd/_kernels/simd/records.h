@@ -5,6 +5,8 @@
 
 namespace {
 
+constexpr bool HAS_SCATTER = VECTOR_BYTES == 64;
+
 template <int Bytes> using Bits = Vector<float, Bytes / 4>;
 
 #if defined(__AVX2__)
@@ -94,6 +96,12 @@ template <class T, int S> struct Records {
     }
 
     static INLINE void write(T* base, const int32_t* columns, V* slots) {
+#if defined(__AVX512F__)
+        if constexpr (SIZE == 4)
+            return _mm512_i32scatter_ps(base, load<__m512i>(columns), slots[0], 4);
+        else if constexpr (S == 1)
+            return _mm512_i32scatter_pd(base, load<__m256i>(columns), slots[0], 8);
+#endif
         zip<S>(slots, std::make_integer_sequence<int, N>());
         for (int k = S - 1; k >= 0; k--)
             unpack<VECTOR_BYTES, SIZE>((char*)base, columns + k * N / S,

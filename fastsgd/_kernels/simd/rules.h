@@ -7,11 +7,11 @@
 namespace {
 
 template <int Slots> struct Dot {
-    static constexpr int slots = Slots, sums = 1, written = 0;
+    static constexpr int slots = Slots, sums = 1, written = 0, cost = FULL_VECTORS_PAY;
     template <class V> INLINE void apply(V x, V* record, V, V* sum) const { sum[0] += x * record[0]; }
 };
 
-template <class T> void dot(Row row, Weights weights, double* scores) {
+template <class T> void dot(const Row& row, const Weights& weights, double* scores) {
     if (weights.slots == 1) sweep<T>(row, weights, Dot<1>{}, nullptr, scores);
     else if (weights.slots == 2) sweep<T>(row, weights, Dot<2>{}, nullptr, scores);
     else sweep<T>(row, weights, Dot<4>{}, nullptr, scores);
@@ -21,6 +21,7 @@ template <class T> void dot(Row row, Weights weights, double* scores) {
 template <class T, bool L1, bool Averaged> struct ScaledUpdate {
     static constexpr int slots = 1 << (L1 + Averaged), PAID = 1, MEAN = slots - 1;
     static constexpr int sums = 0, written = 1 | L1 << PAID | Averaged << MEAN;
+    static constexpr int cost = L1 ? ALL_VECTORS_PAY : KEPT_VECTORS_PAY, keeps_rest = false;
     T scale, unscale, scale_sum, due;
 
     explicit ScaledUpdate(const ScaledStep* step)
@@ -40,7 +41,7 @@ template <class T, bool L1, bool Averaged> struct ScaledUpdate {
 };
 
 template <class T>
-void scaled_update(Row row, Weights weights, const double* steps, const ScaledStep* step) {
+void scaled_update(const Row& row, const Weights& weights, const double* steps, const ScaledStep* step) {
     auto run = [&](auto op) __attribute__((always_inline)) {
         sweep<T>(row, weights, op, steps, nullptr);
     };
@@ -52,7 +53,7 @@ void scaled_update(Row row, Weights weights, const double* steps, const ScaledSt
 
 template <class T, bool ScaleFree> struct Adaptive {
     enum { WEIGHT, PAID, HISTORY, LAG };
-    static constexpr int slots = 4;
+    static constexpr int slots = 4, cost = ALL_VECTORS_PAY, keeps_rest = true;
     static constexpr T TINY = std::numeric_limits<T>::min();
     T stiffness, offset, l1_due, l2_due, mean_count, floor, limit;
 
@@ -65,6 +66,7 @@ template <class T, bool ScaleFree> struct Adaptive {
     template <class V> INLINE void meet(V x, V* record) const {
         if constexpr (ScaleFree) {
             const V least = floor * x * x, history = record[HISTORY];
+            if (!any_above(least, history)) return;
             const V growth = history > 0 ? least - 16 * history : V{};
             const auto stale = smaller(growth, magnitude(record[WEIGHT] * x) - limit) > 0;
             for (int slot : {WEIGHT, PAID, LAG}) record[slot] = stale ? V{} : record[slot];
@@ -112,13 +114,13 @@ template <class T, bool ScaleFree> struct AdaptiveUpdate : Adaptive<T, ScaleFree
 };
 
 template <class T>
-void adaptive_scores(Row row, Weights weights, const AdaptiveStep* step, double* sums) {
+void adaptive_scores(const Row& row, const Weights& weights, const AdaptiveStep* step, double* sums) {
     if (step->scale_free) sweep<T>(row, weights, AdaptiveScores<T, true>(step), nullptr, sums);
     else sweep<T>(row, weights, AdaptiveScores<T, false>(step), nullptr, sums);
 }
 
 template <class T>
-void adaptive_update(Row row, Weights weights, const double* slopes, const AdaptiveStep* step) {
+void adaptive_update(const Row& row, const Weights& weights, const double* slopes, const AdaptiveStep* step) {
     if (step->scale_free) sweep<T>(row, weights, AdaptiveUpdate<T, true>(step), slopes, nullptr);
     else sweep<T>(row, weights, AdaptiveUpdate<T, false>(step), slopes, nullptr);
 }

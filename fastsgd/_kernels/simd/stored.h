@@ -9,7 +9,7 @@
 
 namespace {
 
-template <class T> double squares(Row row) {
+template <class T> double squares(const Row& row) {
     constexpr int N = LANES<double>;
     const T* values = (const T*)row.values;
     Vector<double> sums{};
@@ -22,33 +22,66 @@ template <class T> double squares(Row row) {
     return total(sums + x * x);
 }
 
-// Branch-free, so that the compiler vectorises it and the check runs at the speed of memory.
-template <class T> void survey(Row run, int64_t n_columns, Survey* found) {
-    constexpr int64_t BLOCK = 256, AHEAD = 512;
+template <class T, int N> struct Tallies {
+    static constexpr int HALF = (N + 1) / 2, STEP = sizeof(T) == 4 ? N : HALF;
+    using Columns = Vector<int32_t, N>;
+    using Values = Vector<T, STEP>;
+    Columns outside{}, descents{};
+    Values zeros{}, ones{};
+    Vector<double, HALF> squares{};
+
+    INLINE void add(const int32_t* columns, const int32_t* next, const T* values, uint32_t width) {
+        outside = load<Vector<uint32_t, N>>(columns) >= width ? outside + 1 : outside;
+        descents = load<Columns>(next) <= load<Columns>(columns) ? descents + 1 : descents;
+        for (int k = 0; k < N; k += STEP) {
+            zeros = load<Values>(values + k) == 0 ? zeros + 1 : zeros;
+            ones = load<Values>(values + k) == 1 ? ones + 1 : ones;
+        }
+        Vector<double, HALF> sum{};
+        for (int k = 0; k < N; k += HALF) {
+            const auto x = convert<Vector<double, HALF>>(load<Vector<T, HALF>>(values + k));
+            sum += x * x;
+        }
+        squares += sum;
+    }
+
+    INLINE void report(Survey* found) const {
+        found->outside += total(outside);
+        found->descents += total(descents);
+        found->zeros += int64_t(total(zeros));
+        found->ones += int64_t(total(ones));
+        found->squares += total(squares);
+    }
+};
+
+// One pass without branches, so that the check runs at the speed of memory.
+template <class T> void survey(const Row& run, int64_t n_columns, Survey* found) {
+    constexpr int BLOCK = 2048, N = LANES<int32_t>, AHEAD = 1024;
     for (int64_t start = 0; start < run.length; start += BLOCK) {
-        const int count = std::min(BLOCK, run.length - start);
+        const int count = std::min<int64_t>(BLOCK, run.length - start);
         const int32_t* columns = run.columns + start;
         const T* values = (const T*)run.values + start;
-        for (int i = 0; i < BLOCK; i += 16) __builtin_prefetch(columns + AHEAD + i);
-        for (int i = 0; i < BLOCK; i += 64 / sizeof(T)) __builtin_prefetch(values + AHEAD + i);
         const int pairs = count - (start + count == run.length);
-        int outside = 0, descents = 0, zeros = 0, non_finite = 0;
-        for (int i = 0; i < count; i++) outside += uint32_t(columns[i]) >= uint32_t(n_columns);
-        for (int i = 0; i < pairs; i++) descents += columns[i + 1] <= columns[i];
-        for (int i = 0; i < count; i++) zeros += values[i] == 0;
-        const double sum = squares<T>({columns, values, count});
-        if (!std::isfinite(sum))
-            for (int i = 0; i < count; i++) non_finite += !std::isfinite(values[i]);
-        found->outside += outside;
-        found->descents += descents;
-        found->zeros += zeros;
-        found->non_finite += non_finite;
-        found->squares += sum;
+        Tallies<T, N> wide;
+        Tallies<T, 1> rest;
+        int i = 0;
+        for (; i + N <= pairs; i += N) {
+            __builtin_prefetch(columns + i + AHEAD, 0, 2);
+            for (int k = 0; k < N; k += 64 / sizeof(T)) __builtin_prefetch(values + i + k + AHEAD, 0, 2);
+            wide.add(columns + i, columns + i + 1, values + i, n_columns);
+        }
+        const int32_t above_all = INT32_MAX;
+        for (; i < count; i++)
+            rest.add(columns + i, i < pairs ? columns + i + 1 : &above_all, values + i, n_columns);
+        wide.report(found);
+        rest.report(found);
+        if (!std::isfinite(found->squares))  // The only sign of NaN or infinity, or an overflow.
+            for (i = 0; i < count; i++) found->non_finite += !std::isfinite(values[i]);
     }
 }
 
 // Counting the smaller columns is quadratic, but has no branches and wins on all but long rows.
-template <class T> void sort(Row row, int32_t* columns, void* values) {
+template <class T> void sort(const Row& row, int32_t* columns, void* values) {
     constexpr int N = LANES<int32_t>, LONG_ROW = 64 * N;
     const int32_t* from = row.columns;
     int32_t* source = columns;

@@ -2,6 +2,8 @@
 // the lanes; several outputs put the outputs there. An operation is written once, for any lanes:
 //
 //   slots, sums   how many values a weight's record holds, and how many totals come back
+//   cost          how much arithmetic a weight takes, which decides where lanes pay
+//   keeps_rest    whether a last, partly filled vector goes through Weights::kept too
 //   written       a bit for each slot that it changes
 //   apply(x, record, input, sums), where `input` is a number given for each output
 #pragma once
@@ -9,6 +11,10 @@
 #include "table.h"
 
 namespace {
+
+// Filling lanes from scattered weights costs as much as a few scalar operations, and a partly
+// filled vector costs as much as a full one.
+enum Cost { KEPT_VECTORS_PAY, FULL_VECTORS_PAY, ALL_VECTORS_PAY };
 
 // Takes outputs [first, outputs) in blocks of N lanes, and the rest in narrower blocks.
 template <class T, int N, class Op>
@@ -34,28 +40,49 @@ INLINE void across_outputs(Row row, T* data, int64_t outputs, int64_t first, con
 }
 
 template <class T, class Op>
-INLINE void across_columns(Row row, T* data, const Op op, const double* inputs, double* totals) {
+INLINE void across_columns(Row row, T* data, T* kept, const Op op, const double* inputs,
+                           double* totals) {
     using V = Vector<T>;
     using Access = Records<T, Op::slots>;
-    constexpr int N = LANES<T>;
+    constexpr int N = LANES<T>, S = Op::slots;
     const T* values = (const T*)row.values;
     const V input = splat<V>(T(Op::written ? inputs[0] : 0));
     V sums[Op::sums + 1] = {};
-    auto visit = [&](const int32_t* columns, V x) __attribute__((always_inline)) {
-        V record[Op::slots];
-        Access::read(data, columns, record);
+    auto visit = [&](const int32_t* columns, V x, T* keep) __attribute__((always_inline)) {
+        V record[S];
+        if (Op::written && keep)
+            for (int s = 0; s < S; s++) record[s] = load<V>(keep + s * N);
+        else
+            Access::read(data, columns, record);
+        if (!Op::written && keep)
+            for (int s = 0; s < S; s++) store(keep + s * N, record[s]);
         op.apply(x, record, input, sums);
         if (Op::written) Access::write(data, columns, record);
     };
+    auto place = [=](int64_t i) { return kept && i < KEPT_BYTES / Access::SIZE ? kept + i * S : nullptr; };
+
     int64_t i = 0;
-    for (; i + N <= row.length; i += N) visit(row.columns + i, load<V>(values + i));
-    if (const int rest = row.length - i) {
-        // Padding lanes hold x = 0 and a column that is safe to read.
-        int32_t columns[N];
-        store(columns, load_first<N>(row.columns + i, rest, row.columns[i]));
-        visit(columns, load_first<N>(values + i, rest, T(0)));
+    if (Op::cost != KEPT_VECTORS_PAY || (kept && HAS_SCATTER))
+        for (; i + N <= row.length; i += N) visit(row.columns + i, load<V>(values + i), place(i));
+    if constexpr (Op::cost == ALL_VECTORS_PAY) {
+        static_assert(S > 1 || !Op::written, "a scatter would let padding lanes overwrite lane 0");
+        if (const int rest = row.length - i) {
+            // Padding lanes hold x = 0 and a column that is safe to read.
+            int32_t columns[N];
+            store(columns, load_first<N>(row.columns + i, rest, row.columns[i]));
+            visit(columns, load_first<N>(values + i, rest, T(0)), Op::keeps_rest ? place(i) : nullptr);
+        }
+        for (int s = 0; s < Op::sums; s++) totals[s] = total(sums[s]);
+    } else {
+        T whole[Op::sums + 1] = {}, rest[Op::sums + 1] = {};
+        if (i)
+            for (int s = 0; s < Op::sums; s++) whole[s] = total(sums[s]);
+        for (; i < row.length; i++) {
+            op.apply(values[i], data + int64_t(row.columns[i]) * S, input[0], rest);
+            __asm__("" : "+r"(i));  // Keeps the compiler from vectorising this loop, to its cost.
+        }
+        for (int s = 0; s < Op::sums; s++) totals[s] = whole[s] + rest[s];
     }
-    for (int s = 0; s < Op::sums; s++) totals[s] = total(sums[s]);
 }
 
 template <class T, class Op>
@@ -64,7 +91,7 @@ INLINE void sweep(Row row, Weights weights, const Op op, const double* inputs, d
     if (weights.outputs > 1)
         across_outputs<T, LANES<T>>(row, data, weights.outputs, 0, op, inputs, totals);
     else if constexpr (Op::slots <= LANES<T>)
-        across_columns(row, data, op, inputs, totals);
+        across_columns(row, data, (T*)weights.kept, op, inputs, totals);
     else  // A record wider than a vector.
         across_outputs<T, 1>(row, data, 1, 0, op, inputs, totals);
 }

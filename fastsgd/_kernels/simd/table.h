@@ -13,7 +13,12 @@ struct Row {
 struct Weights {
     void* data;
     int64_t slots, outputs;
+    // Optional scratch of KEPT_BYTES, for a caller whose every update follows the scoring of the
+    // same row: scoring leaves the records here, already in lanes, and the update starts from them.
+    void* kept = nullptr;
 };
+
+constexpr int KEPT_BYTES = 1 << 14;
 
 struct ScaledStep {
     double scale;      // w = scale * v
@@ -32,18 +37,19 @@ struct AdaptiveStep {
 
 // What a run of stored values holds. A descent is a column that is not above the one before it.
 struct Survey {
-    int64_t outside, non_finite, zeros, descents;
+    int64_t outside, non_finite, zeros, ones, descents;
     double squares;
 };
 
+// Structs go by reference: copying a freshly written one stalls until all earlier stores land.
 struct Primitives {
-    void (*survey)(Row run, int64_t n_columns, Survey* found);
-    void (*sort)(Row row, int32_t* columns, void* values);
-    double (*squares)(Row row);
-    void (*dot)(Row row, Weights weights, double* scores);
-    void (*scaled_update)(Row row, Weights weights, const double* steps, const ScaledStep* step);
+    void (*survey)(const Row& run, int64_t n_columns, Survey* found);
+    void (*sort)(const Row& row, int32_t* columns, void* values);
+    double (*squares)(const Row& row);
+    void (*dot)(const Row& row, const Weights& weights, double* scores);
+    void (*scaled_update)(const Row& row, const Weights& weights, const double* steps, const ScaledStep* step);
     // Fills sums with 3 x outputs: x.w, x.lag, and the score change per unit of slope.
-    void (*adaptive_scores)(Row row, Weights weights, const AdaptiveStep* step, double* sums);
-    void (*adaptive_update)(Row row, Weights weights, const double* slopes,
+    void (*adaptive_scores)(const Row& row, const Weights& weights, const AdaptiveStep* step, double* sums);
+    void (*adaptive_update)(const Row& row, const Weights& weights, const double* slopes,
                             const AdaptiveStep* step);
 };

@@ -45,6 +45,20 @@ template <class V> INLINE V smaller(V a, V b) { return a < b ? a : b; }
 template <class V> INLINE V magnitude(V a) { return larger(a, -a); }
 template <class V> INLINE V clamp(V a, V low, V high) { return smaller(larger(a, low), high); }
 
+// May answer true in doubt: it only guards shortcuts.
+template <class V> INLINE bool any_above(V a, V b) {
+    if constexpr (std::is_arithmetic_v<V>) return a > b;
+#if defined(__AVX512F__)
+    else if constexpr (sizeof a == 64 && sizeof a[0] == 4) return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
+    else if constexpr (sizeof a == 64) return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ);
+#endif
+#if defined(__AVX2__)
+    else if constexpr (sizeof a == 32) return _mm256_movemask_ps((__m256)(a > b));
+    else if constexpr (sizeof a == 16) return _mm_movemask_ps((__m128)(a > b));
+#endif
+    else return true;
+}
+
 template <class V> INLINE V root(V a) {
     if constexpr (std::is_floating_point_v<V>) {
         return std::sqrt(a);
