@@ -5,11 +5,10 @@ from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
 from fastsgd._kernels.losses cimport (
-    HUBER, LOG_LOSS, MULTINOMIAL, PERCEPTRON, POISSON, Loss,
-    evaluate, evaluate_row, logistic_parts, multinomial,
+    LOG_LOSS, MULTINOMIAL, PERCEPTRON, Loss, evaluate, evaluate_row, logistic_parts, multinomial
 )
 from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Row, Weights
-from fastsgd._kernels.progress cimport Problem, Statistics, Tally, observe, record
+from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
     Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
 )
@@ -38,23 +37,16 @@ cdef double TINY = 1e-300
 cdef inline void set_units(
     AdaptiveStep* step, const Rule* rule, const Problem* problem, const Statistics* seen
 ) noexcept nogil:
-    cdef double score_unit = 1, slope_unit = 1
     if not rule.scale_free:
         step.stiffness, step.offset, step.floor, step.limit = rule.stiffness, rule.offset, 0, 0
         return
-    if problem.loss.kind == POISSON:
-        slope_unit = seen.center + seen.spread
-    elif problem.regression:
-        score_unit = seen.spread
-        slope_unit = 1.0 if problem.loss.bounded_slope else score_unit
-    if problem.loss.kind == HUBER:
-        slope_unit = min(score_unit, problem.loss.parameter)
+    cdef Units units = units_of(problem, seen)
     step.offset = 0
-    step.floor = FLOOR * slope_unit
-    step.limit = TRUSTED_SCORES * score_unit
+    step.floor = FLOOR * units.slope
+    step.limit = TRUSTED_SCORES * units.score
     step.stiffness = 0  # Until the targets have shown a scale, there is nothing to learn.
-    if score_unit > 0 and slope_unit > 0:
-        step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / score_unit
+    if units.score > 0 and units.slope > 0:
+        step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / units.score
 
 
 def history_floor(Problem problem, Rule rule, Statistics seen):
@@ -161,10 +153,11 @@ cdef inline void take_steps(
             for k in range(outputs):
                 size = fabs(slopes[k])
                 if rule.scale_free:
+                    change = -slopes[k] / (bias_stiffness * max(history[k], 0.5 * size))
                     history[k] += size * (size / (2 * history[k] + size))
                 else:
                     history[k] = sqrt(history[k] * history[k] + size * size)
-                change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
+                    change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
                 intercept[k] += change
                 lag[k] += clock.mean_count * change
 

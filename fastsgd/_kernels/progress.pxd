@@ -3,7 +3,9 @@
 from libc.math cimport fabs, log
 from libc.stdint cimport int64_t
 
-from fastsgd._kernels.losses cimport LOG_LOSS, PERCEPTRON, Loss, evaluate_row, logistic_parts
+from fastsgd._kernels.losses cimport (
+    HUBER, LOG_LOSS, PERCEPTRON, POISSON, Loss, evaluate_row, logistic_parts
+)
 from fastsgd._kernels.primitives cimport Row
 from fastsgd._kernels.views cimport Matrix
 
@@ -52,6 +54,22 @@ cdef inline void observe(
     seen.spread += share * (fabs(deviation) - seen.spread)
     if problem.fit_intercept:
         seen.center += share * deviation
+
+
+cdef struct Units:
+    double score, slope  # Typical sizes; 0 while a stream's targets have all been equal.
+
+
+cdef inline Units units_of(const Problem* problem, const Statistics* seen) noexcept nogil:
+    cdef Units units = Units(1, 1)
+    if problem.loss.kind == POISSON:
+        units.slope = seen.center + seen.spread
+    elif problem.regression:
+        units.score = seen.spread
+        units.slope = 1.0 if problem.loss.bounded_slope else units.score
+    if problem.loss.kind == HUBER:
+        units.slope = min(units.score, problem.loss.parameter)
+    return units
 
 
 cdef inline void record(

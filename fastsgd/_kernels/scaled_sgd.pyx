@@ -1,12 +1,12 @@
 """SGD with one step size for all columns: lazy scale, cumulative L1 and lazy averaging."""
 
-from libc.math cimport pow
+from libc.math cimport pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
 from fastsgd._kernels.losses cimport evaluate
 from fastsgd._kernels.primitives cimport KEPT_BYTES, Row, ScaledStep, Weights
-from fastsgd._kernels.progress cimport Problem, Statistics, Tally, observe, record
+from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
     Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
 )
@@ -36,6 +36,9 @@ cdef struct Clock:
 
 cdef double SMALLEST_SCALE = 1e-6
 cdef double MOST_CANCELLATION = 16  # The lazy mean loses about this factor in precision.
+# Every row moves the intercept, so under large steps it is the noisiest weight. Its step is at
+# most this over the root of the step count, in the units of the target.
+cdef double INTERCEPT_LIMIT = 3
 cdef double WIPE = 1e-20  # Stands for a decay of 0, which a scale cannot hold.
 
 
@@ -75,7 +78,9 @@ cdef inline int64_t take_steps(
     cdef double* intercept_sum = intercept + outputs
     cdef double* scores = y + outputs
     cdef double* slopes = y + 2 * outputs
-    cdef double eta, decay, weight, value, size, squares, unused, unit_weight = 0, bias_rate = 0
+    cdef double eta, decay, weight, value, size, squares, unused, bias_step
+    cdef double unit_weight = 0, bias_rate = 0, bias_limit = 0
+    cdef Units units
     cdef int64_t done, k
     cdef bint moved
     cdef Row row
@@ -94,6 +99,11 @@ cdef inline int64_t take_steps(
         if problem.streaming or done == 0:
             unit_weight = seen.rows / seen.weight
             bias_rate = intercept_rate(seen) if problem.fit_intercept else 0.0
+            units = units_of(problem, seen)
+            bias_limit = INTERCEPT_LIMIT * units.score / units.slope if units.slope else 0.0
+        bias_step = eta * bias_rate
+        if schedule.kind < PA1:
+            bias_step = min(bias_step, bias_limit / sqrt(clock.steps + 1))
 
         X.ops.dot(row, W, scores)
         look_ahead(X, Y, W, order + done, count - done)
@@ -110,12 +120,13 @@ cdef inline int64_t take_steps(
                 slopes[k] *= aggressive_size(schedule, value, squares) / eta
         clock.scale *= decay
         clock.l1_due += eta * problem.l1
-        size = -eta * weight * unit_weight
+        weight *= unit_weight
+        size = -eta * weight / clock.scale
         moved = schedule.l1
         for k in range(outputs):
             moved |= slopes[k] != 0
-            intercept[k] += slopes[k] * (size * bias_rate)
-            slopes[k] *= size / clock.scale
+            intercept[k] -= slopes[k] * (weight * bias_step)
+            slopes[k] *= size
         if moved:
             step.scale, step.scale_sum, step.l1_due = clock.scale, clock.scale_sum, clock.l1_due
             X.ops.scaled_update(row, W, slopes, &step)

@@ -12,7 +12,7 @@ from fastsgd.core.threads import slices
 from fastsgd.solvers.learner import Learner, Tally, empty_tally
 
 FIRST_SLICE_WORK = 1 << 18
-CACHED_BYTES = 2 << 20
+CACHED_BYTES = 1 << 20
 TRIALS = 3  # Slices with the prefetching of weights, and as many without.
 
 

@@ -95,18 +95,23 @@ template <class T, bool ScaleFree> struct AdaptiveUpdate : Adaptive<T, ScaleFree
 
     template <class V> INLINE void apply(V x, V* record, V slope, V*) const {
         this->meet(x, record);
-        const V gradient = slope * x, old = record[Rule::WEIGHT];
+        const V gradient = slope * x, old = record[Rule::WEIGHT], due = splat<V>(this->l1_due);
         V& history = record[Rule::HISTORY];
+        if (!ScaleFree) history = root(history * history + gradient * gradient);
+        V inertia = this->stiffness * history + this->offset, rate = 1 / (inertia + this->l2_due);
         if (ScaleFree) {
+            // The rate comes from earlier rows, so its division need not wait for this row's loss,
+            // unless this gradient dwarfs them.
+            const V size = magnitude(gradient * x), twice = history + history;
+            if (any_above(size, twice)) {
+                inertia = this->stiffness * larger(history, size * T(0.5));
+                rate = 1 / (inertia + this->l2_due);
+            }
             // Grows like the root of the summed squares, but squares nothing, so cannot overflow.
-            const V size = magnitude(gradient * x);
-            history += size * (size / (2 * history + size + Rule::TINY));
-        } else {
-            history = root(history * history + gradient * gradient);
+            history += size * (size / (twice + size + Rule::TINY));
         }
-        const V inertia = this->stiffness * history + this->offset, due = splat<V>(this->l1_due);
         const V pull = inertia * old + record[Rule::PAID] - gradient;
-        const V l1_paid = clamp(pull, -due, due), w = (pull - l1_paid) / (inertia + this->l2_due);
+        const V l1_paid = clamp(pull, -due, due), w = (pull - l1_paid) * rate;
         record[Rule::PAID] = l1_paid + (this->l2_due - Rule::TINY) * w;
         record[Rule::LAG] += this->mean_count * (w - old);
         record[Rule::WEIGHT] = w;
