@@ -39,6 +39,8 @@ cdef double MOST_CANCELLATION = 16  # The lazy mean loses about this factor in p
 # Every row moves the intercept, so under large steps it is the noisiest weight. Its step is at
 # most this over the root of the step count, in the units of the target.
 cdef double INTERCEPT_LIMIT = 3
+# Replicas on their own clocks take steps too noisy for the hinge; on the common clock, too short.
+cdef double REPLICA_HASTE = 0.65
 cdef double WIPE = 1e-20  # Stands for a decay of 0, which a scale cannot hold.
 
 
@@ -80,6 +82,7 @@ cdef inline int64_t take_steps(
     cdef double* slopes = y + 2 * outputs
     cdef double eta, decay, weight, value, size, squares, unused, bias_step
     cdef double unit_weight = 0, bias_rate = 0, bias_limit = 0
+    cdef double pace = 1 + REPLICA_HASTE * (1 - 1 / clock.rows_per_step)
     cdef Units units
     cdef int64_t done, k
     cdef bint moved
@@ -131,7 +134,7 @@ cdef inline int64_t take_steps(
             step.scale, step.scale_sum, step.l1_due = clock.scale, clock.scale_sum, clock.l1_due
             X.ops.scaled_update(row, W, slopes, &step)
 
-        clock.steps += 1
+        clock.steps += pace
         clock.rows += clock.rows_per_step
         if clock.rows >= schedule.average_from:
             clock.scale_sum += clock.scale

@@ -30,7 +30,9 @@ class Pacer:
         learner, tally = self.learner, empty_tally()
         work_per_row = (self.rows.n_stored // self.rows.n_rows + 10) * targets.outputs
         for start, stop in slices(0, len(order), 1 + FIRST_SLICE_WORK // work_per_row):
-            trying = start and len(self.trials) < 2 * TRIALS and learner.weights.nbytes > CACHED_BYTES
+            trying = (
+                start and len(self.trials) < 2 * TRIALS and learner.weights.nbytes > CACHED_BYTES
+            )
             if trying:
                 learner.far_weights = len(self.trials) % 2 == 1
             began = perf_counter()

@@ -1,8 +1,8 @@
 """Threads that each train a replica on a share of the rows, merged at fixed points.
 
 Sharing one set of weights is slower on skewed columns, whose cache lines bounce between cores,
-and would not be reproducible. Each replica counts only its own steps: under a 1/t schedule the
-mean of the replicas then moves as far as one learner would on all the rows.
+and would not be reproducible. A replica's schedule follows its own steps, not everyone's: under a
+1/t schedule the mean of the replicas then moves about as far as one learner would on all the rows.
 """
 
 from collections.abc import Callable, Sequence

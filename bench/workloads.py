@@ -1,0 +1,76 @@
+"""The data that benchmarks run on: public data sets from a folder, and large generated ones."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+CACHE = Path(__file__).parent / "results" / "data"
+
+
+class Shape(NamedTuple):
+    rows: int
+    columns: int
+    draws: int  # Columns drawn for a row, with repeats.
+    text: bool  # Rows of uneven length with tf-idf values, or else all ones.
+    classes: int = 2
+
+
+GENERATED = {
+    "newswire": Shape(500_000, 47_236, 75, text=True),
+    "clicks": Shape(1_000_000, 2**20, 39, text=False),
+    "wide": Shape(1_000_000, 2**24, 30, text=False),
+    "topics": Shape(100_000, 60_000, 80, text=True, classes=20),
+}
+
+
+def generate(shape: Shape) -> tuple[sp.csr_array, np.ndarray]:
+    """Column frequencies fall as 1 / (rank + 8); labels come from a logit model."""
+    rng = np.random.default_rng(0)
+    sizes = np.full(shape.rows, shape.draws)
+    if shape.text:
+        sizes = rng.lognormal(np.log(1.25 * shape.draws) - 0.25, 0.7, shape.rows)
+        sizes = np.maximum(sizes.astype(int), 3)
+    offsets = np.append(0, sizes.cumsum()).astype(np.int32)
+    ranks = (8 * np.power(1 + shape.columns / 8, rng.random(offsets[-1])) - 8).astype(np.int32)
+    columns = rng.permutation(shape.columns).astype(np.int32).take(ranks, mode="clip")
+    X = sp.csr_array((np.ones(len(columns), np.float32), columns, offsets), shape[:2])
+    X.sum_duplicates()
+    if shape.text:
+        rarity = np.log(shape.rows / (np.bincount(X.indices, minlength=shape.columns) + 1))
+        X.data = (rarity[X.indices] * np.log1p(X.data)).astype(np.float32)
+        X = normalize(X)
+    else:
+        X.data.fill(1)
+    outputs = 1 if shape.classes == 2 else shape.classes
+    logits = X @ rng.normal(size=(shape.columns, outputs)).astype(np.float32)
+    logits = 4 * (logits - logits.mean(axis=0)) / logits.std()
+    if outputs == 1:
+        return X, (logits[:, 0] + rng.logistic(size=shape.rows) > 0).astype(int)
+    return X, np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
+
+
+def generated(name: str) -> tuple[sp.csr_array, np.ndarray]:
+    path = CACHE / f"{name}.npz"
+    if not path.exists():
+        X, y = generate(GENERATED[name])
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.savez(path, data=X.data, indices=X.indices, indptr=X.indptr, y=y)
+    with np.load(path) as file:
+        X = sp.csr_array((file["data"], file["indices"], file["indptr"]), GENERATED[name][:2])
+        return X, file["y"]
+
+
+def real(folder: Path, name: str, target: str = "y") -> tuple[sp.csr_array, np.ndarray]:
+    """All rows of a data set, as float32. A name that ends in "-tfidf" is weighted so."""
+    path = folder / f"{name.removesuffix('-tfidf')}.npz"
+    X = sp.load_npz(path).astype(np.float32)
+    if name.endswith("-tfidf"):
+        X = TfidfTransformer(sublinear_tf=True).fit_transform(X).astype(np.float32)
+    X = sp.csr_array(X)
+    X.sort_indices()
+    with np.load(path) as file:
+        return X, file[target]
