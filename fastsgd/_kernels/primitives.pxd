@@ -23,7 +23,15 @@ cdef extern from "simd/table.h" nogil:
         int64_t outside, non_finite, zeros, descents
         double squares
 
+    ctypedef struct WidePrimitives:
+        double (*dot)(Row, const double*) noexcept nogil
+        double (*weighted_dot)(Row, const double*, const double*) noexcept nogil
+        void (*add)(Row, double, double*) noexcept nogil
+        void (*dots)(Row, const double*, int64_t, double*) noexcept nogil
+        void (*adds)(Row, const double*, int64_t, double*) noexcept nogil
+
     ctypedef struct Primitives:
+        WidePrimitives wide
         void (*survey)(Row, int64_t, Survey*) noexcept nogil
         void (*sort)(Row, int32_t*, void*) noexcept nogil
         double (*squares)(Row) noexcept nogil

@@ -20,3 +20,8 @@ def aligned_copy(array: np.ndarray) -> np.ndarray:
     copy = aligned_zeros(array.shape, array.dtype)
     copy[...] = array
     return copy
+
+
+def inner(a: np.ndarray, b: np.ndarray) -> float:
+    """The sum of a * b. Uses einsum, because BLAS would wake its own threads."""
+    return float(np.einsum("i,i", a.ravel(), b.ravel()))

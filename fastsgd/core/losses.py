@@ -14,22 +14,23 @@ class Traits(NamedTuple):
     classifies: bool
     regresses: bool
     bounded_slope: bool
+    curvature: float | None  # The largest second derivative; None for a loss with a kink.
     parameter: str | None = None  # The estimator parameter that shapes it.
 
 
 LOSSES = {
-    "hinge": Traits(True, False, True),
-    "perceptron": Traits(True, False, True),
-    "squared_hinge": Traits(True, False, False),
-    "modified_huber": Traits(True, False, True),
-    "log_loss": Traits(True, False, True),
-    "multinomial": Traits(False, False, True),  # Reached through multi_class, not by name.
-    "squared_error": Traits(True, True, False),
-    "huber": Traits(True, True, True, "epsilon"),
-    "epsilon_insensitive": Traits(True, True, True, "epsilon"),
-    "squared_epsilon_insensitive": Traits(True, True, False, "epsilon"),
-    "poisson": Traits(False, True, False),
-    "quantile": Traits(False, True, True, "quantile"),
+    "hinge": Traits(True, False, True, None),
+    "perceptron": Traits(True, False, True, None),
+    "squared_hinge": Traits(True, False, False, 2.0),
+    "modified_huber": Traits(True, False, True, 2.0),
+    "log_loss": Traits(True, False, True, 0.25),
+    "multinomial": Traits(False, False, True, 0.5),  # Reached through multi_class, not by name.
+    "squared_error": Traits(True, True, False, 1.0),
+    "huber": Traits(True, True, True, 1.0, "epsilon"),
+    "epsilon_insensitive": Traits(True, True, True, None, "epsilon"),
+    "squared_epsilon_insensitive": Traits(True, True, False, 2.0, "epsilon"),
+    "poisson": Traits(False, True, False, np.inf),
+    "quantile": Traits(False, True, True, None, "quantile"),
 }
 
 

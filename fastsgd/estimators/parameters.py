@@ -53,6 +53,11 @@ FRACTION = number("a number strictly between 0 and 1", lambda value: 0 < value <
 PARAMETERS = {
     "alpha": NOT_NEGATIVE,
     "average": Allowed("True, False or a number of rows", integer(0).accepts),
+    "bounds": or_none(
+        Allowed(
+            "a pair (low, high)", lambda value: isinstance(value, tuple | list) and len(value) == 2
+        )
+    ),
     "class_weight": Allowed(
         "a dict, 'balanced' or None",
         lambda value: isinstance(value, Mapping) or one_of(["balanced", None]).accepts(value),
@@ -61,6 +66,7 @@ PARAMETERS = {
     "epsilon": NOT_NEGATIVE,
     "eta0": POSITIVE,
     "fit_intercept": BOOLEAN,
+    "l1_radius": or_none(NOT_NEGATIVE),
     "l1_ratio": or_none(number("a number from 0 to 1", lambda value: 0 <= value <= 1)),
     "learning_rate": one_of(STEP_RULES),
     "max_iter": integer(1),

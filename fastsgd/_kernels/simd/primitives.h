@@ -2,11 +2,13 @@
 #pragma once
 #include "rules.h"
 #include "stored.h"
+#include "wide.h"
 
 namespace {
 
 template <class T>
-const Primitives TABLE = {survey<T>,        sort<T>,           squares<T>,        dot<T>,
+const Primitives TABLE = {WIDE<T>,
+                          survey<T>,        sort<T>,           squares<T>,        dot<T>,
                           scaled_update<T>, adaptive_scores<T>, adaptive_update<T>};
 
 void* primitives_for(int item_size) {

@@ -36,7 +36,17 @@ struct Survey {
     double squares;
 };
 
+// Rows against float64 vectors, or against float64 columns x outputs.
+struct WidePrimitives {
+    double (*dot)(Row row, const double* vector);
+    double (*weighted_dot)(Row row, const double* vector, const double* weights);
+    void (*add)(Row row, double step, double* vector);
+    void (*dots)(Row row, const double* weights, int64_t outputs, double* scores);
+    void (*adds)(Row row, const double* steps, int64_t outputs, double* weights);
+};
+
 struct Primitives {
+    WidePrimitives wide;
     void (*survey)(Row run, int64_t n_columns, Survey* found);
     void (*sort)(Row row, int32_t* columns, void* values);
     double (*squares)(Row row);

@@ -1,0 +1,100 @@
+# What exact solvers need of a loss beyond its value and slope: curvature and conjugate.
+#
+# All but the logistic, multinomial and Poisson losses have one form, with the slope u at its peak:
+#     loss(y, p) = max over low <= u <= high of  u * (p - y) - dead * |u| - softness / 2 * u^2
+
+from libc.math cimport INFINITY, fabs, log
+from libc.stdint cimport int64_t
+
+from fastsgd._kernels cimport losses
+from fastsgd._kernels.affine cimport soft
+from fastsgd._kernels.losses cimport Loss
+
+
+cdef struct Form:
+    bint piecewise  # Whether the loss has the form above.
+    bint one_sided  # A margin loss, whose slope runs from 0 to -y * high.
+    double low, high, dead, softness
+
+
+cdef inline Form form_of(const Loss* loss) noexcept nogil:
+    cdef double unbounded = 1e300, parameter = loss.parameter
+    if loss.kind == losses.HINGE:
+        return Form(True, True, -1, 1, 0, 0)
+    if loss.kind == losses.SQUARED_HINGE:
+        return Form(True, True, -unbounded, unbounded, 0, 0.5)
+    if loss.kind == losses.MODIFIED_HUBER:
+        return Form(True, True, -4, 4, 0, 0.5)
+    if loss.kind == losses.SQUARED_ERROR:
+        return Form(True, False, -unbounded, unbounded, 0, 1)
+    if loss.kind == losses.HUBER:
+        return Form(True, False, -parameter, parameter, 0, 1)
+    if loss.kind == losses.EPSILON_INSENSITIVE:
+        return Form(True, False, -1, 1, parameter, 0)
+    if loss.kind == losses.SQUARED_EPSILON_INSENSITIVE:
+        return Form(True, False, -unbounded, unbounded, parameter, 0.5)
+    if loss.kind == losses.QUANTILE:
+        return Form(True, False, -parameter, 1 - parameter, 0, 0)
+    return Form(False, False, 0, 0, 0, 0)
+
+
+cdef inline double lowest(const Form* form, double y) noexcept nogil:
+    return form.low * (0.5 + 0.5 * y) if form.one_sided else form.low
+
+
+cdef inline double highest(const Form* form, double y) noexcept nogil:
+    return form.high * (0.5 - 0.5 * y) if form.one_sided else form.high
+
+
+cdef inline double peak(const Form* form, double y, double error, double stiffness) noexcept nogil:
+    """The u that maximises the form for p - y = error and softness = 1 / stiffness."""
+    return min(max(soft(error, form.dead) * stiffness, lowest(form, y)), highest(form, y))
+
+
+cdef inline double leeway(const Form* form, double y, double p, double u) noexcept nogil:
+    """How far the score can move with u still its slope. Negative: how far it is from that."""
+    cdef double error = p - y - form.softness * u
+    cdef double below = error - (form.dead if u > 0 else -form.dead)
+    cdef double above = (-form.dead if u < 0 else form.dead) - error
+    return min(
+        below if u > lowest(form, y) else INFINITY, above if u < highest(form, y) else INFINITY
+    )
+
+
+cdef inline double curvature(
+    const Loss* loss, const Form* form, double y, double p, double u
+) noexcept nogil:
+    """The second derivative where the slope is u, for one output."""
+    if loss.kind == losses.LOG_LOSS:
+        return fabs(u) * (1 - fabs(u))
+    if loss.kind == losses.POISSON:
+        return u + y
+    if u == 0 and (form.one_sided or form.dead > 0):
+        return 0
+    if lowest(form, y) < u < highest(form, y):
+        return 1 / form.softness
+    if u != 0 and (loss.kind == losses.HUBER or loss.kind == losses.MODIFIED_HUBER):
+        # The tails have none. A hundredth of the secant's keeps Newton's step finite.
+        return 0.01 * u / (p - y)
+    return 0
+
+
+cdef inline double x_log_x(double x) noexcept nogil:
+    return x * log(x) if x > 0 else 0.0
+
+
+cdef inline double conjugate(
+    const Loss* loss, const Form* form, const double* y, const double* u, int64_t outputs
+) noexcept nogil:
+    """max over p of u.p - loss(y, p), for slopes that the loss can have."""
+    cdef double total = 0
+    cdef int64_t k
+    if form.piecewise:
+        return u[0] * (y[0] + 0.5 * form.softness * u[0]) + form.dead * fabs(u[0])
+    if loss.kind == losses.LOG_LOSS:
+        return x_log_x(fabs(u[0])) + x_log_x(1 - fabs(u[0]))
+    if loss.kind == losses.POISSON:
+        return x_log_x(u[0] + y[0]) - x_log_x(y[0]) - u[0]
+    for k in range(outputs):
+        total += x_log_x(u[k] + (y[k] > 0))
+    return total

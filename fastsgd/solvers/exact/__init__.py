@@ -1,0 +1,1 @@
+"""Solvers that reach the optimum of a linear model, and the gap that proves it."""

@@ -1,0 +1,160 @@
+"""Proximal Newton steps, each found by coordinate descent on a working set of columns."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from fastsgd._kernels import cd as kernel
+from fastsgd.core.arrays import inner
+from fastsgd.core.sums import RowSums
+from fastsgd.core.threads import slices
+from fastsgd.core.columns import Columns
+from fastsgd.solvers.exact.metric import TINY, least_mass, spread
+from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
+
+LEAST_WORKING = 500
+MOST_SWEEPS = 200
+MEMORY = 5  # Sweeps between extrapolations.
+ENOUGH = 1e-2
+MOST_HALVINGS = 60
+
+
+def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
+    data = objective.sums
+    assert isinstance(data, RowSums)
+    columns = data.columns
+    while True:
+        target, curvatures = state.coefficients.copy(), data.curvatures(state.point)
+        for k, working in enumerate(_working_sets(objective, state, columns)):
+            model = Model(objective, state, columns, working, k, curvatures[:, k])
+            target[working, k], shift = model.minimise()
+            target[-1, k] += shift
+        new = _backtrack(objective, state, target)
+        yield Step.at(new or state)
+        if new is None:
+            return
+        state = new
+
+
+def _working_sets(objective: Objective, state: State, columns: Columns) -> list[np.ndarray]:
+    """For each output, the weights that are free to move, and those that most want to be."""
+    weights, gradient = state.coefficients[:-1], state.gradient[:-1]
+    urge, free = np.abs(gradient), weights != 0
+    if objective.regularizer.bounds is not None:
+        low, high = objective.regularizer.bounds
+        urge *= np.where(gradient > 0, weights > low, weights < high)
+    urge[free] = np.inf
+    sets = []
+    for wishes, held in zip(urge.T, free.sum(axis=0), strict=True):
+        chosen, room = np.flatnonzero(wishes > objective.l1), max(2 * held, LEAST_WORKING)
+        if len(chosen) > room:
+            chosen = np.sort(chosen[np.argpartition(wishes[chosen], -room)[-room:]])
+        sets.append(chosen.astype(np.int32))
+    if not all(map(columns.holds, sets)):
+        columns.fetch((urge > 0.7 * objective.l1).any(axis=1))
+    return sets
+
+
+class Model:
+    """The loss to second order in one output's working weights, with the intercept solved out.
+
+    Works in sums over the rows, not means.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        state: State,
+        columns: Columns,
+        working: np.ndarray,
+        output: int,
+        curvatures: np.ndarray,
+    ) -> None:
+        total = objective.sums.total_weight
+        self.start = state.coefficients[working, output]
+        self.curvatures = None if (curvatures == 1).all() else np.ascontiguousarray(curvatures)
+        mass = max(float(curvatures.sum()), least_mass(state) * total)
+        self.inverse_mass = objective.fit_intercept / mass
+        self.l1, self.l2 = objective.l1 * total, objective.l2 * total
+        self.tilt = state.gradient[-1, output] * total
+        self.columns, self.working = columns.transposed, working
+
+        self.records = np.empty((len(working), 5))
+        for start, stop in slices(0, len(working), 16):
+            kernel.measure(self.columns, working, start, stop, self.curvatures, self.records)
+        self.gradient, totals, squares, self.low, self.high = self.records.T
+        means = totals * self.inverse_mass
+        squares[:] = spread(squares, means * totals) + TINY
+        self.gradient[:] = state.gradient[working, output] * total - self.l2 * self.start
+        self.gradient -= means * self.tilt
+        bounds = objective.regularizer.bounds or (np.array(-np.inf), np.array(np.inf))
+        for mine, side in zip((self.low, self.high), bounds, strict=True):
+            mine[:] = side[working, 0] if side.size > 1 else side.item()
+
+    def minimise(self) -> tuple[np.ndarray, float]:
+        """The new weights, and the change of the intercept."""
+        weights, changes = self.start.copy(), np.zeros(self.columns.n_columns + 1)
+        order, recent, first = np.arange(len(weights), dtype=np.int32), [], None
+        for _ in range(MOST_SWEEPS):
+            progress = self._sweep(order, weights, changes)
+            first = first or progress
+            if progress <= ENOUGH**2 * first:
+                break
+            recent.append((weights.copy(), changes.copy()))
+            if len(recent) > MEMORY:
+                weights, changes = self._extrapolate(recent)
+                recent = [(weights.copy(), changes.copy())]
+        return weights, -(self.tilt + changes[-1]) * self.inverse_mass
+
+    def _sweep(self, order: np.ndarray, weights: np.ndarray, changes: np.ndarray) -> float:
+        model = {"l1": self.l1, "l2": self.l2, "inverse_mass": self.inverse_mass}
+        sweep, progress = partial(kernel.sweep, self.columns, self.working), 0.0
+        for start, stop in slices(0, len(order), 1 + (1 << 22) // len(changes)):
+            progress = sweep(
+                order[start:stop], self.curvatures, self.records, weights, changes, model, progress
+            )
+        return progress
+
+    def _extrapolate(
+        self, recent: list[tuple[np.ndarray, np.ndarray]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Anderson's mix of the recent sweeps, if it is allowed and lower than the last one."""
+        weights, changes = (np.array(side) for side in zip(*recent, strict=True))
+        moves = np.diff(weights, axis=0) * np.sqrt(self.records[:, 2] + self.l2)
+        products = np.einsum("aj,bj->ab", moves, moves)
+        products += (1e-12 * products.trace() + TINY) * np.eye(MEMORY)
+        mix = np.linalg.solve(products, np.ones(MEMORY))
+        mix /= mix.sum()
+        last = recent[-1]
+        mixed = tuple(
+            end + np.einsum("a,aj->j", mix, side[1:] - end)
+            for end, side in zip(last, (weights, changes), strict=True)
+        )
+        allowed = (self.low <= mixed[0]).all() and (mixed[0] <= self.high).all()
+        return (mixed[0], mixed[1]) if allowed and self._value(*mixed) < self._value(*last) else last
+
+    def _value(self, weights: np.ndarray, changes: np.ndarray) -> float:
+        scores = changes[:-1]
+        bend = inner(scores, scores if self.curvatures is None else scores * self.curvatures)
+        step = weights - self.start
+        return (
+            inner(self.gradient + self.l2 / 2 * (weights + self.start), step)
+            + (bend - changes[-1] ** 2 * self.inverse_mass) / 2
+            + self.l1 * float((np.abs(weights) - np.abs(self.start)).sum())
+        )
+
+
+def _backtrack(objective: Objective, start: State, target: np.ndarray) -> State | None:
+    direction, length = target - start.coefficients, 1.0
+    l1_change = float((np.abs(target[:-1]) - np.abs(start.coefficients[:-1])).sum())
+    promised = inner(start.gradient, direction) + objective.l1 * l1_change
+    if not direction.any():
+        return None
+    for _ in range(MOST_HALVINGS):
+        state = objective.at(target, start.point.smoothing)
+        if state.smoothed <= start.smoothed * (1 + ROUNDING) + 0.1 * length * promised:
+            return state
+        length /= 2
+        target = start.coefficients + length * direction
+    return None

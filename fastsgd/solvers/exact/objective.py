@@ -1,0 +1,101 @@
+"""The objective that the exact solvers minimise, and what they report of their progress."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsgd.core.regularizer import Regularizer
+from fastsgd.core.sums import LossSums, Point
+
+# The optimum can be 0, so distances are relative to at least this share of the constant's loss.
+FLOOR = 1e-10
+ROUNDING = 1e-13  # Objectives that differ by a smaller share than this cannot be told apart.
+
+
+class State(NamedTuple):
+    """The objective at a point. Sums are divided by the total weight; see `Evaluation`."""
+
+    point: Point
+    value: float
+    smoothed: float  # What solvers descend. Equals `value` without smoothing.
+    gradient: np.ndarray  # Of the smoothed loss and the L2 penalty.
+    slack: float
+    mistakes: float
+    flows: np.ndarray
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        return self.point.coefficients
+
+
+class Step(NamedTuple):
+    """One iteration. Without a `state`, the value may be a running estimate."""
+
+    coefficients: np.ndarray
+    value: float
+    state: State | None = None
+    bound: float | None = None  # A lower bound on the optimum. With it, the value is exact.
+    # What `tol` limits when "gd" or "newton" is named; with no state or bound, a guess at the gap.
+    size: float = np.inf
+
+    @classmethod
+    def at(cls, state: State, size: float = np.inf) -> "Step":
+        return cls(state.coefficients, state.value, state, size=size)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    solver: str = "auto"
+    tol: float = 1e-4
+    max_iter: int = 1000
+    seed: int = 0
+    verbose: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Objective:
+    sums: LossSums
+    regularizer: Regularizer
+    fit_intercept: bool
+    constant: np.ndarray  # The best constant scores, and their mean loss: see `best_constant`.
+    constant_loss: float
+    narrow: bool = False  # Whether the whole Hessian is cheap enough to form.
+
+    @property
+    def l1(self) -> float:
+        return self.regularizer.penalty.l1
+
+    @property
+    def l2(self) -> float:
+        return self.regularizer.penalty.l2
+
+    def relative(self, distance: float, to: float) -> float:
+        rounding = ROUNDING * float(np.abs(self.constant).max())  # All that a constant y leaves.
+        rounding **= 1 if self.sums.loss.traits.curvature in (None, np.inf) else 2
+        return max(distance, 0.0) / max(to, FLOOR * self.constant_loss, 1e6 * rounding, 1e-300)
+
+    def at(self, coefficients: np.ndarray, smoothing: float = 0.0) -> State:
+        point, weights = Point(np.ascontiguousarray(coefficients), smoothing), coefficients[:-1]
+        found, share = self.sums.evaluate(point), 1 / self.sums.total_weight
+        with np.errstate(over="ignore", invalid="ignore"):  # A trial step may overflow.
+            penalty = self.regularizer.penalty.value(weights)
+            return State(
+                point,
+                found.loss * share + penalty,
+                found.smoothed * share + penalty,
+                self._with_penalty(found.gradient, weights),
+                found.slack * share,
+                found.mistakes * share,
+                found.flows * share,
+            )
+
+    def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
+        return self._with_penalty(self.sums.hessian_product(at, direction), direction[:-1])
+
+    def _with_penalty(self, total: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        mean = total / self.sums.total_weight
+        mean[:-1] += self.l2 * weights
+        if not self.fit_intercept:
+            mean[-1] = 0
+        return mean

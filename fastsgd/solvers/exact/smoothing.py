@@ -1,0 +1,37 @@
+"""Lets a solver for smooth losses fit one with kinks, by rounding them off less and less.
+
+The slopes of the rounded loss are slopes that the real one can have, so the gap stays a proof.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fastsgd.solvers.exact.gap import expected_gap
+from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
+
+Solver = Callable[[Objective, State, Plan], Iterator[Step]]
+
+NARROWING = 0.25
+
+
+def iterate(solver: Solver, objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
+    width = 2.0 if objective.sums.loss.name == "hinge" else 2 * state.value
+    least, earlier = 1e-13 * width, None
+    state = objective.at(state.coefficients, width)
+    while width > least:
+        for step in solver(objective, state, plan):
+            yield step
+            assert step.state is not None
+            state = step.state
+            wanted = max(0.5 * state.slack, 0.05 * (state.value - state.smoothed))
+            if expected_gap(objective, state) <= wanted:
+                break
+        width, reached = width * NARROWING, state.coefficients
+        state = objective.at(reached, width)
+        if earlier is not None:
+            # The solution is piecewise linear in the width.
+            guess = reached + NARROWING * (reached - earlier)
+            guess = np.vstack([objective.regularizer.project(guess[:-1]), guess[-1:]])
+            state = min(state, objective.at(guess, width), key=lambda state: state.smoothed)
+        earlier = reached
