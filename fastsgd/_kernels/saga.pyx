@@ -34,7 +34,8 @@ def run(
     cdef double* mean = <double*>address(mean_gradient, True)
     cdef double* stored = <double*>address(stored_slopes, True)
     cdef const Column* columns = <const Column*>address(column_records)
-    cdef Weights fetched = Weights(w, 8 // X.item_size, outputs)
+    cdef Weights fetched
+    fetched.slots, fetched.outputs = 1, outputs
     scratch = np.empty(3 * outputs)
     cdef double* y = <double*>address(scratch, True)
     cdef double* p = y + outputs

@@ -107,7 +107,8 @@ def run(
     cdef double* duals = <double*>address(records, True)
     cdef double* sums = <double*>address(sums_array, True)
     cdef const double* center = <const double*>address(centers)
-    cdef Weights fetched = Weights(sums, 8 // X.item_size, outputs)
+    cdef Weights fetched
+    fetched.slots, fetched.outputs = 1, outputs
     scratch = np.empty(3 * outputs)
     cdef double* y = <double*>address(scratch, True)
     cdef double* p = y + outputs
@@ -118,9 +119,6 @@ def run(
     cdef Row row
     with nogil:
         for at in range(start, stop):
-            look_ahead(&X, &Y, fetched, order + at, count - at)
-            if at + OFFSETS_AHEAD < count:
-                prefetch_bytes(duals + order[at + OFFSETS_AHEAD] * (outputs + 1), 8 * outputs + 8)
             i = order[at]
             row, weight, u = row_at(&X, i), weight_at(&Y, i), duals + i * (outputs + 1)
             if u[outputs] == 0:
@@ -128,6 +126,9 @@ def run(
             q = u[outputs] * weight * settings.reach
             targets_at(&Y, i, y)
             shrunk_scores(&X, row, sums, outputs, settings.threshold, p)
+            look_ahead(&X, &Y, fetched, order + at, count - at)
+            if at + OFFSETS_AHEAD < count:
+                prefetch_bytes(duals + order[at + OFFSETS_AHEAD] * (outputs + 1), 8 * outputs + 8)
             for k in range(outputs):
                 p[k] += center[k] + settings.bias * sums[X.n_columns * outputs + k]
 

@@ -11,10 +11,10 @@ SEARCHED_ROWS = 20_000  # Enough for a starting point, where a search needs many
 SIGNS = np.array([-1.0, 1.0])
 
 
-def best_constant(loss: Loss, targets: Targets, fit_intercept: bool) -> tuple[np.ndarray, float]:
+def best_constant(loss: Loss, targets: Targets, fit_intercept: bool, exact: bool = False) -> tuple[np.ndarray, float]:
     """The constant score of each output (0 without an intercept), and its mean loss."""
     if targets.regression:
-        scores = np.array([_best_score(loss, targets) if fit_intercept else 0.0])
+        scores = np.array([_best_score(loss, targets, exact) if fit_intercept else 0.0])
         return scores, loss.mean(targets, scores)
 
     shares = targets.positive_shares()
@@ -33,13 +33,13 @@ def best_constant(loss: Loss, targets: Targets, fit_intercept: bool) -> tuple[np
     return scores, value
 
 
-def _best_score(loss: Loss, targets: Targets) -> float:
+def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
     if loss.name == "squared_error":
         return targets.mean(targets.values)
     if loss.name == "poisson":
         return float(np.log(targets.mean(targets.values) or 0.5 / len(targets)))
     rows = targets.counted_rows()
-    sample = targets.take(rows[:: -(-len(rows) // SEARCHED_ROWS)])
+    sample = targets.take(rows if exact else rows[:: -(-len(rows) // SEARCHED_ROWS)])
 
     def slope(score: float) -> float:
         return sample.mean(loss.evaluate(sample, np.full((len(sample), 1), score))[1][:, 0])

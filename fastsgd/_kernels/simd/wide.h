@@ -69,27 +69,27 @@ INLINE void across_classes(Row row, double* weights, int64_t outputs, int64_t fi
     if constexpr (N > 1) across_classes<T, Add, N / 2>(row, weights, outputs, first, each);
 }
 
-template <class T> double wide_dot(Row row, const double* vector) {
+template <class T> double wide_dot(const Row& row, const double* vector) {
     Doubles sums{};
     across_stored<T>(row, [&](Doubles x, auto read, auto) { sums += x * read(vector); });
     return total(sums);
 }
 
-template <class T> double wide_weighted_dot(Row row, const double* vector, const double* weights) {
+template <class T> double wide_weighted_dot(const Row& row, const double* vector, const double* weights) {
     Doubles sums{};
     across_stored<T>(row, [&](Doubles x, auto read, auto) { sums += x * read(weights) * read(vector); });
     return total(sums);
 }
 
-template <class T> void wide_add(Row row, double step, double* vector) {
+template <class T> void wide_add(const Row& row, double step, double* vector) {
     across_stored<T>(row, [&](Doubles x, auto read, auto write) { write(vector, read(vector) + step * x); });
 }
 
-template <class T> void wide_dots(Row row, const double* weights, int64_t outputs, double* scores) {
+template <class T> void wide_dots(const Row& row, const double* weights, int64_t outputs, double* scores) {
     across_classes<T, false>(row, (double*)weights, outputs, 0, scores);
 }
 
-template <class T> void wide_adds(Row row, const double* steps, int64_t outputs, double* weights) {
+template <class T> void wide_adds(const Row& row, const double* steps, int64_t outputs, double* weights) {
     across_classes<T, true>(row, weights, outputs, 0, (double*)steps);
 }
 
