@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastsgd.core.losses import LOSSES, Loss
@@ -131,6 +131,12 @@ class Estimator(BaseEstimator, ABC):
 
     def _scores(self, X: Any) -> np.ndarray:
         return self._score_matrix(self._read_matrix(X))
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(1 << 31))
 
 
 def require_weight(targets: Targets) -> None:
