@@ -11,8 +11,9 @@ from fastsgd.core.linear import LinearModel
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.estimators.coefficients import LinearEstimator, checked_start
-from fastsgd.estimators.stochastic import Start, StochasticEstimator
+from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.solvers import divergence
+from fastsgd.solvers.epochs import Start
 from fastsgd.solvers.learner import Learner, Recipe
 from fastsgd.solvers.rules import READERS, new_learner
 

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastsgd.core.rows import Rows, checked_rows
@@ -13,11 +12,10 @@ from fastsgd.core.targets import Targets
 from fastsgd.estimators.base import Estimator, require_weight, seed_from
 from fastsgd.estimators.classifier import Classifier
 from fastsgd.solvers import epochs
-from fastsgd.solvers.epochs import History, Outcome, Plan
+from fastsgd.solvers.epochs import History, Outcome, Start
 from fastsgd.solvers.learner import Learner
+from fastsgd.solvers.sources import Plan
 from fastsgd.solvers.validation import Validation
-
-Start = tuple[np.ndarray | None, np.ndarray | None]
 
 
 class StochasticEstimator(Estimator):
@@ -92,17 +90,20 @@ class StochasticEstimator(Estimator):
                 draft._read_validation(rows, *validation),
                 draft._start(rows, targets, **start),
             )
-            draft._keep(outcome, whole=True)
-            if outcome.complaint:
-                warnings.warn(outcome.complaint, ConvergenceWarning, stacklevel=3)
-            if self.tol is not None and not outcome.converged:
-                warnings.warn(
-                    f"Training had not converged after max_iter={self.max_iter} epochs. "
-                    "Raise max_iter or tol.",
-                    ConvergenceWarning,
-                    stacklevel=3,
-                )
+            draft._conclude(outcome)
         return self
+
+    def _conclude(self, outcome: Outcome) -> None:
+        self._keep(outcome, whole=True)
+        if outcome.complaint:
+            warnings.warn(outcome.complaint, ConvergenceWarning, stacklevel=4)
+        if self.tol is not None and not outcome.converged:
+            warnings.warn(
+                f"Training had not converged after max_iter={self.max_iter} epochs. "
+                "Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
 
     def _read_validation(self, training: Rows, X: Any, y: Any, weights: Any) -> Validation | None:
         if X is None and y is None and weights is None:

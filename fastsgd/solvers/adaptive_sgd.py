@@ -92,4 +92,5 @@ class AdaptiveSGD(Learner):
             largest = np.zeros(rows.n_columns, rows.dtype)
             for start, stop in slices(0, rows.n_stored, 1 << 16):
                 np.maximum.at(largest, rows.columns[start:stop], np.abs(rows.values[start:stop]))
-            self.weights[:, HISTORY] = (floor * largest * largest)[:, None]
+            history = self.weights[:, HISTORY]
+            np.maximum(history, (floor * largest * largest)[:, None], out=history)

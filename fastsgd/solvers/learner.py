@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -25,6 +25,11 @@ Tally = dict[str, float]
 
 def empty_tally() -> Tally:
     return {"loss": 0.0, "mistakes": 0.0, "weight": 0.0, "product": 1.0}
+
+
+def add_tallies(tallies: Sequence[Tally]) -> Tally:
+    """Of finished tallies, whose product has gone into the loss."""
+    return {key: sum((t[key] for t in tallies), 0.0) for key in ("loss", "mistakes", "weight")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +93,7 @@ class Learner(ABC):
         return self.read_out(records)
 
     def prepare_warm_start(self, rows: Rows) -> None:  # noqa: B027
-        """A look at all the data, before a fit that does not start at 0."""
+        """A look at all the data, in any number of calls, before a fit that does not start at 0."""
 
     def slow_down(self) -> bool:
         """On a plateau: True if training should go on with smaller steps."""

@@ -22,13 +22,15 @@ class Pacer:
     That depends on how many columns are really in use and on the cache, which no rule knows.
     """
 
-    def __init__(self, learner: Learner, rows: Rows) -> None:
-        self.learner, self.rows = learner, rows
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
         self.trials: list[float] = []  # Seconds a row: without, with, without, ...
 
-    def train(self, targets: Targets, order: np.ndarray, advance: Callable[[int], object]) -> Tally:
+    def train(
+        self, rows: Rows, targets: Targets, order: np.ndarray, advance: Callable[[int], object]
+    ) -> Tally:
         learner, tally = self.learner, empty_tally()
-        work_per_row = (self.rows.n_stored // self.rows.n_rows + 10) * targets.outputs
+        work_per_row = (rows.n_stored // rows.n_rows + 10) * targets.outputs
         for start, stop in slices(0, len(order), 1 + FIRST_SLICE_WORK // work_per_row):
             trying = (
                 start and len(self.trials) < 2 * TRIALS and learner.weights.nbytes > CACHED_BYTES
@@ -36,7 +38,7 @@ class Pacer:
             if trying:
                 learner.far_weights = len(self.trials) % 2 == 1
             began = perf_counter()
-            tally = learner.run(self.rows, targets, order[start:stop], tally)
+            tally = learner.run(rows, targets, order[start:stop], tally)
             if trying:
                 self.trials.append((perf_counter() - began) / (stop - start))
                 best_with = min(self.trials[1::2], default=math.inf)

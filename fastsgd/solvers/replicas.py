@@ -13,7 +13,7 @@ import numpy as np
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together
-from fastsgd.solvers.learner import Learner, Tally
+from fastsgd.solvers.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.pacing import Pacer
 
 LEAST_ROWS_PER_THREAD = 1000
@@ -37,9 +37,9 @@ def merge(arrays: Sequence[np.ndarray], threads: int = 1) -> None:
 
 
 class Replicas:
-    """Runs epochs on a learner, with as many of `threads` as the data can keep busy."""
+    """Trains a learner on `n_rows` an epoch, with as many of `threads` as those can keep busy."""
 
-    def __init__(self, learner: Learner, rows: Rows, n_rows: int, threads: int) -> None:
+    def __init__(self, learner: Learner, n_rows: int, threads: int) -> None:
         stored, records = int(learner.statistics["nonzeros"]), len(learner.weights)
         useful = min(
             n_rows // LEAST_ROWS_PER_THREAD,
@@ -47,25 +47,36 @@ class Replicas:
             2 * stored // records,
         )
         self.count = max(min(threads, useful), 1)
-        self.merges = min(
-            stored // (self.count * records * STEPS_PER_MERGED_WEIGHT) + 1, MOST_MERGES
-        )
+        self.affordable_merges = stored // (self.count * records * STEPS_PER_MERGED_WEIGHT) + 1
+        self.merges = min(self.affordable_merges, MOST_MERGES)
         self.team = [learner, *(learner.copy() for _ in range(self.count - 1))]
-        self.pacers = [Pacer(member, rows) for member in self.team]
+        self.pacers = [Pacer(member) for member in self.team]
 
-    def run(self, targets: Targets, order: np.ndarray, advance: Callable[[int], object]) -> Tally:
-        """One pass over `order`. `advance` hears how many rows have been done."""
+    def run(
+        self,
+        rows: Rows,
+        targets: Targets,
+        order: np.ndarray,
+        advance: Callable[[int], object],
+        merges: int,
+    ) -> Tally:
+        """One pass over `order`. `advance` hears how many rows have been done.
+
+        The last of the `merges` ends the pass. With none, the replicas stay apart until a later
+        pass, and the learner knows only its own share.
+        """
         if self.count == 1:
-            return self.pacers[0].train(targets, order, advance)
-        tallies = [
-            tally
-            for part in np.array_split(order, self.merges)
-            for tally in self._round(targets, part, advance)
-        ]
-        return {key: sum(tally[key] for tally in tallies) for key in tallies[0]}
+            return self.pacers[0].train(rows, targets, order, advance)
+        tallies = []
+        for part in np.array_split(order, max(merges, 1)):
+            tallies += self._round(rows, targets, part, advance)
+            if merges:
+                merge([member.weights for member in self.team], self.count)
+                merge([member.intercepts for member in self.team])
+        return add_tallies(tallies)
 
     def _round(
-        self, targets: Targets, order: np.ndarray, advance: Callable[[int], object]
+        self, rows: Rows, targets: Targets, order: np.ndarray, advance: Callable[[int], object]
     ) -> list[Tally]:
         learner, team = self.team[0], self.team
         rows_after = learner.clock["rows"] + len(order)
@@ -77,11 +88,9 @@ class Replicas:
         starts = [k * (len(order) - size) // (self.count - 1) for k in range(self.count)]
         tallies = run_together(
             [
-                partial(pacer.train, targets, order[start : start + size], advance)
+                partial(pacer.train, rows, targets, order[start : start + size], advance)
                 for pacer, start in zip(self.pacers, starts, strict=True)
             ]
         )
-        merge([member.weights for member in team], self.count)
-        merge([member.intercepts for member in team])
         learner.clock |= {"rows": rows_after, "rows_per_step": 1.0}
         return tallies

@@ -132,7 +132,9 @@ class Model:
             for end, side in zip(last, (weights, changes), strict=True)
         )
         allowed = (self.low <= mixed[0]).all() and (mixed[0] <= self.high).all()
-        return (mixed[0], mixed[1]) if allowed and self._value(*mixed) < self._value(*last) else last
+        return (
+            (mixed[0], mixed[1]) if allowed and self._value(*mixed) < self._value(*last) else last
+        )
 
     def _value(self, weights: np.ndarray, changes: np.ndarray) -> float:
         scores = changes[:-1]

@@ -102,13 +102,22 @@ class Ascent:
         stored = 1 + data.rows.n_stored // data.rows.n_rows
         snapshots = min(max(count * stored // (8 * len(self.sums)), 1), SNAPSHOTS, 1 + count // 64)
         ends = [count - int(TAIL * count * k / snapshots) for k in reversed(range(snapshots))]
-        tally = {"loss": 0.0, "product": 1.0, "gap": 0.0, "violations": 0, "violators": 0, "kept": 0}
+        tally = {
+            "loss": 0.0,
+            "product": 1.0,
+            "gap": 0.0,
+            "violations": 0,
+            "violators": 0,
+            "kept": 0,
+        }
         run = partial(kernel.run, data.rows, data.targets, data.loss.for_kernel(), order)
         size = 1 + (1 << 20) // (stored * data.targets.outputs)
         mean = np.zeros(self.sums.shape)
         for first, last in zip([0, *ends], ends, strict=False):
             for start, stop in slices(first, last, size):
-                tally = run(start, stop, self.records, self.sums, self.centers, self.settings, tally)
+                tally = run(
+                    start, stop, self.records, self.sums, self.centers, self.settings, tally
+                )
             mean += self.sums
         if snapshots > 1:
             mean /= snapshots
@@ -125,7 +134,9 @@ class Ascent:
             *(rows, data.targets, data.loss.for_kernel(), coefficients, self.records, leeways),
         )
         loss = sum(map_range(inspect, rows.n_rows, rows.n_stored * data.shape[1], data.threads))
-        value = loss / data.total_weight + self.objective.regularizer.penalty.value(coefficients[:-1])
+        value = loss / data.total_weight + self.objective.regularizer.penalty.value(
+            coefficients[:-1]
+        )
         return Step(coefficients, value, bound=self._bound())
 
     def _bound(self) -> float:
