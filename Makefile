@@ -6,7 +6,7 @@ KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -n
 .PHONY: demo test lint bench clean
 
 demo: $(VENV)/.built
-	$(BIN)/python -m fastsgd.demo
+	$(BIN)/fastsgd demo
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from fastsgd.estimators.linear import LinearRegressor as LinearRegressor
     from fastsgd.estimators.named import make_model as make_model
     from fastsgd.estimators.path import regularization_path as regularization_path
+    from fastsgd.estimators.saving.model_file import load as load
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
+    from fastsgd.estimators.streaming import fit_stream as fit_stream
     from fastsgd.io import dump_svmlight as dump_svmlight
     from fastsgd.io import iter_svmlight as iter_svmlight
     from fastsgd.io import load_svmlight as load_svmlight
@@ -27,7 +29,9 @@ _HOMES = {
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
     "dump_svmlight": "io",
+    "fit_stream": "estimators.streaming",
     "iter_svmlight": "io",
+    "load": "estimators.saving.model_file",
     "load_svmlight": "io",
     "make_model": "estimators.named",
     "regularization_path": "estimators.path",

@@ -19,18 +19,26 @@ def measure(
     rows: Rows, subset: np.ndarray, targets: Targets, loss: Loss, constant: float
 ) -> Statistics:
     """Statistics of the rows in `subset`, whose `targets` have the best score `constant`."""
+    return row_totals(rows, subset, targets) | target_scales(targets, loss, constant)
+
+
+def row_totals(rows: Rows, subset: np.ndarray, targets: Targets) -> Statistics:
+    """The statistics that add up over blocks of rows; the others are 0."""
     seen = no_statistics() | {"rows": float(len(subset)), "weight": targets.total_weight()}
     if len(subset) == rows.n_rows:
-        seen |= {"nonzeros": float(rows.n_stored), "squares": rows.squares}
-    else:
-        for start, stop in slices(0, len(subset), 1 << 14):
-            stored, squares = kernel.totals(rows, subset[start:stop])
-            seen["nonzeros"] += stored
-            seen["squares"] += squares
-    if targets.regression:
-        center = float(np.exp(constant)) if loss.name == "poisson" else constant
-        seen |= {"center": center, "spread": _spread(targets, loss, center) or abs(center) or 1.0}
+        return seen | {"nonzeros": float(rows.n_stored), "squares": rows.squares}
+    for start, stop in slices(0, len(subset), 1 << 14):
+        stored, squares = kernel.totals(rows, subset[start:stop])
+        seen["nonzeros"] += stored
+        seen["squares"] += squares
     return seen
+
+
+def target_scales(targets: Targets, loss: Loss, constant: float) -> Statistics:
+    if not targets.regression:
+        return {}
+    center = float(np.exp(constant)) if loss.name == "poisson" else constant
+    return {"center": center, "spread": _spread(targets, loss, center) or abs(center) or 1.0}
 
 
 def _spread(targets: Targets, loss: Loss, center: float) -> float:

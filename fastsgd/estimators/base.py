@@ -1,5 +1,6 @@
 """What every estimator shares: reading input, changing all at once, and the objective."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ class Estimator(BaseEstimator, ABC):
     n_jobs: int | None
     n_features_in_: int
     intercept_: np.ndarray
+    _zero_based: bool | None = None  # How the svmlight text it was trained on counts columns.
 
     @abstractmethod
     def _score_matrix(self, X: Any) -> np.ndarray:
@@ -61,6 +63,15 @@ class Estimator(BaseEstimator, ABC):
         targets = fitted._read_targets(y, sample_weight, len(scores))
         require_weight(targets)
         return fitted._loss(targets.outputs).mean(targets, scores) + fitted._penalty_value()
+
+    def save(self, path: str | os.PathLike[str], *, compact: bool = False) -> None:
+        """Write a file for `fastsgd.load`. It replaces `path` only once it is complete.
+
+        With `compact`, the training state and the history are left out.
+        """
+        from fastsgd.estimators.saving.model_file import save  # It knows all the subclasses.
+
+        save(self._fitted(), path, compact)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -108,6 +119,8 @@ class Estimator(BaseEstimator, ABC):
     def _read_matrix(self, X: Any, reset: bool = False) -> Any:
         """A SciPy matrix or a 2-D float array, with the column names and count of training."""
         given = X
+        if reset:
+            self.__dict__.pop("_zero_based", None)
         if not sp.issparse(X):
             X = check_array(
                 X,

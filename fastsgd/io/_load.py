@@ -1,7 +1,7 @@
 """Read svmlight text whole, or in batches of rows."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, Literal
@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from fastsgd.io._batches import read_raw_batches
 from fastsgd.io._collector import RowCollector
-from fastsgd.io._errors import BadLine
 from fastsgd.io._options import ReadOptions, check_flag, check_integer
-from fastsgd.io._streams import File, file_name
+from fastsgd.io._streams import File
+from fastsgd.io._survey import ColumnSurvey
 
 
 def load_svmlight(
@@ -71,23 +71,23 @@ def load_svmlight(
         if options.zero_based == "auto":
             options = replace(options, zero_based=True)
 
-    rows = RowCollector(options)
-    uses_column_zero, highest, highest_line = False, -1, 0
-    bytes_read, bytes_expected = 0, _expected_bytes(f, options)
-    with closing(read_raw_batches(f, options)) as batches:
+    return load_files([f], options)[0]
+
+
+def load_files(
+    files: Sequence[File],
+    options: ReadOptions,
+    advance: Callable[[int], object] = lambda size: None,
+) -> tuple[tuple[Any, ...], bool]:
+    """The rows of all the files, as `load_svmlight` gives them, and whether they are zero-based."""
+    rows, survey = RowCollector(options), ColumnSurvey(options)
+    bytes_read, bytes_expected = 0, sum(_expected_bytes(f, options) for f in files)
+    with closing(survey.read(files, advance)) as batches:
         for batch in batches:
             bytes_read += batch.n_bytes
             rows.add(batch, 0, batch.n_rows, max(bytes_expected / bytes_read, 1))
-            uses_column_zero |= batch.lowest_column == 0
-            if batch.highest_column > highest:
-                highest, highest_line = batch.highest_column, batch.highest_column_line
-
-    base = int(not (uses_column_zero if options.zero_based == "auto" else options.zero_based))
-    width = max(highest + 1 - base, 1)
-    if options.n_features is not None and width > options.n_features:
-        cause = f"the column does not fit n_features={n_features}, as the file uses column 0"
-        raise BadLine(highest_line, b"%d:" % highest, cause).error(file_name(f), 0)
-    return rows.finish(base, options.n_features or width)
+    zero_based, n_features = survey.settle()
+    return rows.finish(int(not zero_based), n_features), zero_based
 
 
 def iter_svmlight(

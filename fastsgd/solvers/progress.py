@@ -18,5 +18,5 @@ def progress_bar(verbose: int, total: int | None, unit: str) -> Iterator[Any]:
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=unit, unit_scale=unit == "rows") as bar:
+    with tqdm(total=total, unit=unit, unit_scale=unit in ("rows", "B")) as bar:
         yield bar

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastsgd._kernels import cd as kernel
 from fastsgd.core.arrays import inner
+from fastsgd.core.columns import Columns
 from fastsgd.core.sums import RowSums
 from fastsgd.core.threads import slices
-from fastsgd.core.columns import Columns
 from fastsgd.solvers.exact.metric import TINY, least_mass, spread
 from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
 

@@ -1,0 +1,53 @@
+"""The `fastsgd` command. Nothing heavy is imported until the arguments have been understood."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from fastsgd.cli.arguments import parse
+from fastsgd.cli.output import tell
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(argv)
+    warned: set[str] = set()
+
+    def warn_once(message: object, *_: object, **__: object) -> None:
+        if str(message) not in warned:
+            warned.add(str(message))
+            tell(f"warning: {message}")
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = warn_once
+            import_module(f"{__name__}.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        tell("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # The reader, such as head, has had enough.
+        _discard_output()
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        place = "" if error.filename is None else f"{error.filename}: "
+        tell(f"error: {place}{error.strerror or error}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
+        return 1
+    except MemoryError as error:
+        tell(f"error: Out of memory. {error}")
+        return 1
+    except (ValueError, TypeError, OverflowError, ImportError) as error:
+        tell(f"error: {error}")
+        return 1
+    return 0
+
+
+def _discard_output() -> None:
+    """Or Python would try the failed write again on its way out, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

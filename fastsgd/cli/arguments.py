@@ -1,0 +1,141 @@
+"""The command's arguments and help."""
+
+import ast
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from fastsgd import __version__
+from fastsgd.cli.output import tell
+
+# Spelt out, since the table in estimators/named.py takes a second to import. A test compares them.
+LINEAR_MODELS = (
+    "logistic_ridge", "logistic_regression", "svm", "l2_svm", "perceptron",
+    "least_squares", "ridge", "lasso", "elastic_net", "svr",
+)  # fmt: skip
+KERNEL_MODELS = ("kernel_svm", "kernel_l2_svm", "kernel_svr", "kernel_regression")
+TASK_MODELS = ("polynomial", "fm")
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break with the next option.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        tell(f"error: {message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    parser = _Parser(prog="fastsgd", description="Train regularized loss models on sparse data.")
+    parser.add_argument("--version", action="version", version=f"fastsgd {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+
+    train = command("train", "fit a model and save it")
+    predict = command("predict", "print a prediction for each row")
+    evaluate = command("evaluate", "score a model on labelled rows")
+    inspect = command("inspect", "describe a saved model")
+    command("demo", "race scikit-learn on generated data")
+
+    for reader in (predict, evaluate, inspect):
+        reader.add_argument("model", metavar="MODEL", help="a file from train, or from save()")
+    _add_data(train, "0 if column 0 occurs in any file")
+    _add_data(predict, "as in the model's training data")
+    _add_data(evaluate, "as in the model's training data")
+    _add_training(train)
+    predict.add_argument("--proba", action="store_true", help="the probability of each class")
+    for printer in (train, predict, evaluate, inspect):
+        printer.add_argument("--json", action="store_true", help="print JSON on standard output")
+
+    arguments = parser.parse_args(argv)
+    if arguments.command == "train":
+        _check_training(train, arguments)
+    return arguments
+
+
+def _add_data(parser: ArgumentParser, usual_base: str) -> None:
+    parser.add_argument(
+        "data",
+        nargs="+",
+        metavar="DATA",
+        help="svmlight text (also .gz, .bz2, .xz; - for standard input), or a SciPy .npz with a y",
+    )
+    parser.add_argument(
+        "--zero-based",
+        action=BooleanOptionalAction,
+        help=f"whether the text counts columns from 0 or from 1 (default: {usual_base})",
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="threads; -1 for all cores")
+
+
+def _add_training(train: ArgumentParser) -> None:
+    add = train.add_argument
+    add("-o", "--output", required=True, metavar="MODEL", help="where to save the model")
+    add("--compact", action="store_true", help="save only what prediction needs")
+    add("--valid", metavar="DATA", action="append", help="rows to score, and never to train on")
+    add("--plot", metavar="IMAGE", help="draw the learning curve, as .png, .svg or .pdf")
+    add("--n-features", type=int, metavar="N", help="columns (default: as many as the text uses)")
+    add("--dtype", choices=["float64", "float32"], help="of text values (default: float64)")
+    add("--multilabel", action="store_true", help="labels are lists, such as 1,3")
+
+    add = train.add_argument_group("the model").add_argument
+    names = (*LINEAR_MODELS, *KERNEL_MODELS, *TASK_MODELS)
+    add("--model", choices=names, default=names[0], metavar="NAME",
+        help=f"{', '.join(names)} (default: {names[0]})")  # fmt: skip
+    add("--task", choices=["classify", "regress"], help="required for polynomial and fm")
+    add("--solver", metavar="NAME", help="solve to the optimum, not by SGD; auto picks a solver")
+    add("--loss", metavar="NAME", help="such as log_loss, hinge, squared_error, huber")
+    add("--penalty", metavar="NAME", help="l2, l1, elasticnet or none")
+    add("--alpha", type=float, help="the strength of the penalty")
+    add("--epochs", type=int, metavar="N", help="make N passes (default: until converged)")
+    add("--seed", type=int, metavar="N", help="makes the result repeatable")
+    add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE",
+        help="any parameter of the estimator; may be repeated")  # fmt: skip
+
+    add = train.add_argument_group("larger than memory").add_argument
+    add("--stream", action="store_true", help="train from a cache on disk, in bounded memory")
+    add("--cache-dir", metavar="DIR", help="where to keep it (default: ~/.cache/fastsgd)")
+    add("--checkpoint", metavar="FILE", help="save progress there after each epoch or minute")
+    add("--resume", action="store_true", help="go on from the checkpoint, if it exists")
+
+
+def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
+    model = arguments.model
+    for option in ("cache_dir", "checkpoint", "resume"):
+        if getattr(arguments, option) and not arguments.stream:
+            train.error(f"--{option.replace('_', '-')} needs --stream")
+    if arguments.resume and not arguments.checkpoint:
+        train.error("--resume needs --checkpoint")
+    if model in TASK_MODELS and not arguments.task:
+        train.error(f"--model {model} needs --task classify or --task regress")
+    solving = arguments.solver is not None or "solver" in dict(arguments.set)
+    if solving and model in (*TASK_MODELS, "perceptron"):
+        train.error(f"--model {model} trains only by SGD, so it takes no --solver")
+    if arguments.stream and model in KERNEL_MODELS:
+        train.error(f"--model {model} needs all its rows in memory, so it cannot --stream")
+    if arguments.stream and solving:
+        train.error("--solver needs all the rows in memory, so it cannot --stream")
+    if arguments.stream and arguments.multilabel:
+        train.error("--stream reads one label a row, so it cannot take --multilabel")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, literal(value)
+
+
+def literal(text: str) -> Any:
+    """A Python literal, or true, false or none; anything else is the text itself."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text

@@ -1,0 +1,53 @@
+"""fastsgd inspect"""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsgd.cli.output import show
+from fastsgd.cli.predict import plain_label
+from fastsgd.estimators.coefficients import LinearEstimator
+from fastsgd.estimators.saving.model_file import open_model, read_estimator
+
+LARGEST = 10
+
+
+def run(arguments: Namespace) -> None:
+    with open_model(arguments.model) as tree:
+        model = read_estimator(tree)
+        facts: dict[str, Any] = {
+            "estimator": tree.text("estimator"),
+            "format_version": tree.integer("version"),
+            "written_by": tree.text("written_by"),
+            "n_features": model.n_features_in_,
+            "zero_based": model._zero_based,
+            "training_state": "_learner" in vars(model),
+            "checkpoint": "checkpoint" in tree.fields,
+        }
+    if hasattr(model, "classes_"):
+        facts["classes"] = [plain_label(label) for label in model.classes_]
+    for name in ("n_iter_", "solver_", "gap_", "n_buckets_", "intercept_"):
+        if hasattr(model, name):
+            facts["iterations" if name == "n_iter_" else name[:-1]] = getattr(model, name)
+    if objectives := getattr(model, "history_", {}).get("objective"):
+        facts["objective"] = objectives[-1]
+    if hasattr(model, "coef_"):
+        weights = sp.coo_array(model.coef_.reshape(len(model.intercept_), -1))
+        facts["nonzero_weights"] = weights.nnz
+        if isinstance(model, LinearEstimator):
+            facts["largest_weights"] = _largest(model, weights)
+    show(facts | {"parameters": model.get_params()}, arguments.json)
+
+
+def _largest(model: Any, weights: sp.coo_array) -> dict[str, float]:
+    """Columns go by their names, or by their numbers as the training text wrote them."""
+    names, largest = getattr(model, "feature_names_in_", None), {}
+    for at in np.argsort(-np.abs(weights.data), kind="stable")[:LARGEST]:
+        column = weights.col[at]
+        name = str(column + (model._zero_based is False) if names is None else names[column])
+        if weights.shape[0] > 1:
+            name += f" for class {plain_label(model.classes_[weights.row[at]])}"
+        largest[name] = weights.data[at]
+    return largest

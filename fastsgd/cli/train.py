@@ -1,0 +1,130 @@
+"""fastsgd train"""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from fastsgd.cli.data import Batch, Layout, is_npz, load_training, stacked, text_sources
+from fastsgd.cli.evaluate import measure
+from fastsgd.cli.models import build_estimator
+from fastsgd.cli.output import show
+from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.estimators.streaming import fit_files, require_whole
+from fastsgd.io._atomic import atomic_write, require_writable
+from fastsgd.io._options import ReadOptions
+
+
+def run(arguments: Namespace) -> None:
+    estimator = build_estimator(arguments)
+    if arguments.multilabel and not is_classifier(estimator):
+        raise ValueError(f"--multilabel needs a classifier, not --model {arguments.model}.")
+    taken = [*arguments.data, *(arguments.valid or ())]
+    for path in filter(None, (arguments.checkpoint, arguments.plot)):
+        require_writable(path, taken)
+        taken.append(path)
+    require_writable(arguments.output, taken)
+    draw = arguments.plot and _plotter(arguments.plot)
+
+    began, verbose, watched = perf_counter(), estimator.verbose, sys.stderr.isatty()
+    estimator.verbose = verbose or int(watched)
+    n_rows, validation = (_fit_streamed if arguments.stream else _fit_loaded)(estimator, arguments)
+    estimator.verbose = verbose
+    estimator.save(arguments.output, compact=arguments.compact)
+    seconds = perf_counter() - began
+    if draw:
+        draw(estimator)
+
+    if arguments.json or watched:
+        objectives = estimator.history_["objective"]
+        summary = {
+            "estimator": type(estimator).__name__,
+            "rows": n_rows,
+            "n_features": estimator.n_features_in_,
+            "zero_based": estimator._zero_based,
+            "iterations": estimator.n_iter_,
+            "objective": objectives[-1] if objectives else None,
+            "seconds": seconds,
+        }
+        if validation:
+            summary["validation"] = measure(estimator, [validation], arguments.valid)
+        show(summary, arguments.json, sys.stdout if arguments.json else sys.stderr)
+
+
+def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
+    options = _read_options(estimator, arguments)
+    X, y, zero_based = load_training(arguments.data, options, estimator.verbose)
+    if is_classifier(estimator) and y.dtype.kind == "f" and y.ndim == 1:
+        require_whole(y)
+    layout = Layout(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
+    validation = _load_validation(layout, arguments)
+    if validation and isinstance(estimator, StochasticEstimator):
+        estimator.fit(X, y, X_val=validation[0], y_val=validation[1])  # type: ignore[attr-defined]
+    else:
+        estimator.fit(X, y)
+    estimator._zero_based = zero_based
+    return X.shape[0], validation
+
+
+def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
+    if is_npz(arguments.data):
+        raise ValueError("--stream reads svmlight text: an .npz can only be loaded whole.")
+    validation = None
+
+    def load_validation(zero_based: bool, n_features: int) -> Batch:
+        nonlocal validation
+        validation = _load_validation(Layout(n_features, zero_based), arguments)
+        return validation or (None, None)
+
+    n_rows = fit_files(
+        estimator,
+        text_sources(arguments.data),
+        _read_options(estimator, arguments),
+        arguments.cache_dir,
+        arguments.checkpoint,
+        arguments.resume,
+        load_validation,
+    )
+    return n_rows, validation
+
+
+def _read_options(estimator: Any, arguments: Namespace) -> ReadOptions:
+    if is_npz(arguments.data) and (arguments.n_features is not None or arguments.dtype):
+        raise ValueError("--n-features and --dtype are for text: an .npz has its own.")
+    return ReadOptions(
+        arguments.n_features,
+        arguments.dtype or "float64",
+        arguments.multilabel,
+        "auto" if arguments.zero_based is None else arguments.zero_based,
+        n_jobs=estimator.n_jobs,
+    )
+
+
+def _load_validation(layout: Layout, arguments: Namespace) -> Batch | None:
+    if not (names := arguments.valid):
+        return None
+    return stacked(layout.batches(names, arguments.zero_based, arguments.jobs), names)
+
+
+def _plotter(path: str) -> Callable[[Any], None]:
+    """Fails before the training, if the picture could not be drawn after it."""
+    try:
+        from matplotlib.figure import Figure
+
+        from fastsgd.plot import learning_curve
+    except ImportError as error:
+        raise ImportError(f"--plot needs matplotlib, from the plot extra: {error}") from None
+    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot must name a .png, .svg or .pdf file, not {path}.")
+
+    def draw(model: Any) -> None:
+        figure = Figure(layout="constrained")
+        learning_curve(model, ax=figure.subplots())
+        with atomic_write(path) as file:
+            figure.savefig(file, format=suffix[1:])
+
+    return draw

@@ -1,0 +1,24 @@
+"""The estimators that a model file can name."""
+
+from fastsgd.estimators.base import Estimator
+from fastsgd.estimators.linear import LinearClassifier, LinearRegressor
+from fastsgd.estimators.saving.family import Family
+from fastsgd.estimators.saving.linear import ExactFamily, SGDFamily
+from fastsgd.estimators.sgd import SGDClassifier, SGDRegressor
+
+KINDS: dict[str, tuple[type[Estimator], Family]] = {
+    "SGDClassifier": (SGDClassifier, SGDFamily()),
+    "SGDRegressor": (SGDRegressor, SGDFamily()),
+    "LinearClassifier": (LinearClassifier, ExactFamily()),
+    "LinearRegressor": (LinearRegressor, ExactFamily()),
+}
+
+
+def kind_of(estimator: object) -> tuple[str, Family]:
+    for name, (estimator_type, family) in KINDS.items():
+        if type(estimator) is estimator_type:
+            return name, family
+    raise TypeError(
+        f"A model file holds only fastsgd's own estimators, and {type(estimator).__name__} would "
+        "come back as another class. Use pickle for a subclass."
+    )

@@ -1,0 +1,225 @@
+"""A tree of JSON values and arrays in one zip file. docs/model-files.md describes the layout."""
+
+import io
+import json
+import math
+import os
+import tokenize
+import zipfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO, Any, NoReturn
+
+import numpy as np
+
+from fastsgd.core.arrays import aligned_copy, aligned_zeros
+
+TREE = "model.json"
+FLOATS = ("float32", "float64")
+_NOT_FINITE = ("inf", "-inf", "nan")
+# What zipfile, json and NumPy raise on bytes that are not what they should be.
+_DECODING_ERRORS = (
+    zipfile.BadZipFile, EOFError, ValueError, TypeError, RuntimeError, OverflowError,
+    SyntaxError, tokenize.TokenError,
+)  # fmt: skip
+
+
+class Damaged(ValueError):
+    """The message is a cause, to be put behind the file's name."""
+
+
+Members = dict[str, np.ndarray]
+
+
+def flatten(tree: Any, members: Members, place: str = "") -> Any:
+    """Plain JSON values. Each array moves into `members`, and leaves its description."""
+    if isinstance(tree, Mapping):
+        return {key: flatten(item, members, f"{place}{key}.") for key, item in tree.items()}
+    if isinstance(tree, list):
+        return [flatten(item, members, f"{place}{k}.") for k, item in enumerate(tree)]
+    if isinstance(tree, np.ndarray):
+        flat = np.ascontiguousarray(tree, tree.dtype.newbyteorder("<")).reshape(-1)
+        described = {"shape": list(tree.shape), "values": f"{place}npy", "positions": None}
+        position = np.dtype("<u4" if flat.size <= 2**32 else "<u8")
+        used = flat != 0
+        if np.count_nonzero(used) * (flat.itemsize + position.itemsize) < 0.75 * flat.nbytes:
+            described["positions"] = f"{place}positions.npy"
+            positions = np.flatnonzero(used)
+            members[f"{place}positions.npy"] = positions.astype(position)
+            members[f"{place}npy"] = flat[positions]
+        else:
+            members[f"{place}npy"] = flat.reshape(tree.shape)
+        return described
+    tree = tree.item() if isinstance(tree, np.generic) else tree
+    return str(tree) if isinstance(tree, float) and not math.isfinite(tree) else tree
+
+
+def write_archive(file: IO[bytes], tree: Any, members: Members) -> None:
+    """Takes what `flatten` gives. Members carry no date, so equal trees give equal bytes."""
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(TREE), json.dumps(tree, indent=1, allow_nan=False))
+        for name, array in members.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
+
+
+@contextmanager
+def read_archive(path: str | os.PathLike[str]) -> Iterator["Section"]:
+    with open(path, "rb") as file:
+        members = _StoredMembers(file if file.seekable() else io.BytesIO(file.read()))
+        with _decoding(TREE):
+            tree = json.loads(members.contents(TREE))
+        yield Section(tree, members)
+
+
+@contextmanager
+def _decoding(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Damaged:
+        raise
+    except _DECODING_ERRORS as error:
+        raise Damaged(f"{what} is truncated, corrupt or of another format ({error})") from None
+
+
+class _StoredMembers:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._size = file.seek(0, os.SEEK_END)
+        with _decoding("it"):
+            self._archive = zipfile.ZipFile(file)
+
+    def contents(self, name: str) -> bytes:
+        """Checked against its CRC. Nothing is compressed, so nothing outgrows the file."""
+        try:
+            info = self._archive.getinfo(name)
+        except KeyError:
+            raise Damaged(f"it has no member {name!r}") from None
+        if info.compress_type != zipfile.ZIP_STORED:
+            raise Damaged(f"its member {name!r} is compressed")
+        if not 0 <= info.header_offset <= self._size - info.compress_size:
+            raise Damaged(f"its member {name!r} lies outside the file")
+        return self._archive.read(info)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        with _decoding(repr(name)):
+            contents = self.contents(name)
+            header = io.BytesIO(contents)
+            if np.lib.format.read_magic(header) != (1, 0):
+                raise ValueError("not version 1.0 of .npy")
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(header)
+            if fortran or dtype.kind not in "biuf":
+                raise ValueError("not numbers in C order")
+            return np.frombuffer(contents, dtype, offset=header.tell()).reshape(shape)
+
+
+class Section:
+    """A JSON object whose fields can only be had by saying what they must be."""
+
+    def __init__(self, fields: Any, members: Members | _StoredMembers, place: str = "") -> None:
+        if not isinstance(fields, dict):
+            raise Damaged(f"{place.rstrip('.') or TREE} must be a JSON object")
+        self.fields, self._members, self._place = fields, members, place
+
+    def refuse(self, name: str, rule: str) -> NoReturn:
+        raise Damaged(f"{self._place}{name} must {rule}")
+
+    def raw(self, name: str) -> Any:
+        if name not in self.fields:
+            self.refuse(name, "be present")
+        return self.fields[name]
+
+    def has(self, name: str) -> bool:
+        """Whether an optional field holds something. It must be there, if only as null."""
+        return self.raw(name) is not None
+
+    def section(self, name: str) -> "Section":
+        return Section(self.raw(name), self._members, f"{self._place}{name}.")
+
+    def items(self, name: str) -> "Section":
+        """A list, as a section whose fields are named "0", "1" and so on."""
+        numbered = {str(k): item for k, item in enumerate(self._typed(name, list, "a list"))}
+        return Section(numbered, self._members, f"{self._place}{name}.")
+
+    def flag(self, name: str) -> bool:
+        return self._typed(name, bool, "true or false")
+
+    def text(self, name: str) -> str:
+        return self._typed(name, str, "a string")
+
+    def choice(self, name: str, options: Collection[str]) -> str:
+        if (value := self.text(name)) not in options:
+            self.refuse(name, f"be one of {', '.join(options)}, not {value[:40]!r}")
+        return value
+
+    def integer(self, name: str, least: int = 0, most: float = 2**63 - 1) -> int:
+        if not least <= (value := self._typed(name, int, "an integer")) <= most:
+            self.refuse(name, f"be from {least} to {most}")
+        return value
+
+    def number(
+        self, name: str, least: float = -math.inf, most: float = math.inf, finite: bool = True
+    ) -> float:
+        value = self.raw(name)
+        if type(value) not in (int, float) and value not in _NOT_FINITE:
+            self.refuse(name, "be a number")
+        with _decoding(self._place + name):
+            value = float(value)
+        if finite and not math.isfinite(value):
+            self.refuse(name, "be finite")
+        if value < least or value > most:
+            self.refuse(name, f"be from {least:g} to {most:g}")
+        return value
+
+    def positive(self, name: str, most: float = math.inf) -> float:
+        return self.number(name, 0, most) or self.refuse(name, "be above 0")
+
+    def array(
+        self,
+        name: str,
+        shape: tuple[int | None, ...] | None,
+        dtypes: Collection[str] = ("float64",),
+        least: float | None = None,
+        finite: bool = True,
+    ) -> np.ndarray:
+        """An aligned, writable array of its own. None allows any length, or any shape."""
+        described = self.section(name)
+        sides = described.items("shape")
+        found = tuple(sides.integer(k) for k in sides.fields)
+        if shape is not None and (
+            len(found) != len(shape)
+            or any(wanted not in (None, side) for wanted, side in zip(shape, found, strict=True))
+        ):
+            self.refuse(name, f"have shape {shape}, not {found}".replace("None", "any"))
+        values = self._members[described.text("values")]
+        if values.dtype.name not in dtypes:
+            self.refuse(name, f"hold {' or '.join(dtypes)}, not {values.dtype.name}")
+        values = values.astype(values.dtype.name, copy=False)
+        if finite and not np.isfinite(values).all():
+            self.refuse(name, "hold no NaN or infinity")
+        if least is not None and (values < least).any():
+            self.refuse(name, f"hold nothing below {least}")
+        if not described.has("positions"):
+            if values.shape != found:
+                self.refuse(name, f"have the shape of its member, {values.shape}")
+            return aligned_copy(values)
+        positions = self._members[described.text("positions")]
+        if not (
+            positions.dtype.kind == "u"
+            and positions.shape == values.shape == (values.size,)
+            and (positions[1:] > positions[:-1]).all()
+            and int(positions.max(initial=0)) < math.prod(found)
+        ):
+            self.refuse(name, "have one position for each value, ascending and within its shape")
+        if least is not None and least > 0 and values.size < math.prod(found):
+            self.refuse(name, f"hold nothing below {least}")
+        try:
+            array = aligned_zeros(found, values.dtype)
+        except (MemoryError, ValueError, OverflowError):
+            self.refuse(name, f"fit in memory, but has shape {found}")
+        array.reshape(-1)[positions] = values
+        return array
+
+    def _typed(self, name: str, kind: type, description: str) -> Any:
+        if type(value := self.raw(name)) is not kind:
+            self.refuse(name, f"be {description}")
+        return value
