@@ -4,39 +4,15 @@ Each takes X (rows x columns), Y (rows x outputs) and the `order` of rows to vis
 weights (columns x outputs) and intercepts. The keywords they share are the fields of `Settings`.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from fastsgd.reference.losses import loss_and_slope
+from fastsgd.reference.steps import Settings, steps
 
 Model = tuple[np.ndarray, np.ndarray]
-
-
-@dataclass
-class Settings:
-    loss: str
-    parameter: float = 0.1
-    l1: float = 0.0
-    l2: float = 0.0
-    fit_intercept: bool = True
-    intercept: np.ndarray | float = 0.0  # Where it starts.
-    sample_weight: np.ndarray | None = None
-    average: int = 0  # The step from which iterates are averaged; 0 for never.
-    streaming: bool = False  # Take statistics from the rows so far, not from all rows.
-
-
-def _steps(
-    X: np.ndarray, order: Iterable[int], s: Settings
-) -> Iterator[tuple[int, int, float, np.ndarray]]:
-    """The step's number, its row, the row's normalised weight, and the rows that are known."""
-    weights = np.ones(len(X)) if s.sample_weight is None else s.sample_weight
-    visits = [i for i in order if weights[i] > 0]
-    for t, i in enumerate(visits, start=1):
-        known = np.array(visits[:t]) if s.streaming else np.flatnonzero(weights)
-        yield t, i, weights[i] / weights[known].mean(), known
 
 
 def _soft(z: np.ndarray, threshold: float) -> np.ndarray:
@@ -70,7 +46,7 @@ def scheduled_sgd(
     s = Settings(**settings)
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     due, paid, iterates = 0.0, np.zeros_like(w), []
-    for t, i, weight, known in _steps(X, order, s):
+    for t, i, weight, known, score_unit, slope_unit in steps(X, Y, order, s):
         x, stored = X[i], X[known][X[known] != 0]
         bias_rate = s.fit_intercept * ((stored**2).mean() if stored.size else 1.0)
         eta = eta0 / t**power_t if schedule == "invscaling" else eta0
@@ -84,7 +60,11 @@ def scheduled_sgd(
             size = value / (squares + 0.5 / eta0)
 
         w = max(1 - eta * s.l2, 0) * w - np.outer(x, size * weight * slope)
-        b = b - bias_rate * size * weight * slope
+        bias_size = bias_rate * size
+        if schedule not in ("pa1", "pa2"):
+            limit = 3 * score_unit / slope_unit if slope_unit else 0.0
+            bias_size = np.minimum(bias_size, limit / np.sqrt(t))
+        b = b - bias_size * weight * slope
         due += eta * s.l1
         clipped = np.where(x[:, None] != 0, _pay_l1(w, due, paid), w)
         paid, w = paid + (w - clipped), clipped
@@ -109,7 +89,7 @@ def _adaptive(
     def leader(t: int) -> np.ndarray:
         return -_soft(z, t * s.l1) / ((beta + np.sqrt(n)) / eta0 + t * s.l2)
 
-    for t, i, weight, _ in _steps(X, order, s):
+    for t, i, weight, *_ in steps(X, Y, order, s):
         touched = X[i][:, None] != 0
         if refresh:
             w = np.where(touched, leader(t - 1), w)
@@ -138,32 +118,21 @@ def ftrl(
     return _adaptive(X, Y, order, eta0, 1.0, True, Settings(**settings))
 
 
-def auto_sgd(
-    X: np.ndarray,
-    Y: np.ndarray,
-    order: Iterable[int],
-    *,
-    score_unit: np.ndarray | float = 1.0,
-    slope_unit: np.ndarray | float = 1.0,
-    **settings: Any,
-) -> Model:
-    """The default rule. The units are 1 for classes, and may be given for each step."""
+def auto_sgd(X: np.ndarray, Y: np.ndarray, order: Iterable[int], **settings: Any) -> Model:
+    """The default rule: a scale-free rate for each weight, no overshoot, a late-weighted mean."""
     s = Settings(**settings)
-    steps = list(_steps(X, order, s))
-    score_units, slope_units = (np.broadcast_to(u, len(steps)) for u in (score_unit, slope_unit))
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     history, paid, b_history = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
-    w_sum, b_sum, count, stiffness = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0
+    w_sum, b_sum, count, stiffness, t = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0, 0
 
-    def solve(w: np.ndarray, pull: np.ndarray, t: int) -> np.ndarray:
-        inertia = stiffness * history
+    def solve(inertia: np.ndarray, w: np.ndarray, pull: np.ndarray) -> np.ndarray:
         return _soft(inertia * w + pull, t * s.l1) / (inertia + t * s.l2 + 1e-300)
 
-    for t, i, weight, known in steps:
-        x, unit, floor = X[i][:, None], score_units[t - 1], 0.5 * slope_units[t - 1]
-        if unit:
-            stiffness = 0.35 * np.sqrt(np.count_nonzero(X[known]) / len(known) + 1) / unit
-            stale = (history > 0) & (floor * x**2 > 16 * history) & (abs(w * x) > 2 * unit)
+    for t, i, weight, known, score_unit, slope_unit in steps(X, Y, order, s):
+        x, floor = X[i][:, None], 0.5 * slope_unit
+        if score_unit and slope_unit:
+            stiffness = 0.35 * np.sqrt(np.count_nonzero(X[known]) / len(known) + 1) / score_unit
+            stale = (history > 0) & (floor * x**2 > 16 * history) & (abs(w * x) > 2 * score_unit)
             w, paid, w_sum = (np.where(stale, 0, part) for part in (w, paid, w_sum))
             history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
 
@@ -176,17 +145,19 @@ def auto_sgd(
             slope = slope * (weight if s.loss == "perceptron" else capped)
 
             size = abs(slope) * x**2
+            inertia = stiffness * np.maximum(history, size / 2)
+            new = np.where(x != 0, solve(inertia, w, paid - slope * x), w)
+            paid, w = paid - slope * x - inertia * (new - w), new
             history = history + size**2 / (2 * history + size + 1e-300)
-            new = np.where(x != 0, solve(w, paid - slope * x, t), w)
-            paid, w = paid - slope * x - stiffness * history * (new - w), new
+            b_inertia = 0.5 * stiffness * np.maximum(b_history, abs(slope) / 2)
+            b = b - s.fit_intercept * slope / b_inertia
             b_history = b_history + slope**2 / (2 * b_history + abs(slope))
-            b = b - s.fit_intercept * slope / (0.5 * stiffness * b_history)
         share = float(t >= s.average) if s.average else t**2
         w_sum, b_sum, count = w_sum + share * w, b_sum + share * b, count + share
 
     if not count:
-        return solve(w, paid, len(steps)), b
+        return solve(stiffness * history, w, paid), b
     mean = w_sum / count
     if s.l1 and not s.average:
-        mean = mean * (solve(mean, paid, len(steps)) != 0)
+        mean = mean * (solve(stiffness * history, mean, paid) != 0)
     return mean, b_sum / count

@@ -1,0 +1,59 @@
+"""Small seeded problems, and optima found without fastsgd's solvers."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import minimize
+
+from fastsgd import reference
+
+
+def sparse_rows(rng, n_rows, n_columns, density=0.4):
+    """Dense array of rows from empty to full, so that every vector tail is met."""
+    kept = rng.random((n_rows, n_columns)) < 2 * density * rng.random((n_rows, 1))
+    return rng.normal(size=(n_rows, n_columns)) * kept
+
+
+def logistic_problem(n_rows, n_columns, seed=0, classes=2, noise=1.0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns))
+    logits = X @ rng.normal(size=(n_columns, classes)) * 1.5 / np.sqrt(n_columns)
+    return X, (logits + noise * rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+def plane(n_rows=400, seed=0):
+    X = np.random.default_rng(seed).normal(size=(n_rows, 3))
+    return X, X @ [1.0, 2.0, 3.0] + 100
+
+
+def signs(y):
+    """Class labels as the rows x outputs of -1 and 1 that the reference takes."""
+    if y.ndim == 2:
+        return 2.0 * y - 1
+    Y = np.where(y[:, None] == np.unique(y), 1.0, -1.0)
+    return Y[:, 1:] if Y.shape[1] == 2 else Y
+
+
+def optimum(X, Y, *, loss, parameter=0.1, l1=0.0, l2=0.0, sample_weight=None):
+    """The least objective, by L-BFGS-B on w = plus - minus with both parts non-negative."""
+    X = X.toarray() if sp.issparse(X) else X
+    shares = np.ones(len(X)) if sample_weight is None else sample_weight
+    shares, d = (shares / shares.sum())[:, None], X.shape[1]
+
+    def value_and_gradient(flat):
+        plus, minus, intercept = np.split(flat.reshape(-1, Y.shape[1]), [d, 2 * d])
+        w = plus - minus
+        losses, slopes = reference.loss_and_slope(loss, Y, X @ w + intercept, parameter)
+        pull = X.T @ (shares * slopes) + l2 * w
+        value = (shares * losses).sum() + l1 * (plus + minus).sum() + l2 / 2 * (w**2).sum()
+        return value, np.vstack([l1 + pull, l1 - pull, (shares * slopes).sum(axis=0)]).ravel()
+
+    bounds = [(0, None)] * (2 * d * Y.shape[1]) + [(None, None)] * Y.shape[1]
+    start = np.zeros(len(bounds))
+    return minimize(value_and_gradient, start, jac=True, bounds=bounds, tol=1e-12).fun
+
+
+def assert_same_model(one, other, tolerance=0.0):
+    for name in ("coef_", "intercept_"):
+        np.testing.assert_allclose(
+            getattr(one, name), getattr(other, name), rtol=tolerance, atol=tolerance
+        )
