@@ -1,13 +1,17 @@
 """Parsed rows in binary files, from which any runs of rows can be read back at once."""
 
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd._kernels import file_runs
+from fastsgd.core.threads import run_together
 from fastsgd.io._batches import RawBatch
 
 HEADER = np.dtype([("label", np.float64), ("length", np.uint64)])
@@ -42,7 +46,7 @@ class RowCache:
     files: Files
     dtype: np.dtype
     marks: np.ndarray  # The rows and stored values before each chunk, and then in all.
-    sums: tuple[int, ...]  # Of each file's words: they tell other rows, or damage.
+    sums: tuple[int, ...]  # A checksum of each file, to tell other rows or damage.
     zero_based: bool
     n_features: int
 
@@ -60,16 +64,24 @@ class RowCache:
         facts = (*self.marks[-1].tolist(), self.n_features, self.zero_based, *self.sums)
         return "-".join(f"{fact:x}" for fact in facts)
 
-    def read(self, chunks: np.ndarray, scratch: Scratch) -> tuple[sp.csr_array, np.ndarray]:
+    def read(
+        self, chunks: np.ndarray, scratch: Scratch, threads: int = 1
+    ) -> tuple[sp.csr_array, np.ndarray]:
         """X and y of some chunks, in the order given. X lives in `scratch`, and is unchecked."""
         starts, sizes = self.marks[chunks], self.marks[chunks + 1] - self.marks[chunks]
         n_rows, n_stored = sizes.sum(axis=0).tolist()
         headers = scratch.array("headers", n_rows, HEADER)
         columns = scratch.array("columns", n_stored, np.dtype(np.int32))
         values = scratch.array("values", n_stored, self.dtype)
-        _gather(self.files.headers, starts[:, 0], sizes[:, 0], headers)
-        _gather(self.files.columns, starts[:, 1], sizes[:, 1], columns, int(not self.zero_based))
-        _gather(self.files.values, starts[:, 1], sizes[:, 1], values)
+        places = sizes.cumsum(axis=0) - sizes
+        runs, shift = np.stack([starts, sizes, places], axis=2), int(not self.zero_based)
+
+        def gather(share: np.ndarray) -> None:
+            _gather(self.files.headers, share[:, 0], headers)
+            _gather(self.files.columns, share[:, 1], columns, shift)
+            _gather(self.files.values, share[:, 1], values)
+
+        run_together([partial(gather, share) for share in np.array_split(runs, threads)])
         offsets = np.zeros(n_rows + 1, np.int32 if n_stored < 2**31 else np.int64)
         np.cumsum(headers["length"], out=offsets[1:])
         X = sp.csr_array((values, columns, offsets), (n_rows, self.n_features))
@@ -83,9 +95,14 @@ class RowCache:
     def is_intact(self) -> bool:
         n_rows, n_stored = self.marks[-1].tolist()
         sizes = [n_rows * HEADER.itemsize, n_stored * 4, n_stored * self.dtype.itemsize]
-        return sizes == [os.fstat(file.fileno()).st_size for file in self.files] and all(
-            sum(map(_word_sum, _pieces(file))) % 2**32 == expected
-            for file, expected in zip(self.files, self.sums, strict=True)
+        ascending = not self.marks[0].any() and (np.diff(self.marks, axis=0) >= 0).all()
+        return (
+            ascending
+            and sizes == [os.fstat(file.fileno()).st_size for file in self.files]
+            and all(
+                reduce(checksum, _pieces(file), 0) == expected
+                for checksum, file, expected in zip(_CHECKSUMS, self.files, self.sums, strict=True)
+            )
         )
 
 
@@ -98,7 +115,7 @@ def write_rows(batches: Iterable[RawBatch], files: Files) -> tuple[np.ndarray, t
         headers["label"], headers["length"] = batch.labels, np.diff(batch.indptr)
         for k, array in enumerate((headers, batch.columns, batch.values)):
             files[k].write(array.data)
-            sums[k] += _word_sum(array)
+            sums[k] = _CHECKSUMS[k](sums[k], array)
         rows_before = np.arange(n_rows, n_rows + batch.n_rows)
         stored_before = batch.indptr[:-1].astype(np.int64) + n_stored
         chunks = (stored_before + ROW_SIZE * rows_before) // CHUNK_SIZE
@@ -108,11 +125,19 @@ def write_rows(batches: Iterable[RawBatch], files: Files) -> tuple[np.ndarray, t
         last_chunk = chunks[-1]
     for file in files:
         file.flush()
-    return np.vstack([*marks, [n_rows, n_stored]]), tuple(total % 2**32 for total in sums)
+    return np.vstack([*marks, [n_rows, n_stored]]), tuple(sums)
 
 
-def _word_sum(array: np.ndarray) -> int:
-    return int(array.view(np.uint32).sum(dtype=np.uint32))
+def _crc(so_far: int, array: np.ndarray) -> int:
+    return zlib.crc32(array.data, so_far)
+
+
+def _word_sum(so_far: int, array: np.ndarray) -> int:
+    return (so_far + int(array.view(np.uint32).sum(dtype=np.uint32))) % 2**32
+
+
+# Only the CRC notices a new order, but it is too slow for the two large files.
+_CHECKSUMS = _crc, _word_sum, _word_sum
 
 
 def _pieces(file: BinaryIO) -> Iterator[np.ndarray]:
@@ -122,14 +147,9 @@ def _pieces(file: BinaryIO) -> Iterator[np.ndarray]:
         at += size
 
 
-def _gather(
-    file: BinaryIO, starts: np.ndarray, sizes: np.ndarray, out: np.ndarray, less: int = 0
-) -> None:
-    descriptor, filled = file.fileno(), 0
-    for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
-        part = out[filled : filled + size]
-        if os.preadv(descriptor, [part.data], start * out.itemsize) != part.nbytes:
-            raise OSError(f"The cache file {file.name} was cut short while it was in use.")
-        if less:
-            part -= less  # While it is still in the processor's cache.
-        filled += size
+def _gather(file: BinaryIO, runs: np.ndarray, out: np.ndarray, shift: int = 0) -> None:
+    """Each run is its start in the file, its size and its place in `out`, counted in items."""
+    fault = file_runs.gather(file.fileno(), runs * out.itemsize, out.view(np.uint8), shift)
+    if fault:
+        cause = os.strerror(fault) if fault > 0 else "it was cut short while in use"
+        raise OSError(f"The cache file {file.name} cannot be read: {cause}.")

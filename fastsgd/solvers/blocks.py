@@ -14,13 +14,14 @@ from fastsgd.core.constant import best_constant
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.statistics import row_totals, target_scales
 from fastsgd.core.targets import Targets
+from fastsgd.core.threads import thread_count
 from fastsgd.io._cache import RowCache, Scratch
 from fastsgd.solvers.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.order import epoch_orders
 from fastsgd.solvers.replicas import MOST_MERGES, Replicas
 from fastsgd.solvers.sources import Advance, Plan, Position, Source
 
-CHUNKS_PER_BLOCK = 128  # Two blocks are in memory: one trains while the next is read.
+CHUNKS_PER_BLOCK = 256  # Two blocks are in memory: one trains while the next is read.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,12 @@ class BlockSource(Source):
         replicas, n_blocks = Replicas(learner, self.n_rows, plan.threads), self.n_blocks
         per_epoch = min(replicas.affordable_merges, max(n_blocks, MOST_MERGES))
         tallies = []
-        with closing(self._read_ahead(self._schedule(plan, start))) as blocks:
+        reads = self._schedule(plan, start)
+        if replicas.count < thread_count(-1):
+            blocks = self._read_ahead(reads)
+        else:  # With no core to spare, a reader would hold up one replica and so all of them.
+            blocks = (read(threads=thread_count(-1)) for read in reads)
+        with closing(blocks):
             for done, block in enumerate(blocks, start.epochs * n_blocks + start.offset + 1):
                 merges = done * per_epoch // n_blocks - (done - 1) * per_epoch // n_blocks
                 tallies.append(
@@ -128,7 +134,7 @@ class BlockSource(Source):
                 weight += share
         return total / weight
 
-    def _schedule(self, plan: Plan, start: Position) -> Iterator[Callable[[], Block]]:
+    def _schedule(self, plan: Plan, start: Position) -> Iterator[Callable[..., Block]]:
         for epoch in count(start.epochs):
             rng = np.random.default_rng([plan.seed, epoch])
             hands = deal(self.cache.n_chunks, rng if plan.sampling else None)
@@ -139,7 +145,7 @@ class BlockSource(Source):
     def _in_order(self) -> Iterator[Block]:
         return map(self._read, deal(self.cache.n_chunks, None))
 
-    def _read_ahead(self, reads: Iterable[Callable[[], Block]]) -> Generator[Block, None, None]:
+    def _read_ahead(self, reads: Iterable[Callable[..., Block]]) -> Generator[Block, None, None]:
         """Only one ahead: the block before the one in use is the only memory that is free."""
         with ThreadPoolExecutor(1, thread_name_prefix="fastsgd-cache") as reader:
             pending = None
@@ -148,17 +154,19 @@ class BlockSource(Source):
                 if ready is not None:
                     yield ready.result()
 
-    def _read_shuffled(self, chunks: np.ndarray, sampling: str | None, seed: int) -> Block:
-        block = self._read(chunks)
+    def _read_shuffled(
+        self, chunks: np.ndarray, sampling: str | None, seed: int, threads: int = 1
+    ) -> Block:
+        block = self._read(chunks, threads)
         return replace(block, counted=next(epoch_orders(block.counted, sampling, seed)))
 
-    def _read(self, chunks: np.ndarray) -> Block:
-        X, labels = self.cache.read(chunks, next(self._scratches))
+    def _read(self, chunks: np.ndarray, threads: int = 1) -> Block:
+        X, labels = self.cache.read(chunks, next(self._scratches), threads)
         targets = self.read_targets(labels)
         counted = targets.counted_rows()
         if len(self._held):
             counted = counted[~self._held_among(chunks)[counted]]
-        return Block(checked_rows(X), targets, counted)
+        return Block(checked_rows(X, threads=threads), targets, counted)
 
     def _held_among(self, chunks: np.ndarray) -> np.ndarray:
         """A flag for each row of these chunks."""

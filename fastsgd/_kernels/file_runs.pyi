@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def gather(descriptor: int, runs: ndarray, out: ndarray, shift: int) -> int: ...
