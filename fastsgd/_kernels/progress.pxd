@@ -1,6 +1,6 @@
 # What every stochastic kernel is told about the problem, and what it keeps count of.
 
-from libc.math cimport fabs, log
+from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int64_t
 
 from fastsgd._kernels.losses cimport (
@@ -49,9 +49,12 @@ cdef inline void observe(
     if seen.rows == 1 and problem.fit_intercept:
         seen.center = y
     cdef double share = weight / seen.weight, deviation = y - seen.center
-    if problem.loss.bounded_slope and seen.spread > 0:  # A robust loss needs a robust scale.
-        deviation = min(max(deviation, -10 * seen.spread), 10 * seen.spread)
-    seen.spread += share * (fabs(deviation) - seen.spread)
+    if problem.loss.bounded_slope:  # A robust loss needs a robust scale.
+        if seen.spread > 0:
+            deviation = min(max(deviation, -10 * seen.spread), 10 * seen.spread)
+        seen.spread += share * (fabs(deviation) - seen.spread)
+    else:
+        seen.spread = sqrt((1 - share) * seen.spread * seen.spread + share * deviation * deviation)
     if problem.fit_intercept:
         seen.center += share * deviation
 

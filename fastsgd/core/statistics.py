@@ -35,10 +35,10 @@ def measure(
 
 def _spread(targets: Targets, loss: Loss, center: float) -> float:
     distances = targets.values - center
-    np.abs(distances, out=distances)
-    mean = targets.mean(distances)
-    if not (loss.traits.bounded_slope and mean):
-        return mean
+    if not loss.traits.bounded_slope:
+        return float(np.sqrt(targets.mean(np.square(distances, out=distances))))
+    if not (mean := targets.mean(np.abs(distances, out=distances))):
+        return 0.0
     # A robust loss needs a scale that outliers cannot inflate.
     counted = distances > 1e-9 * mean
     if targets.weights is not None:

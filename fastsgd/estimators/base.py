@@ -1,5 +1,6 @@
 """What every estimator shares: reading input, changing all at once, and the objective."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from fastsgd.core.losses import LOSSES, Loss
 from fastsgd.core.penalty import Penalty
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import thread_count
-from fastsgd.estimators.parameters import Allowed, check_parameters
+from fastsgd.estimators.parameters import Allowed, check_parameters, defaults_of
 
 
 class Estimator(BaseEstimator, ABC):
@@ -77,6 +78,10 @@ class Estimator(BaseEstimator, ABC):
     def _check_parameters(self) -> None:
         check_parameters(self, self._allowed)
 
+    def _ignored_parameters(self) -> dict[str, str]:
+        """Parameters that have no effect, each with the setting that makes it so."""
+        return {}
+
     def _loss(self, outputs: int) -> Loss:
         parameter = LOSSES[self.loss].parameter
         return Loss(self.loss, float(getattr(self, parameter)) if parameter else 0.0)
@@ -94,6 +99,10 @@ class Estimator(BaseEstimator, ABC):
         draft = object.__new__(type(self))
         draft.__dict__ = dict(self.__dict__)
         draft._check_parameters()
+        for name, cause in draft._ignored_parameters().items():
+            value = getattr(self, name)
+            if value != defaults_of(type(self)).get(name, value):
+                warnings.warn(f"{name}={value!r} is ignored with {cause}.", stacklevel=5)
         yield draft
         self.__dict__ = draft.__dict__
 

@@ -110,7 +110,9 @@ class Classifier(ClassifierMixin, Estimator):
             if classes is None and np.shape(y)[1:] in ((), (1,)):
                 raise ValueError("classes must be passed on the first call to partial_fit.")
             self._learn_classes(y, classes)
-        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+        elif classes is None or self._multilabel_dtype:
+            return
+        elif not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes} differs from the earlier classes {self.classes_}.")
 
     def _learn_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:

@@ -1,7 +1,9 @@
 """What each parameter may hold. A name means the same in every estimator."""
 
+import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -86,6 +88,11 @@ PARAMETERS = {
     "verbose": integer(0),
     "warm_start": BOOLEAN,
 }
+
+
+@cache
+def defaults_of(estimator_type: type) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(estimator_type).parameters.items()}
 
 
 def check_parameters(estimator: object, table: Mapping[str, Allowed]) -> None:

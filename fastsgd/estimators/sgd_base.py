@@ -1,8 +1,5 @@
 """What SGDClassifier and SGDRegressor share: step rules, warm starts and edited coefficients."""
 
-import inspect
-import warnings
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +12,6 @@ from fastsgd.estimators.stochastic import Start, StochasticEstimator
 from fastsgd.solvers import divergence
 from fastsgd.solvers.learner import Learner, Recipe
 from fastsgd.solvers.rules import READERS, new_learner
-
-
-@cache
-def _defaults(estimator_type: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(estimator_type).parameters.items()}
 
 
 class BaseSGD(LinearEstimator, StochasticEstimator):
@@ -62,15 +54,11 @@ class BaseSGD(LinearEstimator, StochasticEstimator):
             raise ValueError(
                 f"learning_rate={rule!r} only works with loss={self._passive_aggressive_loss!r}."
             )
+
+    def _ignored_parameters(self) -> dict[str, str]:
+        rule = self.learning_rate
         ignored = {name: f"learning_rate={rule!r}" for name in READERS if rule not in READERS[name]}
-        if not self.shuffle:
-            ignored["sampling"] = "shuffle=False"
-        if self.early_stopping:
-            ignored["stopping"] = "early_stopping=True"
-        for name, cause in ignored.items():
-            value = getattr(self, name)
-            if value != _defaults(type(self)).get(name, value):
-                warnings.warn(f"{name}={value!r} is ignored with {cause}.", stacklevel=6)
+        return super()._ignored_parameters() | ignored
 
     def _recipe(self, outputs: int) -> Recipe:
         return Recipe(

@@ -62,6 +62,10 @@ class StochasticEstimator(Estimator):
             "objective": [loss + penalty for loss in self._history["objective"]]
         }
 
+    def _ignored_parameters(self) -> dict[str, str]:
+        ignored = {} if self.shuffle else {"sampling": "shuffle=False"}
+        return ignored | ({"stopping": "early_stopping=True"} if self.early_stopping else {})
+
     def _plan(self) -> Plan:
         return Plan(
             max_epochs=self.max_iter,

@@ -132,8 +132,10 @@ def auto_sgd(X: np.ndarray, Y: np.ndarray, order: Iterable[int], **settings: Any
         x, floor = X[i][:, None], 0.5 * slope_unit
         if score_unit and slope_unit:
             stiffness = 0.35 * np.sqrt(np.count_nonzero(X[known]) / len(known) + 1) / score_unit
-            stale = (history > 0) & (floor * x**2 > 16 * history) & (abs(w * x) > 2 * score_unit)
-            w, paid, w_sum = (np.where(stale, 0, part) for part in (w, paid, w_sum))
+            with np.errstate(all="ignore"):
+                kept = np.maximum(np.sqrt(history / (floor * x**2)), 2 * score_unit / abs(w * x))
+            factor = np.where((history > 0) & (kept < 1), kept, 1)
+            w, paid, w_sum = factor * w, factor * paid, factor * w_sum
             history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
 
             value, slope = loss_and_slope(s.loss, Y[i], X[i] @ w + b, s.parameter)

@@ -56,7 +56,9 @@ def _scale(y: np.ndarray, weights: np.ndarray, s: Settings) -> tuple[float, floa
     center = float(np.sum(np.exp(s.intercept) if s.loss == "poisson" else s.intercept))
     distances = abs(y - center)
     spread = float(np.average(distances, weights=weights))
-    if spread and s.loss not in UNBOUNDED_SLOPES:
+    if s.loss in UNBOUNDED_SLOPES:
+        spread = float(np.sqrt(np.average(distances**2, weights=weights)))
+    elif spread:
         spread = min(spread, 10 * float(np.median(distances[distances > 1e-9 * spread])))
     return center, spread or abs(center) or 1.0
 
@@ -65,8 +67,10 @@ def _running_scale(y: np.ndarray, weights: np.ndarray, s: Settings) -> tuple[flo
     center, spread = y[0] * s.fit_intercept, 0.0
     for value, share in zip(y, weights / weights.cumsum(), strict=True):
         deviation = value - center
-        if spread and s.loss not in UNBOUNDED_SLOPES:
-            deviation = np.clip(deviation, -10 * spread, 10 * spread)
-        spread += share * (abs(deviation) - spread)
+        if s.loss in UNBOUNDED_SLOPES:
+            spread = np.sqrt((1 - share) * spread**2 + share * deviation**2)
+        else:
+            deviation = np.clip(deviation, -10 * spread, 10 * spread) if spread else deviation
+            spread += share * (abs(deviation) - spread)
         center += share * deviation * s.fit_intercept
     return center, spread

@@ -22,7 +22,7 @@ def can_run_away(recipe: Recipe) -> bool:
 
 def advice(recipe: Recipe) -> str:
     if recipe.rule == "auto":
-        return "Scale X and y towards 1, or pass X as float64."
+        return "Train for more epochs on shuffled rows, scale X and y towards 1, or use float64."
     setting, mend = f"learning_rate={recipe.rule!r}", "Use learning_rate='auto', or scale X"
     if recipe.rule in READERS["eta0"]:
         setting, mend = f"{setting} with eta0={recipe.eta0:g}", f"{mend}, or lower eta0"

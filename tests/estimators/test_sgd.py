@@ -121,7 +121,9 @@ def test_a_warm_start_begins_at_the_given_model(rule):
     model.fit(X, y, coef_init=start, intercept_init=100)
     assert_allclose([*model.coef_, *model.intercept_], [1, 2, 3, 100], atol=1e-9)
     assert_allclose(model.set_params(warm_start=True).fit(X, y).coef_, start, atol=1e-9)
-    assert not np.allclose(model.set_params(warm_start=False).fit(X, y).coef_, start, atol=1e-3)
+    assert not np.allclose(
+        model.set_params(warm_start=False, max_iter=4).fit(X, y).coef_, start, atol=1e-3
+    )
     with pytest.raises(ValueError, match=r"coef_init has shape \(2,\)"):
         model.fit(X, y, coef_init=[1, 2])
 
@@ -166,7 +168,7 @@ def test_sparsify(classes):
     assert_allclose(model.decision_function(X), scores, atol=1e-12)
     assert model.objective(X, y) == pytest.approx(objective)
     assert_array_equal(model.densify().coef_, coef)
-    assert model.partial_fit(X, y).objective(X, y) < 1.2 * objective
+    assert 0 < abs(model.partial_fit(X[:1], y[:1]).coef_ - coef).max() < 2
     with pytest.raises(NotFittedError):
         SGDClassifier().sparsify()
 

@@ -59,6 +59,13 @@ def test_without_a_penalty_column_scales_change_nothing(loss):
     assert_allclose(clone(model).fit(X * scales, y).coef_ * scales, model.fit(X, y).coef_)
 
 
+def test_heavy_tailed_columns():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 3, (2000, 5))
+    y = X @ rng.normal(size=5) + rng.normal(size=2000)
+    assert SGDRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
+
+
 def test_a_tiny_first_value_does_not_ruin_its_column():
     X, y = plane()
     X[0] = 1e-12

@@ -65,7 +65,8 @@ def twin_of(model, X, y, weights, streaming):
     regression = isinstance(model, SGDRegressor)
     Y = y[:, None] if regression else signs(y)
     loss, penalty = model._loss(Y.shape[1]), model._penalty()
-    start = best_constant(loss, model._read_targets(y, weights, len(y)), model.fit_intercept)[0]
+    targets = model._read_targets(y, weights, len(y))
+    start = best_constant(loss, targets.take(targets.counted_rows()), model.fit_intercept)[0]
     if streaming:
         first = Y[0 if weights is None else np.flatnonzero(weights)[0]]
         start = (np.log(first) if model.loss == "poisson" else first) * regression
@@ -124,6 +125,8 @@ def test_float32(isa, rule):
         model, X, y, weights = random_case(rule, seed)
         if rule == "auto" and isinstance(model, SGDClassifier) and model.multi_class == "ovr":
             model.loss = "log_loss"  # Its steps land on a kink, where rounding picks the side.
+        if rule == "optimal":
+            model.alpha = max(model.alpha, 0.3)  # Huge steps amplify rounding without limit.
         X = X.astype(np.float32)
         model.fit(X, y, sample_weight=weights)
         assert model.coef_.dtype == np.float32

@@ -64,7 +64,7 @@ def test_default_regressor(loss, penalty):
         {},
         {"learning_rate": "optimal"},
         {"learning_rate": "invscaling", "eta0": 3.0, "power_t": 0.4},
-        {"learning_rate": "constant", "eta0": 0.03},
+        {"learning_rate": "constant", "eta0": 0.05},
         {"learning_rate": "adaptive", "eta0": 0.1},
         {"learning_rate": "adagrad", "eta0": 0.5},
         {"learning_rate": "ftrl", "eta0": 0.5},

@@ -62,14 +62,16 @@ template <class T, bool ScaleFree> struct Adaptive {
           l2_due(step->l2_due + TINY), mean_count(step->mean_count), floor(step->floor),
           limit(step->limit) {}
 
-    // A weight learnt from values far smaller than x would swamp the score: it starts again.
+    // A weight learnt from values smaller than x would swamp the score. It shrinks, until it
+    // adds no more than it did at its old scale, or no more than the limit.
     template <class V> INLINE void meet(V x, V* record) const {
         if constexpr (ScaleFree) {
             const V least = floor * x * x, history = record[HISTORY];
             if (!any_above(least, history)) return;
-            const V growth = history > 0 ? least - 16 * history : V{};
-            const auto stale = smaller(growth, magnitude(record[WEIGHT] * x) - limit) > 0;
-            for (int slot : {WEIGHT, PAID, LAG}) record[slot] = stale ? V{} : record[slot];
+            const V share = magnitude(record[WEIGHT] * x) + TINY;
+            const V kept = larger(root(history / least), limit / share);
+            const V factor = history > 0 ? (kept < 1 ? kept : 1 + V{}) : 1 + V{};  // NaN gives 1.
+            for (int slot : {WEIGHT, PAID, LAG}) record[slot] *= factor;
             record[HISTORY] = larger(history, least);
         }
     }
