@@ -7,6 +7,10 @@ if TYPE_CHECKING:
     from fastsgd import datasets as datasets
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
+    from fastsgd.estimators.fm import FMClassifier as FMClassifier
+    from fastsgd.estimators.fm import FMRegressor as FMRegressor
+    from fastsgd.estimators.polynomial import PolynomialClassifier as PolynomialClassifier
+    from fastsgd.estimators.polynomial import PolynomialRegressor as PolynomialRegressor
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
     from fastsgd.io import dump_svmlight as dump_svmlight
@@ -17,6 +21,10 @@ __version__ = "0.1.0"
 
 # Loaded on first use: importing scikit-learn takes most of a second.
 _HOMES = {
+    "FMClassifier": "estimators.fm",
+    "FMRegressor": "estimators.fm",
+    "PolynomialClassifier": "estimators.polynomial",
+    "PolynomialRegressor": "estimators.polynomial",
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
     "dump_svmlight": "io",

@@ -21,4 +21,6 @@ def run(
     clock: _Struct,
     seen: _Struct,
     tally: _Struct,
+    expansion: object = None,
+    factors: object = None,
 ) -> tuple[int, _Struct, _Struct, _Struct]: ...

@@ -1,13 +1,16 @@
 """SGD with a step size for each weight: AdaGrad, FTRL, and the scale-free default."""
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport fabs, log, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
+from fastsgd._kernels.lookahead cimport look_ahead, prefetch_records, prefetch_weights
 from fastsgd._kernels.losses cimport (
     LOG_LOSS, MULTINOMIAL, PERCEPTRON, Loss, evaluate, evaluate_row, logistic_parts, multinomial
 )
-from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Row, Weights
+from fastsgd._kernels.nonlinear cimport (
+    Expansion, expand_next, view_expansion, view_factor_weights, view_factors
+)
+from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Factors, Row, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
     Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
@@ -47,6 +50,29 @@ cdef inline void set_units(
     step.stiffness = 0  # Until the targets have shown a scale, there is nothing to learn.
     if units.score > 0 and units.slope > 0:
         step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / units.score
+
+
+cdef double F_START = 0.1, F_STIFF = 1, F_FLOOR = 0.1, F_POWER = 0.5
+def tune(a, b, c, d):
+    global F_START, F_STIFF, F_FLOOR, F_POWER
+    F_START, F_STIFF, F_FLOOR, F_POWER = a, b, c, d
+
+
+cdef void set_factor_units(
+    Factors* factors, const Problem* problem, const Statistics* seen
+) noexcept nogil:
+    cdef Units units = units_of(problem, seen)
+    cdef double length = seen.nonzeros / seen.rows + 1
+    cdef double degree = min(factors.degree, max(length, 2.0)) if factors.distinct else factors.degree
+    # The size of factor * x at which the products of some degree reach the size of a score.
+    cdef double size = sqrt(units.score)
+    if size > 1 and degree > 2:
+        size = pow(units.score, 1 / degree)
+    factors.start = factors.step.stiffness = factors.step.floor = 0
+    if units.score > 0 and units.slope > 0:
+        factors.start = F_START * size / sqrt(length * sqrt(factors.count))
+        factors.step.stiffness = F_STIFF * pow(length, F_POWER) / size
+        factors.step.floor = F_FLOOR * units.slope * units.score / size
 
 
 def history_floor(Problem problem, Rule rule, Statistics seen):
@@ -95,7 +121,9 @@ cdef inline void take_steps(
     const Matrix* X, const Targets* Y, const int32_t* order, int64_t count, Weights W,
     int64_t outputs, double* intercept, double* y,
     const Problem* problem, const Rule* rule, Clock* clock, Statistics* seen, Tally* tally,
+    Expansion* expansion, Factors* factors,
 ) noexcept nogil:
+    """The model is linear in the row, in its `expansion`, or has `factors` besides."""
     cdef double* history = intercept + outputs
     cdef double* lag = intercept + 2 * outputs
     cdef double* slopes = y + outputs
@@ -107,9 +135,12 @@ cdef inline void take_steps(
     cdef Row row
     cdef AdaptiveStep step
     step.scale_free = rule.scale_free
+    if expansion and count:
+        expand_next(expansion, X, order[0])
 
     for done in range(count):
-        row, weight = row_at(X, order[done]), weight_at(Y, order[done])
+        row = expansion.next if expansion else row_at(X, order[done])
+        weight = weight_at(Y, order[done])
         targets_at(Y, order[done], y)
         if problem.streaming:
             observe(seen, problem, X, row, y[0], weight)
@@ -117,6 +148,8 @@ cdef inline void take_steps(
             unit_weight = seen.rows / seen.weight
             set_units(&step, rule, problem, seen)
             bias_stiffness = step.stiffness * (INTERCEPT_STIFFNESS if rule.scale_free else 1)
+            if factors:
+                set_factor_units(factors, problem, seen)
         step.mean_count = clock.mean_count
         if rule.refresh:
             for k in range(outputs):
@@ -127,9 +160,19 @@ cdef inline void take_steps(
         clock.l2_due += problem.l2
         step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
 
-        X.ops.adaptive_scores(row, W, &step, scores)
+        if factors:
+            factors.step.l2_due = clock.l1_due + clock.l2_due
+            factors.step.mean_count = clock.mean_count
+            X.ops.factor_scores(row, W, factors[0], &step, scores)
+        else:
+            X.ops.adaptive_scores(row, W, &step, scores)
         look_ahead(X, Y, W, order + done, count - done)
-        if problem.far_weights:
+        if expansion:
+            if done + 1 < count:
+                expand_next(expansion, X, order[done + 1])
+                if problem.far_weights:
+                    prefetch_records(X, W, expansion.next)
+        elif problem.far_weights:
             prefetch_weights(X, W, order + done, count - done)
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         for k in range(outputs):
@@ -147,7 +190,9 @@ cdef inline void take_steps(
             evaluate_row(&problem.loss, y, scores, outputs, slopes)
             for k in range(outputs):
                 slopes[k] *= weight * unit_weight
-        if step.stiffness:
+        if step.stiffness and factors:
+            X.ops.factor_update(row, W, factors[0], &step, slopes)
+        elif step.stiffness:
             X.ops.adaptive_update(row, W, slopes, &step)
         if step.stiffness and problem.fit_intercept:
             for k in range(outputs):
@@ -174,6 +219,7 @@ cdef inline void take_steps(
 def run(
     rows, targets, const int32_t[::1] order, weights, intercepts, scratch,
     Problem problem, Rule rule, Clock clock, Statistics seen, Tally tally,
+    expansion=None, factors=None,
 ):
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
@@ -181,11 +227,22 @@ def run(
     cdef double* intercept = <double*>address(intercepts, True)
     cdef double* spare = <double*>address(scratch, True) + KEPT_BYTES // sizeof(double)
     W.kept = NULL if rule.refresh else address(scratch, True)
+    cdef Expansion E
+    cdef Factors F
+    cdef Expansion* expanded = NULL
+    cdef Factors* factorized = NULL
+    if expansion is not None:
+        E, expanded = view_expansion(expansion), &E
+    if factors is not None:
+        F, factorized, W = view_factors(factors), &F, view_factor_weights(weights, True)
     with nogil:
-        if W.outputs == 1:
+        if expanded or factorized:
+            take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
+                       &problem, &rule, &clock, &seen, &tally, expanded, factorized)
+        elif W.outputs == 1:
             take_steps(&X, &Y, &order[0], order.shape[0], W, 1, intercept, spare,
-                       &problem, &rule, &clock, &seen, &tally)
+                       &problem, &rule, &clock, &seen, &tally, NULL, NULL)
         else:
             take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
-                       &problem, &rule, &clock, &seen, &tally)
+                       &problem, &rule, &clock, &seen, &tally, NULL, NULL)
     return order.shape[0], clock, seen, tally

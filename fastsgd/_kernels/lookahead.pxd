@@ -57,9 +57,12 @@ cdef inline void prefetch_weights(
     """Pays only where the weights in use do not fit the cache."""
     if left <= WEIGHTS_AHEAD:
         return
+    prefetch_records(X, weights, row_at(X, upcoming[WEIGHTS_AHEAD]))
+
+
+cdef inline void prefetch_records(const Matrix* X, Weights weights, Row row) noexcept nogil:
     cdef int64_t i, record = weights.slots * weights.outputs * X.item_size
-    cdef Row row = row_at(X, upcoming[WEIGHTS_AHEAD])
-    if weights.outputs == 1:
+    if weights.outputs == 1 and record <= LINE:
         for i in range(row.length):
             prefetch(<const char*>weights.data + row.columns[i] * record)
     else:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef extern from "simd/table.h" nogil:
@@ -23,6 +23,23 @@ cdef extern from "simd/table.h" nogil:
         double stiffness, offset, l1_due, l2_due, mean_count, floor, limit
         bint scale_free
 
+    ctypedef struct Monomials:
+        int64_t degree, n_columns, n_buckets
+        bint distinct
+        const int32_t* shifts
+        int32_t* starts
+        uint32_t* seen
+        int64_t seen_size
+        uint32_t stamp
+
+    ctypedef struct Factors:
+        int64_t degree, count
+        bint distinct
+        void* scratch
+        uint32_t seed
+        double start
+        AdaptiveStep step
+
     ctypedef struct Survey:
         int64_t outside, non_finite, zeros, ones, descents
         double squares
@@ -35,3 +52,9 @@ cdef extern from "simd/table.h" nogil:
         void (*scaled_update)(Row, Weights, const double*, const ScaledStep*) noexcept nogil
         void (*adaptive_scores)(Row, Weights, const AdaptiveStep*, double*) noexcept nogil
         void (*adaptive_update)(Row, Weights, const double*, const AdaptiveStep*) noexcept nogil
+        int64_t (*expand)(Row, Monomials, int32_t*, void*) noexcept nogil
+        void (*factor_dot)(Row, Weights, Factors, double*) noexcept nogil
+        void (*factor_scores)(Row, Weights, Factors, const AdaptiveStep*, double*) noexcept nogil
+        void (*factor_update)(
+            Row, Weights, Factors, const AdaptiveStep*, const double*
+        ) noexcept nogil

@@ -42,10 +42,7 @@ class LinearModel:
         """X w in float64, for a SciPy matrix or a 2-D array of the right width."""
         source = self._source
         if self._weights is None and source and X.size < len(source.weights):
-            rows = checked_rows(X, source.weights.dtype)
-            own = np.arange(rows.n_stored, dtype=np.int32)
-            touched = source.read_out(source.weights[rows.columns])
-            return score_rows(replace(rows, columns=own, n_columns=len(own)), touched)
+            return score_touched(checked_rows(X, source.weights.dtype), source)
         weights = self.weights
         if sp.issparse(weights):
             return (checked_rows(X, np.float64).to_csr() @ weights).toarray()
@@ -74,6 +71,13 @@ def score_rows(
 
     map_range(score, len(chosen), rows.n_stored * len(chosen) // rows.n_rows, threads)
     return scores
+
+
+def score_touched(rows: Rows, source: WeightSource) -> np.ndarray:
+    """X w, reading out only the weights that the rows meet."""
+    own = np.arange(rows.n_stored, dtype=np.int32)
+    touched = source.read_out(source.weights[rows.columns])
+    return score_rows(replace(rows, columns=own, n_columns=len(own)), touched)
 
 
 def _score_dense(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -32,10 +32,10 @@ def number(description: str, accepts: Callable[[float], bool]) -> Allowed:
     )
 
 
-def integer(least: int) -> Allowed:
+def integer(least: int, most: float = math.inf) -> Allowed:
     return Allowed(
-        f"an integer of at least {least}",
-        lambda value: isinstance(value, Integral | np.bool_) and int(value) >= least,
+        f"an integer of at least {least}" + f" and at most {most}" * (most < math.inf),
+        lambda value: isinstance(value, Integral | np.bool_) and least <= int(value) <= most,
     )
 
 
@@ -57,14 +57,21 @@ PARAMETERS = {
         "a dict, 'balanced' or None",
         lambda value: isinstance(value, Mapping) or one_of(["balanced", None]).accepts(value),
     ),
+    "degree": integer(1),
     "early_stopping": BOOLEAN,
     "epsilon": NOT_NEGATIVE,
     "eta0": POSITIVE,
     "fit_intercept": BOOLEAN,
+    "interaction_only": BOOLEAN,
     "l1_ratio": or_none(number("a number from 0 to 1", lambda value: 0 <= value <= 1)),
     "learning_rate": one_of(STEP_RULES),
     "max_iter": integer(1),
     "multi_class": one_of(["ovr", "multinomial"]),
+    "n_buckets": Allowed(
+        "'auto', None or an integer from 1 to 2^31 - 1",
+        lambda value: one_of(["auto", None]).accepts(value) or integer(1, 2**31 - 1).accepts(value),
+    ),
+    "n_factors": integer(1),
     "n_iter_no_change": integer(1),
     "n_jobs": or_none(
         Allowed("an integer other than 0", lambda value: isinstance(value, Integral) and value != 0)

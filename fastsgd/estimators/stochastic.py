@@ -46,6 +46,10 @@ class StochasticEstimator(Estimator):
     def _publish(self, learner: Learner, whole: bool) -> None:
         """Set the model's attributes. Unless `whole`, at a cost that ignores the columns."""
 
+    def _training_rows(self, X: Any, dtype: np.dtype | None, threads: int = 1) -> Rows:
+        """Rows in the dtype of the model, which is None until the first rows decide it."""
+        return checked_rows(X, dtype, threads)
+
     def _start(self, rows: Rows, targets: Targets, **given: Any) -> Start:
         """The weights and intercept that `fit` starts from; None for the usual ones."""
         return None, None
@@ -85,7 +89,7 @@ class StochasticEstimator(Estimator):
         self, X: Any, y: Any, sample_weight: Any, validation: tuple[Any, ...], **start: Any
     ) -> Self:
         with self._changing() as draft:
-            rows = checked_rows(draft._read_matrix(X, reset=True), threads=draft._threads)
+            rows = draft._training_rows(draft._read_matrix(X, reset=True), None, draft._threads)
             targets = draft._learn_targets(y, sample_weight, rows.n_rows)
             draft._draw_seed()
             outcome = epochs.fit(
@@ -114,7 +118,7 @@ class StochasticEstimator(Estimator):
         if X is None or y is None:
             raise ValueError("X_val and y_val must be given together.")
         try:
-            rows = checked_rows(self._read_matrix(X), training.dtype, self._threads)
+            rows = self._training_rows(self._read_matrix(X), training.dtype, self._threads)
             targets = self._read_targets(y, weights, rows.n_rows, scoring=True)
             require_weight(targets)
         except ValueError as error:
@@ -127,7 +131,7 @@ class StochasticEstimator(Estimator):
                 raise ValueError("early_stopping should be False with partial_fit.")
             blank = not draft.__sklearn_is_fitted__()
             X = draft._read_matrix(X, reset=blank)
-            rows = checked_rows(
+            rows = draft._training_rows(
                 X, draft._learner.weights.dtype if "_learner" in vars(draft) else None
             )
             if isinstance(draft, Classifier):

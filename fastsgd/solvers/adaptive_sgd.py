@@ -37,16 +37,24 @@ class AdaptiveSGD(Learner):
         _, self.clock, self.statistics, tally = kernel.run(
             rows, targets, order, self.weights, self.intercepts, self.scratch(),
             self.problem(), self._rule(), self.clock, self.statistics, tally,
+            **self._nonlinear(rows, order),
         )  # fmt: skip
         return tally
 
+    def _nonlinear(self, rows: Rows, order: np.ndarray) -> dict[str, object]:
+        """What the kernel needs to know about a prediction function that is not linear."""
+        return {}
+
     def monitored(self, records: np.ndarray) -> np.ndarray:
+        return self._mean(records)
+
+    def _mean(self, records: np.ndarray) -> np.ndarray:
         if count := self.clock["mean_count"]:
             return records[:, WEIGHT] - records[:, LAG] * (1 / count)
         return self._settled(records, records[:, WEIGHT])
 
     def read_out(self, records: np.ndarray) -> np.ndarray:
-        weights = self.monitored(records)
+        weights = self._mean(records)
         if not (self.clock["mean_count"] and self._rule()["late_weighted"]):
             return weights
         # A mean has no zeros, so the penalty decides which weights survive. It also clears

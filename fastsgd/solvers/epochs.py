@@ -110,6 +110,7 @@ def _prepare(
     trained = targets if len(counted) == len(targets) else targets.take(counted)
     constant, constant_loss = best_constant(recipe.loss, trained, recipe.fit_intercept)
     learner.statistics = measure(rows, counted, trained, recipe.loss, float(constant[0]))
+    learner.study(rows, counted)
     learner.streaming = False
     learner.start_from(weights, constant if intercept is None else intercept)
     if weights is not None:
@@ -131,7 +132,7 @@ def _judge(
     """The running objective looks bad, but it lags: the exact one decides."""
     recipe = learner.recipe
     loss = recipe.loss.mean(targets.take(counted), learner.scores(rows, counted))
-    excess = (loss + recipe.penalty.value(learner.coefficients())) / constant_loss
+    excess = (loss + learner.penalty_of(learner.coefficients())) / constant_loss
     if not excess <= divergence.RUINED and divergence.can_run_away(recipe):
         divergence.diverged(recipe, divergence.describe(excess))
     if excess <= divergence.POOR:

@@ -90,6 +90,13 @@ class Learner(ABC):
     def prepare_warm_start(self, rows: Rows) -> None:  # noqa: B027
         """A look at all the data, before a fit that does not start at 0."""
 
+    def study(self, rows: Rows, counted: np.ndarray) -> None:  # noqa: B027
+        """Amend the `statistics` of a fit, which describe the rows as they are stored."""
+
+    def work_per_row(self, rows: Rows) -> int:
+        """About how many weights a step touches for each output."""
+        return rows.n_stored // rows.n_rows
+
     def slow_down(self) -> bool:
         """On a plateau: True if training should go on with smaller steps."""
         return False
@@ -107,12 +114,12 @@ class Learner(ABC):
         }
 
     def scratch(self) -> np.ndarray:
-        return aligned_zeros((KEPT_BYTES // 8 + 5 * self.weights.shape[2],))
+        return aligned_zeros((KEPT_BYTES // 8 + 5 * self.intercepts.shape[1],))
 
     def coefficients(self, threads: int = 1) -> np.ndarray:
         """Columns x outputs, in an array of their own."""
-        n_columns, _, outputs = self.weights.shape
-        coefficients = aligned_zeros((n_columns, outputs), self.weights.dtype)
+        n_columns, shape = len(self.weights), self.read_out(self.weights[:0]).shape[1:]
+        coefficients = aligned_zeros((n_columns, *shape), self.weights.dtype)
 
         def read(start: int, stop: int) -> None:
             with np.errstate(all="ignore"):
@@ -121,12 +128,15 @@ class Learner(ABC):
         map_range(read, n_columns, self.weights.size, threads)
         return coefficients
 
+    def penalty_of(self, coefficients: np.ndarray) -> float:
+        return self.recipe.penalty.value(coefficients)
+
     def penalty(self, threads: int = 1) -> float:
         """The penalty that goes with the tally's loss."""
 
         def part(start: int, stop: int) -> float:
             with np.errstate(all="ignore"):
-                return self.recipe.penalty.value(self.monitored(self.weights[start:stop]))
+                return self.penalty_of(self.monitored(self.weights[start:stop]))
 
         if self.recipe.penalty == Penalty():
             return 0.0

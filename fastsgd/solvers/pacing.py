@@ -28,7 +28,7 @@ class Pacer:
 
     def train(self, targets: Targets, order: np.ndarray, advance: Callable[[int], object]) -> Tally:
         learner, tally = self.learner, empty_tally()
-        work_per_row = (self.rows.n_stored // self.rows.n_rows + 10) * targets.outputs
+        work_per_row = (learner.work_per_row(self.rows) + 10) * targets.outputs
         for start, stop in slices(0, len(order), 1 + FIRST_SLICE_WORK // work_per_row):
             trying = (
                 start and len(self.trials) < 2 * TRIALS and learner.weights.nbytes > CACHED_BYTES

@@ -1,5 +1,7 @@
 // Fills the tables. Each instruction set's module includes this under its own compiler flags.
 #pragma once
+#include "factors.h"
+#include "monomials.h"
 #include "rules.h"
 #include "stored.h"
 
@@ -7,7 +9,8 @@ namespace {
 
 template <class T>
 const Primitives TABLE = {survey<T>,        sort<T>,           squares<T>,        dot<T>,
-                          scaled_update<T>, adaptive_scores<T>, adaptive_update<T>};
+                          scaled_update<T>, adaptive_scores<T>, adaptive_update<T>,
+                          expand<T>, factor_dot<T>, factor_scores<T>, factor_update<T>};
 
 void* primitives_for(int item_size) {
     return (void*)(item_size == 4 ? &TABLE<float> : &TABLE<double>);

@@ -35,6 +35,27 @@ struct AdaptiveStep {
     bool scale_free;
 };
 
+// How to expand a row into its monomials.
+struct Monomials {
+    int64_t degree, n_columns, n_buckets;
+    bool distinct;          // No variable occurs twice in a monomial.
+    const int32_t* shifts;  // (degree - 1) x columns: what a variable adds to a column. NULL: hash.
+    int32_t* starts;        // Scratch, one longer than the row.
+    uint32_t* seen;         // Scratch, zeros at first: a hash table of the row's buckets.
+    int64_t seen_size;      // A power of 2, at least twice the row's monomials.
+    uint32_t stamp;
+};
+
+// A factorized polynomial. Its Weights are columns x outputs x slots.
+struct Factors {
+    int64_t degree, count;
+    bool distinct;
+    void* scratch;  // Aligned: degree x (a cache line + outputs x padded factors).
+    uint32_t seed;
+    double start;  // The largest |factor * x| of a column that is met for the first time.
+    AdaptiveStep step;
+};
+
 // What a run of stored values holds. A descent is a column that is not above the one before it.
 struct Survey {
     int64_t outside, non_finite, zeros, ones, descents;
@@ -52,4 +73,11 @@ struct Primitives {
     void (*adaptive_scores)(const Row& row, const Weights& weights, const AdaptiveStep* step, double* sums);
     void (*adaptive_update)(const Row& row, const Weights& weights, const double* slopes,
                             const AdaptiveStep* step);
+    int64_t (*expand)(const Row& row, Monomials& plan, int32_t* columns, void* values);
+    // Like dot, adaptive_scores and adaptive_update. `step` is that of the linear weights.
+    void (*factor_dot)(const Row& row, const Weights& weights, const Factors& model, double* scores);
+    void (*factor_scores)(const Row& row, const Weights& weights, const Factors& model,
+                          const AdaptiveStep* step, double* sums);
+    void (*factor_update)(const Row& row, const Weights& weights, const Factors& model,
+                          const AdaptiveStep* step, const double* slopes);
 };

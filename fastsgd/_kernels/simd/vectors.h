@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#if defined(__AVX2__)
+#if defined(__SSE2__)
 #include <immintrin.h>
 #endif
 
@@ -54,6 +54,8 @@ template <class V> INLINE bool any_above(V a, V b) {
 #endif
 #if defined(__AVX2__)
     else if constexpr (sizeof a == 32) return _mm256_movemask_ps((__m256)(a > b));
+#endif
+#if defined(__SSE2__)
     else if constexpr (sizeof a == 16) return _mm_movemask_ps((__m128)(a > b));
 #endif
     else return true;
