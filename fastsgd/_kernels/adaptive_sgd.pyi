@@ -5,6 +5,7 @@ from numpy import ndarray
 
 _Struct: TypeAlias = dict[str, float]
 
+def factor_strength(problem: Mapping[str, object], seen: _Struct) -> float: ...
 def history_floor(problem: Mapping[str, object], rule: _Struct, seen: _Struct) -> float: ...
 def inertia_terms(
     problem: Mapping[str, object], rule: _Struct, seen: _Struct

@@ -52,7 +52,7 @@ cdef inline void set_units(
         step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / units.score
 
 
-cdef double F_START = 0.1, F_STIFF = 1, F_FLOOR = 0.1, F_POWER = 0.5
+cdef double F_START = 0.1, F_STIFF = 1, F_FLOOR = 0.1, F_POWER = 4
 def tune(a, b, c, d):
     global F_START, F_STIFF, F_FLOOR, F_POWER
     F_START, F_STIFF, F_FLOOR, F_POWER = a, b, c, d
@@ -63,16 +63,21 @@ cdef void set_factor_units(
 ) noexcept nogil:
     cdef Units units = units_of(problem, seen)
     cdef double length = seen.nonzeros / seen.rows + 1
-    cdef double degree = min(factors.degree, max(length, 2.0)) if factors.distinct else factors.degree
+    cdef double degree = min(factors.degree, length) if factors.distinct else factors.degree
     # The size of factor * x at which the products of some degree reach the size of a score.
     cdef double size = sqrt(units.score)
     if size > 1 and degree > 2:
         size = pow(units.score, 1 / degree)
-    factors.start = factors.step.stiffness = factors.step.floor = 0
+    factors.start = factors.stiffness = factors.floor = 0
+    factors.strength = F_POWER * units.slope
     if units.score > 0 and units.slope > 0:
         factors.start = F_START * size / sqrt(length * sqrt(factors.count))
-        factors.step.stiffness = F_STIFF * pow(length, F_POWER) / size
-        factors.step.floor = F_FLOOR * units.slope * units.score / size
+        factors.stiffness = F_STIFF * sqrt(length) / size
+        factors.floor = F_FLOOR * units.slope * units.score / size
+
+
+def factor_strength(Problem problem, Statistics seen):
+    return F_POWER * units_of(&problem, &seen).slope
 
 
 def history_floor(Problem problem, Rule rule, Statistics seen):
@@ -161,8 +166,6 @@ cdef inline void take_steps(
         step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
 
         if factors:
-            factors.step.l2_due = clock.l1_due + clock.l2_due
-            factors.step.mean_count = clock.mean_count
             X.ops.factor_scores(row, W, factors[0], &step, scores)
         else:
             X.ops.adaptive_scores(row, W, &step, scores)

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from fastsgd._kernels.primitives cimport AdaptiveStep, Factors, Monomials, Row, Weights
+from fastsgd._kernels.primitives cimport Factors, Monomials, Row, Weights
 from fastsgd._kernels.views cimport Matrix, address, row_at, view_weights
 
 
@@ -41,7 +41,7 @@ cdef inline Factors view_factors(object space) except *:
     cdef Factors F
     F.degree, F.distinct = space.function.degree, space.function.interaction_only
     F.count, F.scratch, F.seed = space.function.n_factors, address(space.sums, True), space.seed
-    F.start, F.step = 0, AdaptiveStep(0, 0, 0, 0, 0, 0, 0, True)
+    F.start = F.stiffness = F.floor = F.strength = 0
     return F
 
 

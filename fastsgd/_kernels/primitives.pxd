@@ -37,8 +37,7 @@ cdef extern from "simd/table.h" nogil:
         bint distinct
         void* scratch
         uint32_t seed
-        double start
-        AdaptiveStep step
+        double start, stiffness, floor, strength
 
     ctypedef struct Survey:
         int64_t outside, non_finite, zeros, ones, descents

@@ -52,7 +52,8 @@ class Factorized(PredictionFunction):
         own = replace(rows, columns=np.arange(rows.n_stored, dtype=np.int32))
         return self.score(own, source.read_out(source.weights[rows.columns]))
 
-    def penalty(self, penalty: Penalty, weights: np.ndarray) -> float:
-        """Factors always pay L2: under L1 all-zero factors are a local minimum, and trap SGD."""
-        on_factors = Penalty(l2=penalty.l1 + penalty.l2)
-        return penalty.value(weights[..., 0]) + on_factors.value(weights[..., 1:])
+
+def factorized_penalty(weights: np.ndarray, penalty: Penalty, strength: float) -> float:
+    """Factors always pay L2: under L1, all-zero factors are a local minimum that traps SGD."""
+    on_factors = Penalty(l2=strength * (penalty.l1 + penalty.l2))
+    return penalty.value(weights[..., 0]) + on_factors.value(weights[..., 1:])

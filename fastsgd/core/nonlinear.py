@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fastsgd.core.linear import WeightSource
-from fastsgd.core.penalty import Penalty
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.threads import map_range
 
@@ -30,9 +29,6 @@ class PredictionFunction(ABC):
     @abstractmethod
     def score_few(self, rows: Rows, source: WeightSource) -> np.ndarray | None:
         """Scores from only the weights that the rows meet; None if reading all is cheaper."""
-
-    def penalty(self, penalty: Penalty, weights: np.ndarray) -> float:
-        return penalty.value(weights)
 
     def check(self, rows: Rows) -> None:  # noqa: B027
         """Refuse rows that are too much for this function."""

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastsgd.core.factorized import Factorized
+from fastsgd.core.factorized import Factorized, factorized_penalty
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.estimators.classifier import Classifier
@@ -17,6 +17,7 @@ from fastsgd.solvers.nonlinear_sgd import FactorizedSGD
 class BaseFM(NonlinearEstimator):
     n_factors: int
     _least_degree = 2
+    _factor_strength: float
 
     @property
     def coef_(self) -> np.ndarray:
@@ -27,6 +28,21 @@ class BaseFM(NonlinearEstimator):
     def factors_(self) -> np.ndarray:
         """Outputs x columns x factors. A column that training never met has zeros."""
         return self._weights_by_output()[..., 1:]
+
+    @property
+    def factor_alpha_(self) -> float:
+        """The strength of the L2 penalty on `factors_`: 4 * alpha * the loss's typical slope."""
+        penalty = self._penalty()
+        return self._fitted()._factor_strength * (penalty.l1 + penalty.l2)
+
+    def _penalty_value(self) -> float:
+        weights = self._model.weights.astype(np.float64, copy=False)
+        return factorized_penalty(weights, self._penalty(), self._factor_strength)
+
+    def _publish(self, learner: Learner, whole: bool) -> None:
+        assert isinstance(learner, FactorizedSGD)
+        super()._publish(learner, whole)
+        self._factor_strength = learner.factor_strength()
 
     def _function(self, n_columns: int) -> Factorized:
         return Factorized(int(self.degree), int(self.n_factors), bool(self.interaction_only))
@@ -39,9 +55,9 @@ class BaseFM(NonlinearEstimator):
 class FMClassifier(Classifier, BaseFM):
     """A factorization machine for classes: a polynomial whose weights are products of factors.
 
-    It minimises the mean loss, plus the `penalty` on `coef_`, plus alpha / 2 times the summed
-    squares of `factors_`; `penalty=None` drops both. The parameters not listed here are those of
-    `SGDClassifier`.
+    It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
+    summed squares of `factors_`; `penalty=None` drops both. The parameters not listed here are
+    those of `SGDClassifier`.
 
     Parameters
     ----------
@@ -61,7 +77,7 @@ class FMClassifier(Classifier, BaseFM):
         n_factors: int = 16,
         interaction_only: bool = True,
         penalty: str | None = "l2",
-        alpha: float = 0.0001,
+        alpha: float = 2e-5,
         l1_ratio: float | None = 0.15,
         fit_intercept: bool = True,
         max_iter: int = 1000,
@@ -100,7 +116,7 @@ class FMRegressor(Regressor, BaseFM):
         n_factors: int = 16,
         interaction_only: bool = True,
         penalty: str | None = "l2",
-        alpha: float = 0.0001,
+        alpha: float = 2e-5,
         l1_ratio: float | None = 0.15,
         fit_intercept: bool = True,
         max_iter: int = 1000,

@@ -86,10 +86,6 @@ class NonlinearEstimator(StochasticEstimator):
         scores += self.intercept_
         return scores
 
-    def _penalty_value(self) -> float:
-        weights = self._model.weights.astype(np.float64, copy=False)
-        return self._model.function.penalty(self._penalty(), weights)
-
     def _weights_by_output(self) -> np.ndarray:
         """A read-only view, because `partial_fit` would not see an edit."""
         view = self._fitted()._model.weights.swapaxes(0, 1)

@@ -34,6 +34,9 @@ class BasePolynomial(NonlinearEstimator):
         function = Polynomial(n_columns, int(self.degree), bool(self.interaction_only))
         return function.with_buckets(self.n_buckets)
 
+    def _penalty_value(self) -> float:
+        return self._penalty().value(self._model.weights.astype(np.float64, copy=False))
+
     def _training_rows(self, X: Any, dtype: np.dtype | None, threads: int = 1) -> Rows:
         rows = checked_rows(X, dtype, threads)
         function = self._function(rows.n_columns)

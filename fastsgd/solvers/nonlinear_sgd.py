@@ -2,16 +2,18 @@
 
 import numpy as np
 
+from fastsgd._kernels.adaptive_sgd import factor_strength
 from fastsgd.core.arrays import CACHE_LINE, aligned_zeros
-from fastsgd.core.factorized import Factorized
+from fastsgd.core.factorized import Factorized, factorized_penalty
 from fastsgd.core.nonlinear import PredictionFunction
 from fastsgd.core.polynomial import Polynomial
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
-from fastsgd.solvers.adaptive_sgd import LAG, WEIGHT, AdaptiveSGD
+from fastsgd.solvers.adaptive_sgd import AdaptiveSGD
 from fastsgd.solvers.learner import Recipe
 
-SLOTS = 4
+LINEAR_SLOTS = 4
+FACTOR_SLOTS, FACTOR, LAG = 3, 0, 2
 
 
 class NonlinearSGD(AdaptiveSGD):
@@ -19,9 +21,6 @@ class NonlinearSGD(AdaptiveSGD):
 
     def work_per_row(self, rows: Rows) -> int:
         return self.function.work_per_row(rows)
-
-    def penalty_of(self, coefficients: np.ndarray) -> float:
-        return self.function.penalty(self.recipe.penalty, coefficients)
 
     def scores(self, rows: Rows, subset: np.ndarray | None, threads: int = 1) -> np.ndarray:
         scores = self.function.score(rows, self.coefficients(threads), subset, threads)
@@ -64,12 +63,19 @@ class FactorizedSGD(NonlinearSGD):
         self, recipe: Recipe, function: Factorized, rows: Rows, targets: Targets, seed: int
     ) -> None:
         super().__init__(recipe, 0, targets.outputs, rows.dtype, targets.regression)
-        block = CACHE_LINE // rows.dtype.itemsize + SLOTS * function.padded(rows.dtype)
+        block = CACHE_LINE // rows.dtype.itemsize + FACTOR_SLOTS * function.padded(rows.dtype)
         self.weights = aligned_zeros((rows.n_columns, targets.outputs, block), rows.dtype)
         self.function, self.seed = function, seed
 
     def _nonlinear(self, rows: Rows, order: np.ndarray) -> dict[str, object]:
         return {"factors": self.function.workspace(rows.dtype, self.weights.shape[1], self.seed)}
+
+    def factor_strength(self) -> float:
+        """The factors' penalty as a multiple of alpha. It follows the scale of the targets."""
+        return factor_strength(self.problem(), self.statistics)
+
+    def penalty_of(self, coefficients: np.ndarray) -> float:
+        return factorized_penalty(coefficients, self.recipe.penalty, self.factor_strength())
 
     def monitored(self, records: np.ndarray) -> np.ndarray:
         return self._beside_factors(super().monitored(_linear(records)), records)
@@ -79,14 +85,14 @@ class FactorizedSGD(NonlinearSGD):
 
     def _beside_factors(self, linear: np.ndarray, records: np.ndarray) -> np.ndarray:
         count, padded = self.function.n_factors, self.function.padded(records.dtype)
-        slots = records[..., -SLOTS * padded :].reshape(*linear.shape, SLOTS, padded)[..., :count]
+        slots = records[..., -FACTOR_SLOTS * padded :].reshape(*linear.shape, FACTOR_SLOTS, padded)
         weights = np.empty((*linear.shape, 1 + count), records.dtype)
         weights[..., 0] = linear
-        lag = slots[..., LAG, :] * (1 / (self.clock["mean_count"] or 1.0))
-        np.subtract(slots[..., WEIGHT, :], lag, out=weights[..., 1:])
+        lag = slots[..., LAG, :count] * (1 / (self.clock["mean_count"] or 1.0))
+        np.subtract(slots[..., FACTOR, :count], lag, out=weights[..., 1:])
         return weights
 
 
 def _linear(records: np.ndarray) -> np.ndarray:
     """The linear weights' records, as the linear learner lays them out."""
-    return records[..., :SLOTS].transpose(0, 2, 1)
+    return records[..., :LINEAR_SLOTS].transpose(0, 2, 1)

@@ -1,7 +1,7 @@
 // The factorized polynomial, with its factors in the lanes. docs/polynomial-and-fm.md has the maths.
 //
-// In training, a column holds one block for each output: the linear weight's record, padded to a
-// cache line, and then the four slots of the adaptive rule, each `padded` factors wide.
+// In training, a column holds one block for each output: a head of one cache line, which starts with
+// the linear weight's record, and then three slots, each `padded` factors wide.
 #pragma once
 #include "monomials.h"
 #include "rules.h"
@@ -77,84 +77,102 @@ template <class T> void factor_dot(const Row& row, const Weights& weights, const
 
 // One output's view of the training state, for one row.
 template <class T, int Degree> struct FactorStep {
-    enum { WEIGHT, PAID, HISTORY, LAG };
+    enum { FACTOR, HISTORY, LAG };
     static constexpr int N = LANES<T>, HEAD = 64 / sizeof(T);
+    static constexpr int STAMP = 4;  // In the head: the penalty that the factors have paid up to.
+    static constexpr T TINY = std::numeric_limits<T>::min();
     using V = Vector<T>;
     const Row row;
     const Factors& model;
     T* const data;
     const int64_t output, stride, padded;
-    V* const kept;  // For each vector of factors, its sums: the update starts from them.
+    const T stiffness, floor, due, strength, faint, mean_count;
 
-    INLINE FactorStep(const Row& row, const Weights& weights, const Factors& model, int64_t output)
-        : row(row), model(model), data((T*)weights.data + output * weights.slots),
-          output(output), stride(weights.outputs * weights.slots), padded((weights.slots - HEAD) / 4),
-          kept((V*)model.scratch + model.degree * (1 + output * (padded / N))) {}
+    INLINE FactorStep(const Row& row, const Weights& weights, const Factors& model,
+                      const AdaptiveStep* step, int64_t output)
+        : row(row), model(model), data((T*)weights.data + output * weights.slots), output(output),
+          stride(weights.outputs * weights.slots), padded((weights.slots - HEAD) / 3),
+          stiffness(model.stiffness), floor(model.floor), due(step->l1_due + step->l2_due),
+          strength(model.strength), faint(1e-5 * model.start), mean_count(step->mean_count) {}
 
     INLINE T x(int64_t i) const { return ((const T*)row.values)[i]; }
     INLINE T* block(int64_t i) const { return data + row.columns[i] * stride; }
     INLINE V& slot(int64_t i, int which, int64_t first) const {
         return *(V*)(block(i) + HEAD + which * padded + first);
     }
+    INLINE T owed(int64_t i) const { return larger(strength * (due - block(i)[STAMP]), TINY); }
+    // Where scoring leaves the sums of a vector of factors for the update.
+    INLINE V* kept(int64_t first) const {
+        return (V*)model.scratch + model.degree * (1 + (output * padded + first) / N);
+    }
 
     // A column's factors are drawn when it is first met, and shrink when its values grow, so that
     // factor * x keeps its size at any scale.
-    INLINE void meet(int64_t i, int64_t first, T least) const {
-        const V history = slot(i, HISTORY, first), raised = larger(history, splat<V>(least));
-        for (int which : {WEIGHT, PAID, LAG}) slot(i, which, first) *= root(history / raised);
+    INLINE void meet(int64_t i, int64_t first, V least) const {
+        const V history = slot(i, HISTORY, first), raised = larger(history, least);
         slot(i, HISTORY, first) = raised;
+        for (int which : {FACTOR, LAG}) slot(i, which, first) *= root(history / raised);
         if (history[0] > 0) return;
         const uint32_t key = hash_of(hash_of(model.seed + output) ^ row.columns[i]);
         V drawn{};
         for (int k = 0; k < std::min<int64_t>(N, model.count - first); k++)
             drawn[k] = int32_t(hash_of(key + first + k)) * 0x1p-31 * model.start / std::abs(x(i));
-        slot(i, WEIGHT, first) = drawn;
-        slot(i, LAG, first) = drawn * T(model.step.mean_count);
+        slot(i, FACTOR, first) = drawn;
+        slot(i, LAG, first) = drawn * mean_count;
     }
 
-    INLINE void score(const AdaptiveStep* linear_step, double* totals, int64_t outputs) const {
-        const AdaptiveScores<T, true> linear(linear_step), rule(&model.step);
-        const T per_count = rule.mean_count ? 1 / rule.mean_count : 0;
+    INLINE void score(const AdaptiveScores<T, true> linear, double* totals, int64_t outputs) const {
+        const T per_count = mean_count ? 1 / mean_count : 0;
         T sums[3] = {};
         for (int64_t i = 0; i < row.length; i++) linear.apply(x(i), block(i), T(0), sums);
         V now{}, mean{}, reach{};
         for (int64_t first = 0; first < model.count; first += N) {
-            V* memory = kept + first / N * model.degree;
-            Products<V, Degree> current(model, row.length, memory), averaged(model, row.length, model.scratch);
+            Products<V, Degree> current(model, row.length, kept(first));
+            Products<V, Degree> averaged(model, row.length, model.scratch);
             current.clear(), averaged.clear();
             for (int64_t i = 0; i < row.length; i++) {
-                const T least = rule.floor * x(i) * x(i);
-                if (__builtin_expect(any_above(splat<V>(least), slot(i, HISTORY, first)), 0) && least > 0)
+                const V least = splat<V>(floor * x(i) * x(i));
+                if (__builtin_expect(any_above(least, slot(i, HISTORY, first)), 0) && least[0] > 0)
                     meet(i, first, least);
-                const V factors = slot(i, WEIGHT, first);
+                const V factors = slot(i, FACTOR, first);
                 current.add(factors * x(i));
                 averaged.add((factors - slot(i, LAG, first) * per_count) * x(i));
             }
             for (int64_t i = 0; i < row.length; i++) {
-                const V change = current.derivative(slot(i, WEIGHT, first) * x(i)) * x(i);
-                reach += change * change / (rule.stiffness * slot(i, HISTORY, first) + rule.l2_due);
+                const V change = current.derivative(slot(i, FACTOR, first) * x(i)) * x(i);
+                reach += change * change / (stiffness * slot(i, HISTORY, first) + owed(i));
             }
             now += current.value(), mean += averaged.value();
-            if (Degree) memory[0] = current.sums[0];
+            if (Degree) *kept(first) = current.sums[0];
         }
         totals[0] = sums[0] + total(now);
-        totals[outputs] = sums[1] + total(now - mean) * rule.mean_count;
+        totals[outputs] = sums[1] + total(now - mean) * mean_count;
         totals[2 * outputs] = sums[2] + total(reach);
     }
 
-    INLINE void update(const AdaptiveStep* linear_step, T slope) const {
-        const AdaptiveUpdate<T, true> linear(linear_step), rule(&model.step);
-        for (int64_t i = 0; i < row.length; i++) linear.move(x(i), block(i), slope);
+    // Unlike a linear weight's, a factor's rate does not fall with the penalty paid so far: steps
+    // that stay large, once averaged, overfit less.
+    INLINE void update(const AdaptiveUpdate<T, true> linear, T slope) const {
         for (int64_t first = 0; first < model.count; first += N) {
-            V* memory = kept + first / N * model.degree;
-            Products<V, Degree> current(model, row.length, memory);
-            if (Degree) current.sums[0] = memory[0];
+            Products<V, Degree> current(model, row.length, kept(first));
+            if (Degree) current.sums[0] = *kept(first);
             for (int64_t i = 0; i < row.length; i++) {
-                V record[4];
-                for (int s = 0; s < 4; s++) record[s] = slot(i, s, first);
-                rule.move(splat<V>(x(i)), record, slope * current.derivative(record[WEIGHT] * x(i)));
-                for (int s = 0; s < 4; s++) slot(i, s, first) = record[s];
+                const V old = slot(i, FACTOR, first), history = slot(i, HISTORY, first);
+                const V gradient = current.derivative(old * x(i)) * (slope * x(i));
+                const V size = magnitude(gradient * x(i));
+                const V inertia = stiffness * larger(history, size * T(0.5));
+                V moved = (inertia * old - gradient) / (inertia + owed(i));
+                // Fading stops short of 0: that avoids slow denormals, and leaves a seed to grow from.
+                const V faded = magnitude(old * x(i)) < faint ? magnitude(old) : V{};
+                moved = magnitude(moved) < faded ? old : moved;
+                slot(i, FACTOR, first) = moved;
+                slot(i, HISTORY, first) = history + size * (size / (history + history + size + TINY));
+                slot(i, LAG, first) += mean_count * (moved - old);
             }
+        }
+        for (int64_t i = 0; i < row.length; i++) {
+            linear.move(x(i), block(i), slope);
+            block(i)[STAMP] = due;
         }
     }
 };
@@ -162,17 +180,19 @@ template <class T, int Degree> struct FactorStep {
 template <class T>
 void factor_scores(const Row& row, const Weights& weights, const Factors& model, const AdaptiveStep* step,
                    double* sums) {
+    const AdaptiveScores<T, true> linear(step);
     for (int64_t k = 0; k < weights.outputs; k++)
-        if (model.degree == 2) FactorStep<T, 2>(row, weights, model, k).score(step, sums + k, weights.outputs);
-        else FactorStep<T, 0>(row, weights, model, k).score(step, sums + k, weights.outputs);
+        if (model.degree == 2) FactorStep<T, 2>(row, weights, model, step, k).score(linear, sums + k, weights.outputs);
+        else FactorStep<T, 0>(row, weights, model, step, k).score(linear, sums + k, weights.outputs);
 }
 
 template <class T>
 void factor_update(const Row& row, const Weights& weights, const Factors& model, const AdaptiveStep* step,
                    const double* slopes) {
+    const AdaptiveUpdate<T, true> linear(step);
     for (int64_t k = 0; k < weights.outputs; k++)
-        if (model.degree == 2) FactorStep<T, 2>(row, weights, model, k).update(step, slopes[k]);
-        else FactorStep<T, 0>(row, weights, model, k).update(step, slopes[k]);
+        if (model.degree == 2) FactorStep<T, 2>(row, weights, model, step, k).update(linear, slopes[k]);
+        else FactorStep<T, 0>(row, weights, model, step, k).update(linear, slopes[k]);
 }
 
 }  // namespace

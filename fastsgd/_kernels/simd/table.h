@@ -53,7 +53,8 @@ struct Factors {
     void* scratch;  // Aligned: degree x (a cache line + outputs x padded factors).
     uint32_t seed;
     double start;  // The largest |factor * x| of a column that is met for the first time.
-    AdaptiveStep step;
+    double stiffness, floor;  // As in AdaptiveStep.
+    double strength;          // Of the factors' L2 penalty, as a multiple of alpha.
 };
 
 // What a run of stored values holds. A descent is a column that is not above the one before it.
