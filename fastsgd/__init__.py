@@ -8,10 +8,14 @@ if TYPE_CHECKING:
     from fastsgd import plot as plot
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
+    from fastsgd.estimators.fm import FMClassifier as FMClassifier
+    from fastsgd.estimators.fm import FMRegressor as FMRegressor
     from fastsgd.estimators.linear import LinearClassifier as LinearClassifier
     from fastsgd.estimators.linear import LinearRegressor as LinearRegressor
     from fastsgd.estimators.named import make_model as make_model
     from fastsgd.estimators.path import regularization_path as regularization_path
+    from fastsgd.estimators.polynomial import PolynomialClassifier as PolynomialClassifier
+    from fastsgd.estimators.polynomial import PolynomialRegressor as PolynomialRegressor
     from fastsgd.estimators.saving.model_file import load as load
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
@@ -26,6 +30,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "LinearClassifier": "estimators.linear",
     "LinearRegressor": "estimators.linear",
+    "FMClassifier": "estimators.fm",
+    "FMRegressor": "estimators.fm",
+    "PolynomialClassifier": "estimators.polynomial",
+    "PolynomialRegressor": "estimators.polynomial",
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
     "dump_svmlight": "io",

@@ -5,6 +5,7 @@ from numpy import ndarray
 
 _Struct: TypeAlias = dict[str, float]
 
+def factor_strength(problem: Mapping[str, object], seen: _Struct) -> float: ...
 def history_floor(problem: Mapping[str, object], rule: _Struct, seen: _Struct) -> float: ...
 def inertia_terms(
     problem: Mapping[str, object], rule: _Struct, seen: _Struct
@@ -21,4 +22,6 @@ def run(
     clock: _Struct,
     seen: _Struct,
     tally: _Struct,
+    expansion: object = None,
+    factors: object = None,
 ) -> tuple[int, _Struct, _Struct, _Struct]: ...

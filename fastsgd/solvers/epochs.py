@@ -144,7 +144,7 @@ def _judge(learner: Learner, source: Source, constant_loss: float) -> str | None
     """The running objective looks bad, but it lags: the exact one decides."""
     recipe = learner.recipe
     loss = source.mean_loss(learner)
-    excess = (loss + recipe.penalty.value(learner.coefficients())) / constant_loss
+    excess = (loss + learner.penalty_of(learner.coefficients())) / constant_loss
     if not excess <= divergence.RUINED and divergence.can_run_away(recipe):
         divergence.diverged(recipe, divergence.describe(excess))
     if excess <= divergence.POOR:

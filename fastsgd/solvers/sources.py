@@ -74,6 +74,7 @@ class MemorySource(Source):
         trained = targets if len(counted) == len(targets) else targets.take(counted)
         constant, constant_loss = best_constant(recipe.loss, trained, recipe.fit_intercept)
         learner.statistics = measure(self.rows, counted, trained, recipe.loss, float(constant[0]))
+        learner.study(self.rows, counted)
         return constant, constant_loss
 
     def prepare_warm_start(self, learner: Learner) -> None:
