@@ -5,8 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastsgd import datasets as datasets
+    from fastsgd import plot as plot
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
+    from fastsgd.estimators.linear import LinearClassifier as LinearClassifier
+    from fastsgd.estimators.linear import LinearRegressor as LinearRegressor
+    from fastsgd.estimators.named import make_model as make_model
+    from fastsgd.estimators.path import regularization_path as regularization_path
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
     from fastsgd.io import dump_svmlight as dump_svmlight
@@ -17,14 +22,18 @@ __version__ = "0.1.0"
 
 # Loaded on first use: importing scikit-learn takes most of a second.
 _HOMES = {
+    "LinearClassifier": "estimators.linear",
+    "LinearRegressor": "estimators.linear",
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
     "dump_svmlight": "io",
     "iter_svmlight": "io",
     "load_svmlight": "io",
+    "make_model": "estimators.named",
+    "regularization_path": "estimators.path",
     "show_config": "_config",
 }
-_MODULES = ("datasets", "reference")
+_MODULES = ("datasets", "plot", "reference")
 
 __all__ = list(_HOMES)
 

@@ -7,11 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.targets import Targets
-from fastsgd.estimators.base import Estimator, require_weight
+from fastsgd.estimators.base import Estimator, require_weight, seed_from
 from fastsgd.estimators.classifier import Classifier
 from fastsgd.solvers import epochs
 from fastsgd.solvers.epochs import History, Outcome, Plan
@@ -76,10 +75,7 @@ class StochasticEstimator(Estimator):
         )
 
     def _draw_seed(self) -> None:
-        if isinstance(self.random_state, int | np.integer):
-            self._seed = int(self.random_state)
-        else:
-            self._seed = int(check_random_state(self.random_state).randint(1 << 31))
+        self._seed = seed_from(self.random_state)
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, validation: tuple[Any, ...], **start: Any

@@ -41,8 +41,18 @@ struct Survey {
     double squares;
 };
 
+// Rows against float64 vectors, or against float64 columns x outputs.
+struct WidePrimitives {
+    double (*dot)(const Row& row, const double* vector);
+    double (*weighted_dot)(const Row& row, const double* vector, const double* weights);
+    void (*add)(const Row& row, double step, double* vector);
+    void (*dots)(const Row& row, const double* weights, int64_t outputs, double* scores);
+    void (*adds)(const Row& row, const double* steps, int64_t outputs, double* weights);
+};
+
 // Structs go by reference: copying a freshly written one stalls until all earlier stores land.
 struct Primitives {
+    WidePrimitives wide;
     void (*survey)(const Row& run, int64_t n_columns, Survey* found);
     void (*sort)(const Row& row, int32_t* columns, void* values);
     double (*squares)(const Row& row);
