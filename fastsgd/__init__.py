@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from fastsgd import plot as plot
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
+    from fastsgd.estimators.kernel import KernelClassifier as KernelClassifier
+    from fastsgd.estimators.kernel import KernelRegressor as KernelRegressor
     from fastsgd.estimators.linear import LinearClassifier as LinearClassifier
     from fastsgd.estimators.linear import LinearRegressor as LinearRegressor
     from fastsgd.estimators.named import make_model as make_model
@@ -22,6 +24,8 @@ __version__ = "0.1.0"
 
 # Loaded on first use: importing scikit-learn takes most of a second.
 _HOMES = {
+    "KernelClassifier": "estimators.kernel",
+    "KernelRegressor": "estimators.kernel",
     "LinearClassifier": "estimators.linear",
     "LinearRegressor": "estimators.linear",
     "SGDClassifier": "estimators.sgd",

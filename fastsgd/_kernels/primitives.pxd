@@ -34,7 +34,38 @@ cdef extern from "simd/table.h" nogil:
         void (*dots)(Row, const double*, int64_t, double*) noexcept nogil
         void (*adds)(Row, const double*, int64_t, double*) noexcept nogil
 
+    enum:
+        GRAM_RBF, GRAM_POLY, GRAM_LINEAR, GRAM_EXP_DOT, PANEL
+
+    ctypedef struct Basis:
+        int kind
+        int64_t degree
+        double gamma, coef0
+        int64_t padded, n_columns
+        const double* squares
+        const double* values
+        const int64_t* offsets
+        const int32_t* members
+
+    ctypedef struct Wants:
+        int64_t padded
+        double* scores
+        double* low
+        double* high
+        double* bends
+
+    ctypedef struct Choice:
+        int64_t index
+        double value
+
+    ctypedef struct GramPrimitives:
+        void (*fill)(Basis, const Row*, int64_t, double**, const double*, double*) noexcept nogil
+        void (*combine)(const double*, double, int64_t, double*) noexcept nogil
+        Choice (*shift)(Wants, const double*, const double*, double) noexcept nogil
+        Choice (*partner)(Wants, const double*, int64_t) noexcept nogil
+
     ctypedef struct Primitives:
+        GramPrimitives gram
         WidePrimitives wide
         void (*survey)(Row, int64_t, Survey*) noexcept nogil
         void (*sort)(Row, int32_t*, void*) noexcept nogil

@@ -1,18 +1,16 @@
 """What LinearClassifier and LinearRegressor share: constraints, warm starts and the result."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from fastsgd.core.columns import Columns
 from fastsgd.core.linear import LinearModel
 from fastsgd.core.regularizer import Bounds, Regularizer
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.targets import Targets
-from fastsgd.estimators.base import seed_from
 from fastsgd.estimators.coefficients import LinearEstimator, checked_start
+from fastsgd.estimators.exact import ExactEstimator
 from fastsgd.estimators.parameters import POSITIVE, one_of
 from fastsgd.solvers.exact.choice import SOLVERS, check_solver
 from fastsgd.solvers.exact.loop import Solution
@@ -22,15 +20,11 @@ from fastsgd.solvers.exact.outputs import solve_rows
 EXACT_PARAMETERS = {"solver": one_of(["auto", *SOLVERS]), "tol": POSITIVE}
 
 
-class BaseLinear(LinearEstimator):
+class BaseLinear(LinearEstimator, ExactEstimator):
     solver: str
-    tol: float
-    max_iter: int
     bounds: Any
     l1_radius: float | None
     warm_start: bool
-    random_state: Any
-    verbose: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the objective to within `tol`, or give a ConvergenceWarning."""
@@ -58,9 +52,7 @@ class BaseLinear(LinearEstimator):
         check_solver(self.solver, self._loss(1), self._regularizer(None))
 
     def _plan(self) -> Plan:
-        # Without a seed of the user's, still the same model each time.
-        seed = 0 if self.random_state is None else seed_from(self.random_state)
-        return Plan(self.solver, float(self.tol), int(self.max_iter), seed, self.verbose)
+        return self._plan_for(self.solver)
 
     def _regularizer(self, n_columns: int | None) -> Regularizer:
         bounds = _checked_bounds(self.bounds, n_columns)
@@ -84,16 +76,8 @@ class BaseLinear(LinearEstimator):
 
     def _keep(self, solution: Solution) -> None:
         self._model = LinearModel(np.ascontiguousarray(solution.coefficients[:-1]))
-        self.intercept_ = solution.coefficients[-1].copy()
-        self.solver_, self.gap_ = "+".join(solution.solvers), float(solution.gap)
-        self.n_iter_ = len(solution.values)
-        self.history_ = {
-            "objective": solution.values,
-            "validation_score": [],
-            "seconds": solution.seconds,
-        }
-        if solution.complaint:
-            warnings.warn(solution.complaint, ConvergenceWarning, stacklevel=4)
+        self.solver_ = "+".join(solution.solvers)
+        self._record(solution, stacklevel=5)
 
 
 def _checked_bounds(bounds: Any, n_columns: int | None) -> Bounds | None:

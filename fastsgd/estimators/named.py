@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastsgd.estimators.base import Estimator
+from fastsgd.estimators.kernel import KernelClassifier, KernelRegressor
 from fastsgd.estimators.linear import LinearClassifier, LinearRegressor
 from fastsgd.estimators.sgd import SGDClassifier
 
@@ -21,6 +22,10 @@ MODELS: dict[str, tuple[type[Estimator], dict[str, Any]]] = {
     "l2_svm": (LinearClassifier, {"loss": "squared_hinge", "penalty": "l2"}),
     "logistic_regression": (LinearClassifier, {"loss": "log_loss", "penalty": None}),
     "logistic_ridge": (LinearClassifier, {"loss": "log_loss", "penalty": "l2"}),
+    "kernel_regression": (KernelRegressor, {"loss": "squared_error", "penalty": None}),
+    "kernel_svr": (KernelRegressor, {"loss": "epsilon_insensitive", "penalty": "l2"}),
+    "kernel_svm": (KernelClassifier, {"loss": "hinge", "penalty": "l2"}),
+    "kernel_l2_svm": (KernelClassifier, {"loss": "squared_hinge", "penalty": "l2"}),
 }
 
 

@@ -1,5 +1,6 @@
 // Fills the tables. Each instruction set's module includes this under its own compiler flags.
 #pragma once
+#include "gram.h"
 #include "rules.h"
 #include "stored.h"
 #include "wide.h"
@@ -7,7 +8,7 @@
 namespace {
 
 template <class T>
-const Primitives TABLE = {WIDE<T>,
+const Primitives TABLE = {gram::TABLE<T>,   WIDE<T>,
                           survey<T>,        sort<T>,           squares<T>,        dot<T>,
                           scaled_update<T>, adaptive_scores<T>, adaptive_update<T>};
 

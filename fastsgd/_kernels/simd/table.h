@@ -2,6 +2,8 @@
 #pragma once
 #include <cstdint>
 
+#include "gram_table.h"
+
 // Columns are distinct, because a vector store keeps only one of two writes to the same place.
 struct Row {
     const int32_t* columns;
@@ -52,6 +54,7 @@ struct WidePrimitives {
 
 // Structs go by reference: copying a freshly written one stalls until all earlier stores land.
 struct Primitives {
+    GramPrimitives gram;
     WidePrimitives wide;
     void (*survey)(const Row& run, int64_t n_columns, Survey* found);
     void (*sort)(const Row& row, int32_t* columns, void* values);

@@ -11,6 +11,8 @@ from fastsgd.solvers.exact.choice import course
 from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
 from fastsgd.solvers.exact.stopping import Judge, Watch
 
+Report = Callable[[float, float], None]  # Takes the objective and the distance from the optimum.
+
 FROM_STATE = {"cd": cd, "gd": gd, "newton": newton, "normal": normal, "saga": saga}
 BUDGETS = {"sdca": 60, "cd": 400}  # Iterations, in `Watch`'s sense.
 
@@ -36,22 +38,27 @@ def solve(
     n_columns: int,
     plan: Plan,
     warm: np.ndarray | None = None,
-    report: Callable[[float, float], None] = lambda value, distance: None,
+    report: Report = lambda value, distance: None,
+    given: tuple[str, Iterator[Step]] | None = None,
 ) -> Solution:
-    """Minimise from the constant model, or from the coefficients `warm` if they are better."""
+    """Minimise from the constant model, or from the coefficients `warm` if they are better.
+
+    `given` is the name and the steps of a solver to follow in place of those of the plan.
+    """
     solution = Solution(np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant]))
     solution.coefficients[:-1] = objective.regularizer.project(solution.coefficients[:-1])
-    names = course(objective) if plan.solver == "auto" else [plan.solver]
+    names = [given[0]] if given else course(objective) if plan.solver == "auto" else [plan.solver]
     if names == ["normal"] and not objective.l2:
         warm = None  # The smallest norm is reached from 0.
     judge, began = Judge(objective, plan), perf_counter()
     step, distance = Step(solution.coefficients, np.inf), np.inf
 
     for name in names:
-        start = _start(objective, name, solution.coefficients, warm)
+        start = None if given else _start(objective, name, solution.coefficients, warm)
+        steps = given[1] if given else _steps(name, objective, start, plan, judge if warm is not None else None)
         watch = Watch(plan.tol, np.inf if name == names[-1] else BUDGETS[name])
         solution.solvers.append(name)
-        for step in _steps(name, objective, start, plan, judge if warm is not None else None):
+        for step in steps:
             distance = judge.distance(step)
             solution.values.append(float(step.value))
             solution.seconds.append(perf_counter() - began)

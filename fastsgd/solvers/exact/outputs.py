@@ -1,5 +1,6 @@
 """Fits rows in memory: one problem for each class, or one for all when the loss joins them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +15,7 @@ from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import run_together
 from fastsgd.solvers.exact.choice import is_narrow
-from fastsgd.solvers.exact.loop import Solution, solve
+from fastsgd.solvers.exact.loop import Report, Solution, solve
 from fastsgd.solvers.exact.objective import Objective, Plan
 from fastsgd.solvers.progress import progress_bar
 
@@ -45,27 +46,45 @@ def solve_rows(
 ) -> Solution:
     if not np.isfinite(rows.squares):
         raise ValueError("The squares of X's values overflow float64. Scale X down.")
-    if targets.weights is not None:
-        targets = replace(targets, weights=targets.weights / targets.weights.max())
-    count, columns = problems(targets, loss), columns or Columns(rows)
-    workers = min(threads, count)
+    shared = columns or Columns(rows)
 
-    def fit(k: int) -> Solution:
-        own, kept = one_problem(targets, loss, k), np.array([k])
-        if loss.name == "multinomial":
-            own, kept = _without_absent_classes(own, fit_intercept)
+    def fit(own: Targets, kept: np.ndarray, threads: int, report: Report) -> Solution:
         direct = loss.name == "squared_error" and (plan.solver == "normal" or not regularizer.penalty.l2)
         objective = Objective(
-            RowSums(rows, own, loss, threads // workers, columns),
+            RowSums(rows, own, loss, threads, shared),
             regularizer,
             fit_intercept,
             *best_constant(loss, own, fit_intercept),
             is_narrow(rows, own.outputs, direct),
         )
         start = None if warm is None else warm[:, kept]
-        solution = solve(objective, rows.n_columns, plan, start, report)
+        return solve(objective, rows.n_columns, plan, start, report)
+
+    return solve_outputs(fit, targets, loss, regularizer, fit_intercept, plan, threads)
+
+
+def solve_outputs(
+    solve_one: Callable[[Targets, np.ndarray, int, Report], Solution],
+    targets: Targets,
+    loss: Loss,
+    regularizer: Regularizer,
+    fit_intercept: bool,
+    plan: Plan,
+    threads: int,
+) -> Solution:
+    """`solve_one` takes a problem's targets, the outputs they stand for, and its own threads."""
+    if targets.weights is not None:
+        targets = replace(targets, weights=targets.weights / targets.weights.max())
+    count = problems(targets, loss)
+    workers = min(threads, count)
+
+    def fit(k: int) -> Solution:
+        own, kept = one_problem(targets, loss, k), np.array([k])
+        if loss.name == "multinomial":
+            own, kept = _without_absent_classes(own, fit_intercept)
+        solution = solve_one(own, kept, threads // workers, report)
         if len(kept) * count < targets.outputs:
-            whole = np.zeros((rows.n_columns + 1, targets.outputs))
+            whole = np.zeros((len(solution.coefficients), targets.outputs))
             whole[:-1], whole[-1] = regularizer.project(whole[:-1]), ABSENT
             whole[:, kept], solution.coefficients = solution.coefficients, whole
         return solution

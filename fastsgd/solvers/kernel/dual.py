@@ -1,0 +1,127 @@
+"""Exact kernel models by dual ascent on working sets.
+
+A round takes the rows that are furthest from rest, solves their part of the dual on their own small
+Gram matrix, and then brings the scores of all rows up to date with one kernel row for each change.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsgd._kernels import gram, pairs
+from fastsgd.core.arrays import aligned_zeros, inner
+from fastsgd.core.kernels import PANEL, Basis, Kernel
+from fastsgd.core.rows import unchecked_rows
+from fastsgd.core.sums import RowSums
+from fastsgd.solvers.exact.objective import Objective, Plan, Step
+from fastsgd.solvers.kernel.cache import GramCache
+
+WORKING_ROWS = 511
+ROUND_SHARE = 0.1  # Of its worst conflict, which a round leaves: the other rows will disturb it.
+WHOLE_SHARE = 1e-12  # The same when there are no other rows, and more digits cost next to nothing.
+FLOOR = 1e-10  # Rows with a smaller slope than this under a logarithmic loss are not kept.
+
+
+class DualAscent:
+    """The objective's rows are X's, in random order and all of positive weight."""
+
+    def __init__(
+        self, objective: Objective, kernel: Kernel, X: sp.csr_array, cache: GramCache
+    ) -> None:
+        assert isinstance(objective.sums, RowSums)
+        self.objective, self.data = objective, objective.sums
+        self.kernel, self.X, self.cache = kernel, X, cache
+        targets, count = self.data.targets, X.shape[0]
+        weights = np.ones(count) if targets.weights is None else targets.weights
+        self.reaches = np.maximum(weights / (objective.l2 * self.data.total_weight), 1e-200)
+        self.slopes, self.scores = np.zeros(count), np.zeros(count)  # Scores lack the intercept.
+        self.intercept = float(objective.constant[0])
+        self.floor = FLOOR * (np.exp(self.intercept) if self.data.loss.name == "poisson" else 1)
+        self.ranges = self._ranges(self._members(np.arange(count)))
+        self.size = min(count, WORKING_ROWS)
+        padded = (self.size // PANEL + 1) * PANEL
+        self.gram = aligned_zeros((self.size + 1, padded))
+        self.state = aligned_zeros((4, padded))
+
+    def iterate(self, plan: Plan) -> Iterator[Step]:
+        """An iteration is as many rounds as could cover all rows. Every step proves its gap."""
+        chosen = np.zeros(0, np.int64)
+        while True:
+            for _ in range(-(-len(self.slopes) // self.size)):
+                chosen = self._choose(chosen)
+                moved = self._round(chosen)
+                step = self._proven()
+                assert step.bound is not None
+                gap = self.objective.relative(step.value - step.bound, step.bound)
+                if gap <= plan.tol or not moved:
+                    break
+            yield step
+            if not moved:
+                return
+
+    def _choose(self, earlier: np.ndarray) -> np.ndarray:
+        """Newest first. Half may be earlier rows that can move both ways, against zigzags."""
+        if self.size == len(self.slopes):
+            return np.arange(self.size)
+        low, high = self.ranges
+        kept = earlier[low[earlier] == high[earlier]][: self.size // 2]
+        scores = self.scores + self.intercept
+        urges = np.stack([low - scores, scores - high])
+        if self.data.loss.name in ("log_loss", "poisson"):
+            # A slope near 0 can be far off in its logarithm, and yet not matter.
+            slopes = self.data.loss.evaluate(self.data.targets, scores[:, None])[1][:, 0]
+            with np.errstate(over="ignore"):
+                urges *= np.clip(np.abs(slopes - self.slopes) * self.reaches, 1e-150, 1e150)
+        np.maximum(urges, -1e300, out=urges)
+        fresh, left = [kept], self.size - len(kept)
+        for urge, count in zip(urges, (left // 2, left - left // 2), strict=True):
+            urge[np.concatenate(fresh)] = -np.inf
+            fresh.insert(0, np.argpartition(urge, -count)[-count:])
+        return np.concatenate(fresh)
+
+    def _round(self, chosen: np.ndarray) -> bool:
+        """Whether any slope changed."""
+        members, whole = self._members(chosen), self.size == len(self.slopes)
+        if not (whole and self.slopes.any()):
+            self._fill_gram(self.X[chosen])
+        self.state[0, : self.size] = self.scores[chosen]
+        self.intercept = pairs.ascend(
+            *(self.data.rows, self.data.loss.for_kernel(), self.floor),
+            *(self.objective.fit_intercept, self.gram, members, self.state),
+            WHOLE_SHARE if whole else ROUND_SHARE,
+            50_000 if whole else 20 * self.size,
+        )
+        changes = (self.slopes[chosen] - members[:, 1]) * members[:, 2]
+        self.slopes[chosen], self.ranges[:, chosen] = members[:, 1], self._ranges(members)
+        moved = np.flatnonzero(changes)
+        self.scores += self.cache.product(chosen[moved], changes[moved], self.data.threads)
+        return bool(len(moved))
+
+    def _fill_gram(self, X: sp.csr_array) -> None:
+        # One more row makes the basis as wide as the matrix.
+        offsets = np.append(X.indptr, X.indptr[-1])
+        basis = Basis.of(
+            self.kernel, sp.csr_array((X.data, X.indices, offsets), (self.size + 1, X.shape[1]))
+        )
+        gram.fill(basis, basis.read(unchecked_rows(X)), np.arange(self.size), self.gram)
+        self.gram[:, self.size :] = 0
+
+    def _members(self, chosen: np.ndarray) -> np.ndarray:
+        columns = (self.data.targets.values, self.slopes, self.reaches)
+        return np.column_stack([column[chosen] for column in columns])
+
+    def _ranges(self, members: np.ndarray) -> np.ndarray:
+        ranges = np.empty((2, len(members)))
+        pairs.wanted_ranges(self.data.loss.for_kernel(), self.floor, members, ranges)
+        return ranges
+
+    def _proven(self) -> Step:
+        data, coefficients = self.data, -self.reaches * self.slopes
+        with np.errstate(over="ignore", invalid="ignore"):  # The loop reports it.
+            penalty = self.objective.l2 / 2 * inner(coefficients, self.scores)
+            value = data.loss.mean(data.targets, self.scores[:, None] + self.intercept) + penalty
+        bound = data.height(self.slopes[:, None]) / data.total_weight - penalty
+        if not coefficients.any() and self.ranges[0].max() <= self.intercept <= self.ranges[1].min():
+            bound = value  # The constant model is the best, though its optimum may be at infinity.
+        return Step(np.append(coefficients, self.intercept)[:, None], value, bound=max(bound, 0.0))

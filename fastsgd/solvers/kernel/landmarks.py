@@ -1,0 +1,66 @@
+"""Landmarks turn a kernel model into a linear one.
+
+With L L' the Gram matrix of the landmarks, the features of x are inv(L) k(landmarks, x). Weights w
+on them are the coefficients a = inv(L)' w on the landmarks, and |w|^2 = a'Ka.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from fastsgd.core.kernels import Basis, Kernel
+from fastsgd.core.rows import unchecked_rows
+
+# A row is no landmark if those before it leave less than this share of its k(x, x) unexplained.
+REDUNDANT = 1e-12
+PIVOTS_AT_ONCE = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Landmarks:
+    numbers: np.ndarray
+    basis: Basis
+    whitening: np.ndarray  # inv(L)'
+
+    def coefficients(self, weights: np.ndarray) -> np.ndarray:
+        """From weights with the intercepts last, to the same for the landmarks."""
+        return np.vstack([self.whitening @ weights[:-1], weights[-1:]])
+
+
+def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:
+    """Rows of X whose kernel functions span those of all, or None if that takes over `most`.
+
+    This is Cholesky's method with pivoting, on the Gram matrix scaled to a unit diagonal. It
+    works out only the pivots' columns of that matrix.
+    """
+    lengths, count = np.sqrt(kernel.diagonal(X)), X.shape[0]
+    scales, unexplained = 1 / np.where(lengths > 0, lengths, np.inf), (lengths > 0) * 1.0
+    factor, numbers = np.empty((min(most, count), count)), np.zeros(0, np.intp)
+    basis = Basis.of(kernel, X)
+    read = basis.read(unchecked_rows(X))
+    while (worst := unexplained.max()) > REDUNDANT:
+        # Few enough that Ctrl-C is not kept waiting.
+        size = min(PIVOTS_AT_ONCE, 16 + (1 << 31) // (count * (len(numbers) + PIVOTS_AT_ONCE)))
+        tried, known = np.argsort(-unexplained, kind="stable")[:size], factor[: len(numbers)]
+        block = basis.block(read, tried) * scales * scales[tried, None]
+        block -= known[:, tried].T @ known
+        # A pivot far below the worst row's would magnify the rounding errors in that row.
+        least = max(0.01 * worst, REDUNDANT / 2)
+        unexplained[tried] = block[np.arange(len(tried)), tried]
+        if unexplained[tried].max() <= least:
+            continue
+        lower, order, rank, _ = scipy.linalg.lapack.dpstrf(block[:, tried], least, lower=True)
+        if len(numbers) + rank > most:
+            return None
+        pivots, added = order[:rank] - 1, factor[len(numbers) : len(numbers) + rank]
+        added[...] = scipy.linalg.solve_triangular(lower[:rank, :rank], block[pivots], lower=True)
+        numbers = np.append(numbers, tried[pivots])
+        unexplained -= np.einsum("ki,ki->i", added, added)
+        unexplained[numbers] = 0
+    if not len(numbers):  # The kernel is 0 everywhere.
+        return Landmarks(np.zeros(1, np.intp), Basis.of(kernel, X[:1]), np.zeros((1, 1)))
+    whitening = scipy.linalg.lapack.dtrtri(np.triu(factor[: len(numbers), numbers]))[0]
+    whitening *= scales[numbers, None]
+    return Landmarks(numbers, Basis.of(kernel, X[numbers]), whitening)
