@@ -3,8 +3,9 @@
 from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.primitives cimport (
-    GRAM_EXP_DOT, GRAM_LINEAR, GRAM_POLY, GRAM_RBF, PANEL, Basis, Row
+    GRAM_EXP_DOT, GRAM_LINEAR, GRAM_POLY, GRAM_RBF, PANEL, Basis, GramPrimitives, Row
 )
+from fastsgd._kernels.tables cimport primitives_for
 from fastsgd._kernels.views cimport Matrix, address, row_at, view_matrix
 
 KINDS = {"rbf": GRAM_RBF, "poly": GRAM_POLY, "linear": GRAM_LINEAR, "exp_dot": GRAM_EXP_DOT}
@@ -47,9 +48,20 @@ def fill(basis, rows, chosen, out, slots=None, factors=None, totals=None):
             first += size
 
 
-def combine(rows, stored, slots, factors, totals):
-    """totals += factors @ stored[slots]. `rows` only picks the instruction set."""
-    cdef Matrix X = view_matrix(rows)
+def whiten(values, panels, out):
+    """out = values @ an upper triangle, which is given as panels x padded x PANEL."""
+    cdef const GramPrimitives* ops = &primitives_for(out.itemsize).gram
+    cdef const double* left = <const double*>address(values)
+    cdef const double* upper = <const double*>address(panels)
+    cdef void* results = address(out, True)
+    cdef int64_t count = len(out), width = out.shape[1], padded = panels.shape[1]
+    with nogil:
+        ops.whiten(left, count, padded, upper, width, results)
+
+
+def combine(stored, slots, factors, totals):
+    """totals += factors @ stored[slots]."""
+    cdef const GramPrimitives* ops = &primitives_for(8).gram
     cdef const double* values = <const double*>address(stored)
     cdef const int64_t* places = <const int64_t*>address(slots)
     cdef const double* weights = <const double*>address(factors)
@@ -57,4 +69,4 @@ def combine(rows, stored, slots, factors, totals):
     cdef int64_t padded = len(totals), count = len(slots), r
     with nogil:
         for r in range(count):
-            X.ops.gram.combine(values + padded * places[r], weights[r], padded, sums)
+            ops.combine(values + padded * places[r], weights[r], padded, sums)

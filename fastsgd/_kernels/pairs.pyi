@@ -1,12 +1,9 @@
-from typing import Any
-
 import numpy as np
 
 def wanted_ranges(
     loss: dict[str, float], floor: float, members: np.ndarray, ranges: np.ndarray
 ) -> None: ...
 def ascend(
-    rows: Any,
     loss: dict[str, float],
     floor: float,
     fit_intercept: bool,

@@ -11,7 +11,8 @@ from libc.stdint cimport int64_t
 from fastsgd._kernels.duals cimport Form, form_of, highest, lowest
 from fastsgd._kernels.losses cimport LOG_LOSS, Loss
 from fastsgd._kernels.primitives cimport Choice, GramPrimitives, Wants
-from fastsgd._kernels.views cimport address, view_matrix
+from fastsgd._kernels.tables cimport primitives_for
+from fastsgd._kernels.views cimport address
 
 
 cdef struct Dual:
@@ -25,7 +26,9 @@ cdef struct Member:
 
 
 cdef inline Dual dual_of(Loss* loss, double floor) noexcept nogil:
-    return Dual(form_of(loss), loss.kind == LOG_LOSS, floor)
+    cdef Dual dual
+    dual.form, dual.logistic, dual.floor = form_of(loss), loss.kind == LOG_LOSS, floor
+    return dual
 
 
 cdef inline double barrier(const Dual* dual, const Member* row, double way) noexcept nogil:
@@ -128,7 +131,7 @@ def wanted_ranges(Loss loss, double floor, members, ranges):
 
 
 def ascend(
-    rows, Loss loss, double floor, bint fit_intercept, gram, members, state, double share,
+    Loss loss, double floor, bint fit_intercept, gram, members, state, double share,
     int64_t most_steps,
 ):
     """Step until the worst conflict is `share` of the first. Gives the best intercept.
@@ -137,7 +140,7 @@ def ascend(
     more than there are members. The place after the members stands for a row of zeros that is
     content with a score of 0. Without an intercept it takes part, and frees the sum.
     """
-    cdef const GramPrimitives* ops = &view_matrix(rows).ops.gram
+    cdef const GramPrimitives* ops = &primitives_for(8).gram
     cdef Dual dual = dual_of(&loss, floor)
     cdef Member* member = <Member*>address(members, True)
     cdef const double* K = <const double*>address(gram)

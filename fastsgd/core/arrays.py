@@ -1,6 +1,7 @@
 """Allocation for arrays that kernels write to."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,8 +11,18 @@ CACHE_LINE = 64
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
     """Zeros on cache lines of their own: no record straddles two, and no two threads share one."""
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(
+    allocate: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: DTypeLike
+) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 4 * CACHE_LINE, np.uint8)
+    raw = allocate(size + 4 * CACHE_LINE, np.uint8)
     start = 2 * CACHE_LINE - raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 

@@ -1,19 +1,23 @@
 """Kernel functions, and their values between rows and a fixed set of other rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram
-from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.arrays import aligned_empty, aligned_zeros
 from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import map_range
 
+T = TypeVar("T")
+
 KERNELS = tuple(gram.KINDS)
 PANEL = gram.PANEL_ROWS
-BLOCK_VALUES = 1 << 18  # Kernel values that are worked on at a time.
+BLOCK_VALUES = 1 << 16  # Kernel values that are worked on at a time.
 # A basis is stored dense up to this many cells for each non-zero, which is as far as that is faster.
 MOST_CELLS = 16
 
@@ -115,10 +119,18 @@ class Basis:
         return rows if self.center is None else unchecked_rows(_centred(rows.to_csr(), self.center))
 
     def block(self, read: Rows, chosen: np.ndarray) -> np.ndarray:
-        """Kernel values, chosen rows x `count`."""
-        out = np.empty((len(chosen), self.padded))
+        """Kernel values, chosen rows x `padded`. Those past `count` are finite, and mean nothing."""
+        out = aligned_empty((len(chosen), self.padded))
         gram.fill(self, read, np.ascontiguousarray(chosen, np.int64), out)
-        return out[:, : self.count]
+        return out
+
+    @property
+    def block_rows(self) -> int:
+        """With under 48, the basis and the factors would be fetched too often."""
+        return max(BLOCK_VALUES // self.padded, 48)
+
+    def map_blocks(self, function: Callable[[int, int], T], count: int, threads: int) -> list[T]:
+        return map_range(function, count, (count << 18) // self.block_rows, threads)
 
     def multiply(self, rows: Rows, factors: np.ndarray, threads: int = 1) -> np.ndarray:
         """K(rows, basis) @ factors, without holding more of K than a block."""
@@ -126,10 +138,10 @@ class Basis:
 
         def part(start: int, stop: int) -> None:
             with np.errstate(over="ignore", invalid="ignore"):  # The caller's to report.
-                np.matmul(self.block(read, np.arange(start, stop)), factors, out=out[start:stop])
+                values = self.block(read, np.arange(start, stop))[:, : self.count]
+                np.matmul(values, factors, out=out[start:stop])
 
-        # Blocks of fewer rows would fetch the basis and the factors too often.
-        map_range(part, rows.n_rows, rows.n_rows * min(self.padded, BLOCK_VALUES // 32), threads)
+        self.map_blocks(part, rows.n_rows, threads)
         return out
 
 

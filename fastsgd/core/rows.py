@@ -9,7 +9,6 @@ from numpy.typing import DTypeLike
 
 from fastsgd._kernels import rows as kernel
 from fastsgd._kernels import simd
-from fastsgd.core.arrays import inner
 from fastsgd.core.threads import map_range
 
 MOST_INDEX = np.iinfo(np.int32).max
@@ -85,14 +84,17 @@ def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
 
 
 def full_rows(X: np.ndarray, like: Rows | None = None) -> Rows:
-    """Every cell of a finite array, zeros too, for the exact solvers. `like` lends its indices."""
-    values, (count, width) = np.ascontiguousarray(X).reshape(-1), X.shape
-    if like is None:
-        offsets = np.arange(count + 1, dtype=np.int64) * width
-        columns = np.tile(np.arange(width, dtype=np.int32), count)
-    else:
-        offsets, columns = like.offsets[: count + 1], like.columns[: len(values)]
-    return Rows(offsets, columns, values, width, like.squares if like else inner(values, values))
+    """Every cell of a finite C array, zeros too, which only the exact solvers allow.
+
+    A block of a larger matrix borrows the indices of `like`, and goes without `squares`.
+    """
+    values, (count, width) = X.reshape(-1), X.shape
+    if like is not None:
+        return Rows(like.offsets[: count + 1], like.columns[: len(values)], values, width)
+    offsets = np.arange(count + 1, dtype=np.int64) * width
+    columns = np.tile(np.arange(width, dtype=np.int32), count)
+    squares = float(np.einsum("ij,ij->i", X, X).sum(dtype=np.float64))
+    return Rows(offsets, columns, values, width, squares)
 
 
 def _converted(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:

@@ -102,6 +102,34 @@ void fill(const Basis& basis, const Row* rows, int64_t count, double* const* out
     }
 }
 
+// Unlike BLAS this skips the zeros, wakes no threads, and rounds a row alike in any block.
+template <class T>
+void whiten(const double* values, int64_t count, int64_t padded, const double* upper, int64_t width,
+            void* out) {
+    constexpr int ROWS = 6, PARTS = N == 8 ? 4 : 2, SPAN = PARTS * N;  // What the registers hold.
+    for (int64_t first = 0; first < width; first += SPAN) {
+        const double* panel = upper + first / PANEL * PANEL * padded + first % PANEL;
+        const int64_t depth = smaller(first + SPAN, width);
+        for (int64_t top = 0; top < count; top += ROWS) {
+            const double* rows[ROWS];
+            V sums[ROWS][PARTS] = {};
+            for (int r = 0; r < ROWS; r++) rows[r] = values + smaller(top + r, count - 1) * padded;
+            for (int64_t k = 0; k < depth; k++)
+                for (int r = 0; r < ROWS; r++)
+                    for (int p = 0; p < PARTS; p++)
+                        sums[r][p] += rows[r][k] * load<V>(panel + k * PANEL + p * N);
+            Vector<T, N> results[ROWS][PARTS];
+            for (int r = 0; r < ROWS; r++)
+                for (int p = 0; p < PARTS; p++) results[r][p] = convert<Vector<T, N>>(sums[r][p]);
+            for (int r = 0; r < ROWS && top + r < count; r++) {
+                T* to = (T*)out + (top + r) * width + first;
+                if (depth - first == SPAN) std::memcpy(to, results[r], sizeof results[r]);
+                else std::memcpy(to, results[r], (depth - first) * sizeof(T));
+            }
+        }
+    }
+}
+
 // The largest value seen in each lane, and where. Of equal values the first wins, at any width.
 struct Leader {
     V values = splat<V>(-double(INFINITY));
@@ -148,7 +176,7 @@ inline Choice partner(const Wants& wants, const double* gram_row, int64_t i) {
     return found;
 }
 
-template <class T> constexpr GramPrimitives TABLE = {fill<T>, combine, shift, partner};
+template <class T> constexpr GramPrimitives TABLE = {fill<T>, whiten<T>, combine, shift, partner};
 
 }  // namespace gram
 }  // namespace

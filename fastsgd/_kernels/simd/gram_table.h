@@ -35,6 +35,9 @@ struct GramPrimitives {
     // Writes each row's kernel values to out[r]. With `factors`, adds their combination to `totals`.
     void (*fill)(const Basis& basis, const Row* rows, int64_t count, double* const* out,
                  const double* factors, double* totals);
+    // out = values @ upper, for count x padded values and a triangle in panels, cut to `width`.
+    void (*whiten)(const double* values, int64_t count, int64_t padded, const double* upper,
+                   int64_t width, void* out);
     void (*combine)(const double* values, double factor, int64_t padded, double* totals);
     // Adds step * (up - down) to the scores, then finds the largest low - score.
     Choice (*shift)(const Wants& wants, const double* up, const double* down, double step);

@@ -55,7 +55,7 @@ class GramCache:
         def part(start: int, stop: int) -> np.ndarray:
             sums, span = np.zeros(len(totals)), slice(start, stop)
             if rows is None:
-                gram.combine(self._read, self.stored, slots[span], factors[span], sums)
+                gram.combine(self.stored, slots[span], factors[span], sums)
             else:
                 fill = partial(gram.fill, self._basis, self._read, rows[span], self.stored)
                 fill(slots[span], factors[span], sums)

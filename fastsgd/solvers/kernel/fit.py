@@ -1,13 +1,15 @@
 """Chooses how to fit a kernel model. Coefficients come back for rows of X, with intercepts last."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd.core.arrays import aligned_empty
 from fastsgd.core.constant import best_constant
 from fastsgd.core.kernels import Basis, Kernel
 from fastsgd.core.losses import Loss
@@ -21,11 +23,13 @@ from fastsgd.solvers.exact.outputs import problems, solve_outputs, solve_rows
 from fastsgd.solvers.exact.stopping import Watch
 from fastsgd.solvers.kernel.cache import GramCache
 from fastsgd.solvers.kernel.dual import DualAscent
+from fastsgd.solvers.kernel.features import FeatureCache
 from fastsgd.solvers.kernel.landmarks import Landmarks, span
 from fastsgd.solvers.kernel.streamed import StreamedSums
 
+T = TypeVar("T")
+
 LARGEST_VALUE = 1e140  # Of the kernel: sums of its squares must stay finite.
-FEATURE_BYTES = 12  # A float64 and its column.
 DUAL_BUDGET = 40  # Iterations, in `Watch`'s sense.
 
 
@@ -38,6 +42,13 @@ class Task:
     plan: Plan
     cache_bytes: float
     threads: int = 1
+
+    @property
+    def feature_type(self) -> np.dtype:
+        """Features of rbf are at most 1 long, so float32 moves a score by under 1e-7 |w|."""
+        coarse = self.kernel.name == "rbf" and self.plan.tol >= 1e-5
+        coarse = coarse and self.regularizer.penalty.l2 >= 1e-8
+        return np.dtype(np.float32 if coarse else np.float64)
 
     def objective(self, sums: LossSums, targets: Targets, narrow: bool = False) -> Objective:
         constant = best_constant(self.loss, targets, self.fit_intercept)
@@ -73,18 +84,23 @@ def fit_kernel(
 
 
 def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets) -> Solution:
-    basis = landmarks.basis
-    if FEATURE_BYTES * rows.n_rows * basis.count <= task.cache_bytes:
-        features = full_rows(basis.multiply(rows, landmarks.whitening, task.threads))
+    basis, read, dtype = landmarks.basis, landmarks.basis.read(rows), task.feature_type
+    if (dtype.itemsize + 4) * rows.n_rows * basis.count <= task.cache_bytes:  # 4 for the column.
+        features = aligned_empty((rows.n_rows, basis.count), dtype)
+
+        def fill(start: int, stop: int) -> None:
+            landmarks.features(read, np.arange(start, stop), features[start:stop])
+
+        basis.map_blocks(fill, rows.n_rows, task.threads)
         solution = solve_rows(
-            *(features, targets, task.loss, task.regularizer),
+            *(full_rows(features), targets, task.loss, task.regularizer),
             *(task.fit_intercept, task.plan, task.threads),
         )
     else:
-        read = basis.read(rows)
+        caches = _per_thread(task, targets, partial(FeatureCache, landmarks, read, dtype))
 
         def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
-            sums = StreamedSums(landmarks, read, own, task.loss, threads)
+            sums = StreamedSums(caches(), own, task.loss, threads)
             objective = task.objective(sums, own, narrow=own.outputs == 1)
             return solve(objective, basis.count, task.plan, report=report)
 
@@ -93,6 +109,13 @@ def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets
         )
     solution.coefficients = landmarks.coefficients(solution.coefficients)
     return solution
+
+
+def _per_thread(task: Task, targets: Targets, make: Callable[[float], T]) -> Callable[[], T]:
+    """One cache for each thread that fits classes, with an equal share of the bytes."""
+    share = task.cache_bytes / min(task.threads, problems(targets, task.loss))
+    made = cache(lambda thread: make(share))
+    return lambda: made(threading.get_ident())
 
 
 class Exact:
@@ -107,15 +130,12 @@ class Exact:
         return span(self.task.kernel, self.X, int(self.task.cache_bytes / 8 / self.rows.n_rows))
 
     def by_duals(self, targets: Targets) -> Solution:
-        task, local = self.task, threading.local()
-        basis = Basis.of(task.kernel, self.X)
-        read, workers = basis.read(self.rows), min(task.threads, problems(targets, task.loss))
+        task, basis = self.task, Basis.of(self.task.kernel, self.X)
+        caches = _per_thread(task, targets, partial(GramCache, basis, basis.read(self.rows)))
 
         def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
-            if not hasattr(local, "cache"):
-                local.cache = GramCache(basis, read, task.cache_bytes / workers)
             objective = task.objective(RowSums(self.rows, own, task.loss, threads), own)
-            steps = self._steps(DualAscent(objective, task.kernel, self.X, local.cache))
+            steps = self._steps(DualAscent(objective, task.kernel, self.X, caches()))
             return solve(objective, basis.count, task.plan, report=report, given=("dual", steps))
 
         return solve_outputs(

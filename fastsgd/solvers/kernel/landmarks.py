@@ -4,29 +4,42 @@ With L L' the Gram matrix of the landmarks, the features of x are inv(L) k(landm
 on them are the coefficients a = inv(L)' w on the landmarks, and |w|^2 = a'Ka.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from fastsgd.core.kernels import Basis, Kernel
-from fastsgd.core.rows import unchecked_rows
+from fastsgd._kernels import gram
+from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.kernels import PANEL, Basis, Kernel
+from fastsgd.core.rows import Rows, unchecked_rows
 
 # A row is no landmark if those before it leave less than this share of its k(x, x) unexplained.
 REDUNDANT = 1e-12
 PIVOTS_AT_ONCE = 256
 
 
-@dataclass(frozen=True, slots=True)
 class Landmarks:
-    numbers: np.ndarray
-    basis: Basis
-    whitening: np.ndarray  # inv(L)'
+    def __init__(self, kernel: Kernel, X: sp.csr_array, numbers: np.ndarray, upper: np.ndarray) -> None:
+        """`upper` is inv(L)' for the rows of X that have these numbers."""
+        self.numbers, self.basis = numbers, Basis.of(kernel, X[numbers])
+        padded, self._upper = self.basis.padded, upper
+        self._panels = aligned_zeros((padded // PANEL, padded, PANEL))
+        for k, panel in enumerate(self._panels):
+            part = upper[:, k * PANEL : (k + 1) * PANEL]
+            panel[: len(part), : part.shape[1]] = part
 
-    def coefficients(self, weights: np.ndarray) -> np.ndarray:
+    def features(self, read: Rows, chosen: np.ndarray, out: np.ndarray) -> np.ndarray:
+        gram.whiten(self.basis.block(read, chosen), self._panels, out)
+        return out
+
+    def coefficients(self, weights: np.ndarray, padded: bool = False) -> np.ndarray:
         """From weights with the intercepts last, to the same for the landmarks."""
-        return np.vstack([self.whitening @ weights[:-1], weights[-1:]])
+        padding = np.zeros((padded * (self.basis.padded - self.basis.count), weights.shape[1]))
+        return np.vstack([self._upper @ weights[:-1], padding, weights[-1:]])
+
+    def gradient(self, of_coefficients: np.ndarray) -> np.ndarray:
+        """From a gradient in the coefficients, padded or not, to that in the weights."""
+        return np.vstack([self._upper.T @ of_coefficients[: len(self._upper)], of_coefficients[-1:]])
 
 
 def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:
@@ -44,7 +57,7 @@ def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:
         # Few enough that Ctrl-C is not kept waiting.
         size = min(PIVOTS_AT_ONCE, 16 + (1 << 31) // (count * (len(numbers) + PIVOTS_AT_ONCE)))
         tried, known = np.argsort(-unexplained, kind="stable")[:size], factor[: len(numbers)]
-        block = basis.block(read, tried) * scales * scales[tried, None]
+        block = basis.block(read, tried)[:, :count] * scales * scales[tried, None]
         block -= known[:, tried].T @ known
         # A pivot far below the worst row's would magnify the rounding errors in that row.
         least = max(0.01 * worst, REDUNDANT / 2)
@@ -60,7 +73,7 @@ def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:
         unexplained -= np.einsum("ki,ki->i", added, added)
         unexplained[numbers] = 0
     if not len(numbers):  # The kernel is 0 everywhere.
-        return Landmarks(np.zeros(1, np.intp), Basis.of(kernel, X[:1]), np.zeros((1, 1)))
+        return Landmarks(kernel, X, np.zeros(1, np.intp), np.zeros((1, 1)))
     whitening = scipy.linalg.lapack.dtrtri(np.triu(factor[: len(numbers), numbers]))[0]
     whitening *= scales[numbers, None]
-    return Landmarks(numbers, Basis.of(kernel, X[numbers]), whitening)
+    return Landmarks(kernel, X, numbers, whitening)

@@ -7,105 +7,126 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd.core.kernels import BLOCK_VALUES
 from fastsgd.core.losses import Loss
 from fastsgd.core.rows import Rows, full_rows
 from fastsgd.core.sums import Evaluation, Point, RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import run_together, slices
-from fastsgd.solvers.kernel.landmarks import Landmarks
+from fastsgd.solvers.kernel.features import FeatureCache
 
 Sums = tuple[Any, ...]
 
 
-class StreamedSums:
-    """`LossSums` that work out kernel values afresh in each pass, a block at a time.
+class StreamedSums(RowSums):
+    """Does each job of `RowSums` a block at a time. Its own `rows` have sizes, but no contents.
 
-    Turning a row into features costs landmarks^2, so where it can, a pass works on the kernel
-    values themselves, and only the coefficients and the gradient are turned.
+    Turning kernel values into features costs landmarks^2 a row. So where it can, a pass works on
+    the kernel values themselves, and only the coefficients and the gradient are turned.
     """
 
-    def __init__(
-        self, landmarks: Landmarks, read: Rows, targets: Targets, loss: Loss, threads: int
-    ) -> None:
-        self.landmarks, self.read, self.targets = landmarks, read, targets
-        self.loss, self.threads, self.total_weight = loss, threads, targets.total_weight()
-        self._counted = targets.counted_rows()
-        self._block = max(BLOCK_VALUES // landmarks.basis.padded, 16)
-        self._template = full_rows(np.ones((self._block, landmarks.basis.count)))
-        self._curvatures = np.zeros((len(targets), targets.outputs))
-        self._at: Point | None = None
+    def __init__(self, cache: FeatureCache, targets: Targets, loss: Loss, threads: int) -> None:
+        self._cache, self._landmarks, basis = cache, cache.landmarks, cache.landmarks.basis
+        self._all, self._block = np.arange(len(targets), dtype=np.int32), basis.block_rows
+        self._like_values = full_rows(np.zeros((self._block, basis.padded)))
+        self._like_features = full_rows(np.zeros((self._block, basis.count)))
+        sample = self._features(self._all[:: -(-len(targets) // self._block)])
+        nothing = np.broadcast_to(0.0, len(targets) * basis.count)
+        offsets = np.arange(len(targets) + 1) * basis.count
+        squares = float(np.square(sample).sum()) / len(sample) * len(targets)
+        super().__init__(Rows(offsets, nothing, nothing, basis.count, squares), targets, loss, threads)
 
     def evaluate(self, at: Point) -> Evaluation:
-        point, self._at = self._unwhitened(at), None
-
-        def part(chosen: np.ndarray) -> Sums:
-            sums = self._sums(chosen)
-            found = sums.evaluate(point)
-            self._curvatures[chosen] = sums.curvatures(point)
-            return found
-
+        self._at = None
         with np.errstate(over="ignore", invalid="ignore"):  # A trial step may overflow.
-            gradient, *rest = self._total(part, self._counted)
+            point = Point(self._landmarks.coefficients(at.coefficients, padded=True), at.smoothing)
+
+            def part(chosen: np.ndarray) -> Sums:
+                block = self._on_values(chosen)
+                found = block.evaluate(point)
+                self._slopes[chosen], self._curvatures[chosen] = block._per_row(point)
+                return found
+
+            gradient, *rest = self._total(part, self._all)
             self._at = at
-            return Evaluation(self._whitened(gradient), *rest)
+            return Evaluation(self._landmarks.gradient(gradient), *rest)
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
-        point, turned = self._unwhitened(at), self.landmarks.coefficients(direction)
-        (product,) = self._total(
-            lambda chosen: (self._sums(chosen).hessian_product(point, turned),), self._bent(at)
-        )
-        return self._whitened(product)
+        turned, curvatures = self._landmarks.coefficients(direction, padded=True), self._per_row(at)[1]
+
+        def part(chosen: np.ndarray) -> Sums:
+            block = self._on_values(chosen)
+            block._at, block._curvatures = at, curvatures[chosen]
+            return (block.hessian_product(at, turned),)
+
+        return self._landmarks.gradient(*self._total(part, _nonzero_rows(curvatures)))
 
     def diagonal(self, at: Point) -> np.ndarray:
+        curvatures = self.curvatures(at)
+
         def part(chosen: np.ndarray) -> Sums:
-            features, curvatures = self._features(chosen), self._curvatures[chosen]
-            return features.T @ curvatures, np.square(features).T @ curvatures
+            features = np.column_stack([self._features(chosen), np.ones(len(chosen))])
+            return features.T @ curvatures[chosen], np.square(features).T @ curvatures[chosen]
 
-        return np.stack(self._total(part, self._bent(at)), axis=-1)
-
-    def tangent(self, at: Point, scales: np.ndarray) -> tuple[float, np.ndarray]:
-        point = self._unwhitened(at)
-        height, gradient = self._total(
-            lambda chosen: self._sums(chosen).tangent(point, scales), self._counted
-        )
-        return height, self._whitened(gradient)
+        return np.stack(self._total(part, _nonzero_rows(curvatures)), axis=-1)
 
     def hessian(self, at: Point) -> np.ndarray:
+        curvatures = self.curvatures(at)
+
         def part(chosen: np.ndarray) -> Sums:
-            scaled = self._features(chosen)
-            scaled *= np.sqrt(self._curvatures[chosen])
+            roots = np.sqrt(curvatures[chosen])
+            scaled = np.hstack([self._features(chosen) * roots, roots])
             return (scaled.T @ scaled,)
 
-        return self._total(part, self._bent(at))[0]
+        # Blocks as long as they are wide repay the adding up of their results.
+        size = max(self._block, min(self.shape[0], 512))
+        return self._total(part, _nonzero_rows(curvatures), size)[0]
 
-    def _bent(self, at: Point) -> np.ndarray:
-        """The rows that have any curvature at the point; at least one row."""
-        if at is not self._at:
-            self.evaluate(at)
-        bent = np.flatnonzero(self._curvatures.any(axis=1))
-        return bent if len(bent) else self._counted[:1]
+    def combine(self, factors: np.ndarray) -> np.ndarray:
+        def part(chosen: np.ndarray) -> Sums:
+            return (self._on_values(chosen).combine(factors[chosen]),)
 
-    def _sums(self, chosen: np.ndarray) -> RowSums:
-        rows = full_rows(self.landmarks.basis.block(self.read, chosen), self._template)
-        return RowSums(rows, self.targets.take(chosen), self.loss)
+        return self._landmarks.gradient(*self._total(part, _nonzero_rows(factors)))
+
+    def ascend(
+        self, order: np.ndarray, start: int, stop: int, records: np.ndarray, *rest: Any
+    ) -> dict[str, Any]:
+        *shared, tally = rest
+        for at in range(start, stop, self._block):
+            chosen, kept = order[at : min(at + self._block, stop)].copy(), tally["kept"]
+            features, own = self._cache.fetch(chosen), records[chosen]
+            rows, places = full_rows(features, self._like_features), self._all[: len(chosen)].copy()
+            block = RowSums(rows, self.targets.take(chosen), self.loss, columns=self.columns)
+            tally = block.ascend(places, 0, len(chosen), own, *shared, tally | {"kept": 0})
+            records[chosen], places = own, places[: tally["kept"]]
+            self._cache.remember(chosen, features, places)
+            tally["kept"] += kept
+            order[kept : tally["kept"]] = chosen[places]
+        return tally
+
+    def inspect(
+        self, coefficients: np.ndarray, records: np.ndarray, leeways: np.ndarray | None
+    ) -> float:
+        turned = self._landmarks.coefficients(coefficients, padded=True)
+
+        def part(chosen: np.ndarray) -> Sums:
+            span = slice(chosen[0], chosen[-1] + 1)
+            own = None if leeways is None else leeways[span]
+            return (self._on_values(chosen).inspect(turned, records[span], own),)
+
+        return self._total(part, self._all)[0]
+
+    def _on_values(self, chosen: np.ndarray) -> RowSums:
+        rows = full_rows(self._landmarks.basis.block(self._cache.read, chosen), self._like_values)
+        return RowSums(rows, self.targets.take(chosen), self.loss, columns=self.columns)
 
     def _features(self, chosen: np.ndarray) -> np.ndarray:
-        """With a last column of ones."""
-        features, landmarks = np.ones((len(chosen), self.landmarks.basis.count + 1)), self.landmarks
-        values = landmarks.basis.block(self.read, chosen)
-        np.matmul(values, landmarks.whitening, out=features[:, :-1])
-        return features
+        out = np.empty((len(chosen), self._landmarks.basis.count))
+        return self._landmarks.features(self._cache.read, chosen, out)
 
-    def _unwhitened(self, at: Point) -> Point:
-        return Point(self.landmarks.coefficients(at.coefficients), at.smoothing)
-
-    def _whitened(self, gradient: np.ndarray) -> np.ndarray:
-        return np.vstack([self.landmarks.whitening.T @ gradient[:-1], gradient[-1:]])
-
-    def _total(self, part: Callable[[np.ndarray], Sums], chosen: np.ndarray) -> Sums:
+    def _total(self, part: Callable[[np.ndarray], Sums], chosen: np.ndarray, size: int = 0) -> Sums:
         """Each thread adds up a fixed share of the blocks, in order."""
-        size, blocks = self._block, -(-len(chosen) // self._block)
+        size = size or self._block
+        blocks = -(-len(chosen) // size)
         threads = min(self.threads, blocks)
 
         def share(k: int) -> Sums:
@@ -116,6 +137,12 @@ class StreamedSums:
             return total
 
         return reduce(_added, run_together([partial(share, k) for k in range(threads)]))
+
+
+def _nonzero_rows(factors: np.ndarray) -> np.ndarray:
+    """At least one row, so that sums have their shape."""
+    rows = np.flatnonzero(factors.any(axis=1))
+    return rows if len(rows) else np.zeros(1, np.intp)
 
 
 def _added(total: Sums, more: Sums) -> Sums:
