@@ -8,10 +8,11 @@ division, so results for blocks of rows add up to the result for all of them.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fastsgd._kernels import sdca
 from fastsgd._kernels import sums as kernel
 from fastsgd.core.columns import Columns
 from fastsgd.core.losses import Loss
@@ -147,6 +148,22 @@ class RowSums:
         """[X 1]' factors, over as many of the first rows as there are factors."""
         add = partial(kernel.add_rows, self.rows, factors)
         return self._accumulate(add, self.shape, count=len(factors))
+
+    def ascend(
+        self, order: np.ndarray, start: int, stop: int, records: np.ndarray, *rest: Any
+    ) -> dict[str, Any]:
+        """Steps of dual ascent: see `run` in _kernels/sdca.pyx."""
+        problem = self.rows, self.targets, self.loss.for_kernel()
+        return sdca.run(*problem, order, start, stop, records, *rest)
+
+    def inspect(
+        self, coefficients: np.ndarray, records: np.ndarray, leeways: np.ndarray | None
+    ) -> float:
+        """The weighted loss. Fills in the leeways of dual ascent's records, unless None."""
+        problem = self.rows, self.targets, self.loss.for_kernel()
+        total = partial(sdca.inspect, *problem, coefficients, records, leeways)
+        work = self.rows.n_stored * self.shape[1]
+        return sum(map_range(total, self.rows.n_rows, work, self.threads))
 
     def _per_row(self, at: Point) -> tuple[np.ndarray, np.ndarray]:
         if at is not self._at:

@@ -1,6 +1,7 @@
 """Plain NumPy twins of the algorithms: dense, eager and obvious. They are the test oracles."""
 
+from fastsgd.reference.kernels import gram, kernel_objective, landmark_features, pair_ascent
 from fastsgd.reference.losses import loss_and_slope, objective
 from fastsgd.reference.sgd import adagrad, auto_sgd, ftrl, scheduled_sgd
 
-__all__ = ["adagrad", "auto_sgd", "ftrl", "loss_and_slope", "objective", "scheduled_sgd"]
+__all__ = ["adagrad", "auto_sgd", "ftrl", "gram", "kernel_objective", "landmark_features", "loss_and_slope", "objective", "pair_ascent", "scheduled_sgd"]

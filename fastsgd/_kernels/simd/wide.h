@@ -1,6 +1,7 @@
 // A row of either dtype against float64 vectors. A proof of optimality needs more digits than
 // float32 sums keep, and converting X would copy it.
 #pragma once
+#include "gapless.h"
 #include "table.h"
 #include "vectors.h"
 
@@ -70,6 +71,7 @@ INLINE void across_classes(Row row, double* weights, int64_t outputs, int64_t fi
 }
 
 template <class T> double wide_dot(const Row& row, const double* vector) {
+    if (is_gapless(row)) return gapless_dot<T>(row, vector);
     Doubles sums{};
     across_stored<T>(row, [&](Doubles x, auto read, auto) { sums += x * read(vector); });
     return total(sums);
@@ -82,6 +84,7 @@ template <class T> double wide_weighted_dot(const Row& row, const double* vector
 }
 
 template <class T> void wide_add(const Row& row, double step, double* vector) {
+    if (is_gapless(row)) return gapless_add<T>(row, step, vector);
     across_stored<T>(row, [&](Doubles x, auto read, auto write) { write(vector, read(vector) + step * x); });
 }
 

@@ -9,11 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from fastsgd._kernels import sdca as kernel
 from fastsgd.core.arrays import aligned_zeros, inner
 from fastsgd.core.regularizer import soft
 from fastsgd.core.sums import RowSums, group_flows, slope_groups, weighted
-from fastsgd.core.threads import map_range, slices
+from fastsgd.core.threads import slices
 from fastsgd.solvers.exact.gap import levelling_scales, plane_bound
 from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
 from fastsgd.solvers.order import shuffle
@@ -103,7 +102,7 @@ class Ascent:
         snapshots = min(max(count * stored // (8 * len(self.sums)), 1), SNAPSHOTS, 1 + count // 64)
         ends = [count - int(TAIL * count * k / snapshots) for k in reversed(range(snapshots))]
         tally = {"loss": 0.0, "product": 1.0, "gap": 0.0, "violations": 0, "violators": 0, "kept": 0}
-        run = partial(kernel.run, data.rows, data.targets, data.loss.for_kernel(), order)
+        run = partial(data.ascend, order)
         size = 1 + (1 << 20) // (stored * data.targets.outputs)
         mean = np.zeros(self.sums.shape)
         for first, last in zip([0, *ends], ends, strict=False):
@@ -119,12 +118,8 @@ class Ascent:
         return tally, mean
 
     def _proven(self, coefficients: np.ndarray, leeways: np.ndarray | None = None) -> Step:
-        data, rows = self.data, self.data.rows
-        inspect = partial(
-            kernel.inspect,
-            *(rows, data.targets, data.loss.for_kernel(), coefficients, self.records, leeways),
-        )
-        loss = sum(map_range(inspect, rows.n_rows, rows.n_stored * data.shape[1], data.threads))
+        data = self.data
+        loss = data.inspect(coefficients, self.records, leeways)
         value = loss / data.total_weight + self.objective.regularizer.penalty.value(coefficients[:-1])
         return Step(coefficients, value, bound=self._bound())
 

@@ -1,0 +1,78 @@
+"""Kernel models on the whole Gram matrix."""
+
+import numpy as np
+
+from fastsgd.reference.losses import loss_and_slope
+
+
+def gram(
+    A: np.ndarray,
+    B: np.ndarray,
+    kernel: str = "rbf",
+    gamma: float = 1.0,
+    degree: int = 3,
+    coef0: float = 1.0,
+) -> np.ndarray:
+    """k(a, b) for each row of A and each row of B."""
+    match kernel:
+        case "rbf":
+            return np.exp(-gamma * ((A[:, None] - B[None]) ** 2).sum(axis=2))
+        case "poly":
+            return (gamma * A @ B.T + coef0) ** degree
+        case "linear":
+            return A @ B.T
+        case "exp_dot":
+            return np.exp(gamma * A @ B.T)
+    raise ValueError(f"Unknown kernel {kernel!r}.")
+
+
+def landmark_features(across: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Rows whose linear model is the landmark model, given k(rows, landmarks) and their own k."""
+    values, vectors = np.linalg.eigh(among)
+    kept = values > 1e-13 * values[-1]
+    return across @ vectors[:, kept] / np.sqrt(values[kept])
+
+
+def kernel_objective(
+    K: np.ndarray,
+    Y: np.ndarray,
+    coefficients: np.ndarray,
+    intercept: np.ndarray | float,
+    *,
+    loss: str,
+    parameter: float = 0.1,
+    l2: float = 0.0,
+    sample_weight: np.ndarray | None = None,
+) -> tuple[float, np.ndarray]:
+    """Weighted mean loss plus l2 / 2 * a'Ka, and its gradient in a. Y and a are rows x outputs."""
+    shares = np.ones(len(K)) if sample_weight is None else sample_weight
+    shares, scores = (shares / shares.sum())[:, None], K @ coefficients
+    losses, slopes = loss_and_slope(loss, Y, scores + intercept, parameter)
+    value = (shares * losses).sum() + l2 / 2 * (coefficients * scores).sum()
+    return float(value), K @ (shares * slopes + l2 * coefficients)
+
+
+def pair_ascent(
+    K: np.ndarray, y: np.ndarray, reach: np.ndarray, steps: int, loss: str = "hinge", start: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """The coefficients after some steps of dual ascent by pairs, from 0, with a free intercept.
+
+    `reach` is weight / (total weight * l2), which is C. A step raises the coefficient of the row
+    that wants the largest intercept, and lowers that of the row with which it gains most.
+    `start` is what rows outside the working set add to the scores.
+    """
+    softness = {"hinge": 0.0, "squared_hinge": 0.5, "squared_error": 1.0}[loss] / reach
+    most = reach if loss == "hinge" else np.inf
+    low, high = np.where(y > 0, 0.0, -most), np.where(y > 0, most, 0)
+    if loss == "squared_error":
+        low, high = np.full(len(y), -np.inf), np.full(len(y), np.inf)
+    a, bends = np.zeros(len(y)), K.diagonal() + softness
+    for _ in range(steps):
+        wanted = y - softness * a - K @ a - start
+        i = np.argmax(np.where(a < high, wanted, -np.inf))
+        conflicts = np.where(a > low, np.maximum(wanted[i] - wanted, 0), 0)
+        pair_bends = np.maximum(bends[i] + bends - 2 * K[i], 1e-14)
+        j = np.argmax(conflicts**2 / pair_bends)
+        step = min(conflicts[j] / pair_bends[j], high[i] - a[i], a[j] - low[j])
+        a[[i, j]] += step, -step
+    return a
