@@ -31,6 +31,7 @@ cdef extern from "simd/table.h" nogil:
         double (*dot)(Row, const double*) noexcept nogil
         double (*weighted_dot)(Row, const double*, const double*) noexcept nogil
         void (*add)(Row, double, double*) noexcept nogil
+        void (*add_outer)(Row, double, int64_t, double*) noexcept nogil
         void (*dots)(Row, const double*, int64_t, double*) noexcept nogil
         void (*adds)(Row, const double*, int64_t, double*) noexcept nogil
 

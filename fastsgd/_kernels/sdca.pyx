@@ -22,6 +22,7 @@ cdef struct Settings:
     double reach  # 1 / (l2 * total weight)
     double threshold  # l1 / l2
     double bias  # The squared value of the column that stands for the intercept.
+    double relaxation  # Below 2: how far past the best step to go.
     double margin  # Rows with more leeway than this are dropped from the order.
 
 
@@ -53,7 +54,7 @@ cdef inline void shrunk_scores(
 # curvature on the way allows. So the dual cannot fall, and no step needs a logarithm or a search.
 
 cdef inline double logistic_step(
-    double y, double p, double u, double q, double weight, Tally* tally
+    double y, double p, double u, double q, double weight, double relaxation, Tally* tally
 ) noexcept nogil:
     cdef double slope, factor
     tally.loss += weight * logistic_parts(y, p, &slope, &factor)
@@ -66,7 +67,7 @@ cdef inline double logistic_step(
     cdef double nearest = min(max(0.5, min(a, b)), max(a, b))
     cdef double h = nearest * (1 - nearest)
     tally.gap += weight * (a - b) * (a - b) / (2 * h + 1e-300)
-    return u + (slope - u) / (1 + q * h)
+    return u + (slope - u) * min(relaxation / (1 + q * h), 1.0)
 
 
 cdef inline double poisson_step(
@@ -81,7 +82,7 @@ cdef inline double poisson_step(
 
 cdef inline void multinomial_step(
     const Loss* loss, const double* y, const double* p, const double* u, int64_t outputs, double q,
-    double weight, Tally* tally, double* out,
+    double weight, double relaxation, Tally* tally, double* out,
 ) noexcept nogil:
     cdef double length = 0, bend = 1e-300, change
     cdef int64_t k
@@ -91,8 +92,9 @@ cdef inline void multinomial_step(
         length += change * change
         bend += change * change / (max(out[k], u[k]) + (y[k] > 0) + 1e-16)
     tally.gap += weight * bend / 2
+    cdef double share = min(relaxation * bend / (bend + q * length), 1.0)
     for k in range(outputs):
-        out[k] = u[k] + (out[k] - u[k]) * (bend / (bend + q * length))
+        out[k] = u[k] + (out[k] - u[k]) * share
 
 
 def run(
@@ -114,7 +116,7 @@ def run(
     cdef double* p = y + outputs
     cdef double* new = y + 2 * outputs
     cdef double* u
-    cdef double weight, q, room, slope
+    cdef double weight, q, room, slope, tightness = 1 / settings.relaxation
     cdef Form form = form_of(&loss)
     cdef Row row
     with nogil:
@@ -134,7 +136,8 @@ def run(
 
             room = 0
             if form.piecewise:
-                new[0] = peak(&form, y[0], p[0] - y[0] + q * u[0], 1 / (form.softness + q + 1e-300))
+                q = (form.softness + q) * tightness + 1e-300
+                new[0] = peak(&form, y[0], p[0] - y[0] + (q - form.softness) * u[0], 1 / q)
                 room = leeway(&form, y[0], p[0], u[0])
                 tally.violations += min(room, 0.0) * min(room, 0.0)
                 tally.violators += room < 0
@@ -142,11 +145,11 @@ def run(
                     tally.loss += weight * evaluate(&loss, y[0], p[0], &slope)
                     tally.gap += weight * 0.5 * form.softness * (slope - u[0]) * (slope - u[0])
             elif loss.kind == LOG_LOSS:
-                new[0] = logistic_step(y[0], p[0], u[0], q, weight, &tally)
+                new[0] = logistic_step(y[0], p[0], u[0], q, weight, settings.relaxation, &tally)
             elif outputs == 1:
                 new[0] = poisson_step(&loss, y[0], p[0], u[0], q, weight, &tally)
             else:
-                multinomial_step(&loss, y, p, u, outputs, q, weight, &tally, new)
+                multinomial_step(&loss, y, p, u, outputs, q, weight, settings.relaxation, &tally, new)
 
             for k in range(outputs):
                 p[k] = (u[k] - new[k]) * (weight * settings.reach)

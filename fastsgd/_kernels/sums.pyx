@@ -157,14 +157,9 @@ def gram(rows, curvatures, int64_t start, int64_t stop, out):
     cdef Matrix X = view_matrix(rows)
     cdef const double* h = <const double*>address(curvatures)
     cdef double* sums = <double*>address(out, True)
-    cdef int64_t side = X.n_columns + 1, i, at
-    cdef Row row, head
+    cdef int64_t side = X.n_columns + 1, i
     with nogil:
         for i in range(start, stop):
-            if h[i] == 0:
-                continue
-            head = row = row_at(&X, i)
-            for at in range(row.length):
-                head.length = at + 1
-                X.ops.wide.add(head, h[i] * value_at(&X, row, at), sums + row.columns[at] * side)
-            add_row(&X, row, h + i, 1, sums + X.n_columns * side)
+            if h[i] != 0:
+                X.ops.wide.add_outer(row_at(&X, i), h[i], side, sums)
+                add_row(&X, row_at(&X, i), h + i, 1, sums + X.n_columns * side)

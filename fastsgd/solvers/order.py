@@ -17,6 +17,16 @@ def shuffle(rows: np.ndarray, seed: int) -> None:
         kernel.shuffle(rows, seed, start, stop)
 
 
+def shuffle_runs(rows: np.ndarray, length: int, seed: int) -> None:
+    """Keeps runs of neighbours together, as they share cache lines and pages."""
+    if length == 1:
+        return shuffle(rows, seed)
+    runs = rows[len(rows) % length :].reshape(-1, length)
+    places = np.arange(len(runs), dtype=np.int32)
+    shuffle(places, seed)
+    runs[...] = runs.take(places, axis=0)
+
+
 def epoch_orders(rows: np.ndarray, sampling: str | None, seed: int) -> Iterator[np.ndarray]:
     """One order after another, in one reused array. May shuffle `rows`; None keeps their order."""
     order = np.empty_like(rows) if sampling in ("block", "uniform") else rows

@@ -46,6 +46,7 @@ struct WidePrimitives {
     double (*dot)(const Row& row, const double* vector);
     double (*weighted_dot)(const Row& row, const double* vector, const double* weights);
     void (*add)(const Row& row, double step, double* vector);
+    void (*add_outer)(const Row& row, double step, int64_t side, double* lower_triangle);
     void (*dots)(const Row& row, const double* weights, int64_t outputs, double* scores);
     void (*adds)(const Row& row, const double* steps, int64_t outputs, double* weights);
 };

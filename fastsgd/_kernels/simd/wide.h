@@ -6,45 +6,23 @@
 
 namespace {
 
-using Doubles = Vector<double>;
+// Scalar loads and stores around narrow vectors: twice as fast as gather and scatter instructions.
+constexpr int GROUP = LANES<double> < 4 ? 2 : 4;
+using Doubles = Vector<double, GROUP>;
 
-// Calls visit(x, read, write) for each vector's worth of non-zeros. Padding lanes hold x = 0.
-template <class T, class Visit> INLINE void across_stored(Row row, Visit visit) {
-    const T* values = (const T*)row.values;
-#if defined(__AVX512F__)
-    auto step = [&](int64_t i, __mmask8 mask) __attribute__((always_inline)) {
-        const __m256i at = _mm256_maskz_loadu_epi32(mask, row.columns + i);
-        Doubles x;
-        if constexpr (sizeof(T) == 4) x = _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, values + i));
-        else x = _mm512_maskz_loadu_pd(mask, values + i);
-        visit(
-            x, [=](const double* v) { return _mm512_mask_i32gather_pd(Doubles{}, mask, at, v, 8); },
-            [=](double* v, Doubles lanes) { _mm512_mask_i32scatter_pd(v, mask, at, lanes, 8); });
-    };
-    int64_t i = 0;
-    for (; i + 8 < row.length; i += 8) step(i, 0xFF);
-    step(i, (1u << (row.length - i)) - 1);
+INLINE Doubles gathered(const double* vector, const int32_t* at) {
+#if defined(__AVX2__)
+    return Doubles{vector[at[0]], vector[at[1]], vector[at[2]], vector[at[3]]};
 #else
-    constexpr int N = LANES<double>;
-    auto step = [&](int64_t i, int count) __attribute__((always_inline)) {
-        const int32_t* at = row.columns + i;
-        Doubles x{};
-        for (int k = 0; k < count; k++) x[k] = values[i + k];
-        visit(
-            x,
-            [=](const double* v) {
-                Doubles lanes{};
-                for (int k = 0; k < count; k++) lanes[k] = v[at[k]];
-                return lanes;
-            },
-            [=](double* v, Doubles lanes) {
-                for (int k = 0; k < count; k++) v[at[k]] = lanes[k];
-            });
-    };
-    int64_t i = 0;
-    for (; i + N <= row.length; i += N) step(i, N);
-    for (; i < row.length; i++) step(i, 1);
+    return Doubles{vector[at[0]], vector[at[1]]};
 #endif
+}
+
+template <class T> INLINE Doubles widened(const T* values) {
+#if defined(__AVX2__)
+    if constexpr (sizeof(T) == 4) return _mm256_cvtps_pd(_mm_loadu_ps(values));
+#endif
+    return convert<Doubles>(load<Vector<T, GROUP>>(values));
 }
 
 // Outputs [first, outputs) of feature-major weights, in blocks of N and then narrower ones.
@@ -69,20 +47,51 @@ INLINE void across_classes(Row row, double* weights, int64_t outputs, int64_t fi
     if constexpr (N > 1) across_classes<T, Add, N / 2>(row, weights, outputs, first, each);
 }
 
-template <class T> double wide_dot(const Row& row, const double* vector) {
+template <class T, bool Weighted>
+INLINE double weighted_sum(Row row, const double* vector, const double* weights) {
+    const T* values = (const T*)row.values;
     Doubles sums{};
-    across_stored<T>(row, [&](Doubles x, auto read, auto) { sums += x * read(vector); });
-    return total(sums);
+    double rest = 0;
+    int64_t i = 0;
+    for (; i + GROUP <= row.length; i += GROUP) {
+        Doubles x = widened(values + i);
+        if (Weighted) x *= gathered(weights, row.columns + i);
+        sums += x * gathered(vector, row.columns + i);
+    }
+    for (int k = 1; k < GROUP && i < row.length; k++, i++)
+        rest += values[i] * (Weighted ? weights[row.columns[i]] : 1.0) * vector[row.columns[i]];
+    return rest + total(sums);
 }
 
-template <class T> double wide_weighted_dot(const Row& row, const double* vector, const double* weights) {
-    Doubles sums{};
-    across_stored<T>(row, [&](Doubles x, auto read, auto) { sums += x * read(weights) * read(vector); });
-    return total(sums);
+template <class T> double wide_dot(const Row& row, const double* vector) {
+    return weighted_sum<T, false>(row, vector, nullptr);
+}
+
+template <class T>
+double wide_weighted_dot(const Row& row, const double* vector, const double* weights) {
+    return weighted_sum<T, true>(row, vector, weights);
+}
+
+template <class T> INLINE void add_scaled(Row row, double step, double* vector) {
+    const T* values = (const T*)row.values;
+    int64_t i = 0;
+    for (; i + GROUP <= row.length; i += GROUP) {
+        int32_t at[GROUP];
+        for (int k = 0; k < GROUP; k++) at[k] = row.columns[i + k];
+        const Doubles sums = gathered(vector, at) + step * widened(values + i);
+        for (int k = 0; k < GROUP; k++) vector[at[k]] = sums[k];
+    }
+    for (int k = 1; k < GROUP && i < row.length; k++, i++) vector[row.columns[i]] += step * values[i];
 }
 
 template <class T> void wide_add(const Row& row, double step, double* vector) {
-    across_stored<T>(row, [&](Doubles x, auto read, auto write) { write(vector, read(vector) + step * x); });
+    add_scaled<T>(row, step, vector);
+}
+
+template <class T> void wide_add_outer(const Row& row, double step, int64_t side, double* matrix) {
+    for (int64_t i = 0; i < row.length; i++)
+        add_scaled<T>({row.columns, row.values, i + 1}, step * ((const T*)row.values)[i],
+                      matrix + row.columns[i] * side);
 }
 
 template <class T> void wide_dots(const Row& row, const double* weights, int64_t outputs, double* scores) {
@@ -94,6 +103,7 @@ template <class T> void wide_adds(const Row& row, const double* steps, int64_t o
 }
 
 template <class T>
-constexpr WidePrimitives WIDE = {wide_dot<T>, wide_weighted_dot<T>, wide_add<T>, wide_dots<T>, wide_adds<T>};
+constexpr WidePrimitives WIDE = {wide_dot<T>, wide_weighted_dot<T>, wide_add<T>,
+                                 wide_add_outer<T>, wide_dots<T>, wide_adds<T>};
 
 }  // namespace

@@ -1,5 +1,6 @@
 """Proximal Newton steps, each found by coordinate descent on a working set of columns."""
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,11 +11,13 @@ from fastsgd.core.arrays import inner
 from fastsgd.core.sums import RowSums
 from fastsgd.core.threads import slices
 from fastsgd.core.columns import Columns
+from fastsgd.solvers.exact.face import settle
 from fastsgd.solvers.exact.metric import TINY, least_mass, spread
 from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
 
 LEAST_WORKING = 500
-MOST_SWEEPS = 200
+MOST_SWEEPS = 50
+FETCH=0.7
 MEMORY = 5  # Sweeps between extrapolations.
 ENOUGH = 1e-2
 MOST_HALVINGS = 60
@@ -24,13 +27,17 @@ def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
     data = objective.sums
     assert isinstance(data, RowSums)
     columns = data.columns
-    while True:
+    for count in itertools.count(1):
+        crawling = len(objective.constant) > 1 and count > 3  # Models leave out other outputs.
         target, curvatures = state.coefficients.copy(), data.curvatures(state.point)
         for k, working in enumerate(_working_sets(objective, state, columns)):
             model = Model(objective, state, columns, working, k, curvatures[:, k])
             target[working, k], shift = model.minimise()
             target[-1, k] += shift
+            crawling |= not model.solved
         new = _backtrack(objective, state, target)
+        if new and crawling:
+            new = settle(objective, new)
         yield Step.at(new or state)
         if new is None:
             return
@@ -52,7 +59,7 @@ def _working_sets(objective: Objective, state: State, columns: Columns) -> list[
             chosen = np.sort(chosen[np.argpartition(wishes[chosen], -room)[-room:]])
         sets.append(chosen.astype(np.int32))
     if not all(map(columns.holds, sets)):
-        columns.fetch((urge > 0.7 * objective.l1).any(axis=1))
+        columns.fetch((urge > FETCH * objective.l1).any(axis=1))
     return sets
 
 
@@ -78,6 +85,7 @@ class Model:
         self.inverse_mass = objective.fit_intercept / mass
         self.l1, self.l2 = objective.l1 * total, objective.l2 * total
         self.tilt = state.gradient[-1, output] * total
+        self.solved = False
         self.columns, self.working = columns.transposed, working
 
         self.records = np.empty((len(working), 5))
@@ -96,11 +104,14 @@ class Model:
         """The new weights, and the change of the intercept."""
         weights, changes = self.start.copy(), np.zeros(self.columns.n_columns + 1)
         order, recent, first = np.arange(len(weights), dtype=np.int32), [], None
-        for _ in range(MOST_SWEEPS):
+        for count in range(MOST_SWEEPS):
             progress = self._sweep(order, weights, changes)
             first = first or progress
-            if progress <= ENOUGH**2 * first:
+            self.solved = progress <= ENOUGH**2 * first
+            if self.solved:
                 break
+            if count == 1 and self.l1:  # What is 0 by now will mostly stay so.
+                order = np.flatnonzero(weights).astype(np.int32)
             recent.append((weights.copy(), changes.copy()))
             if len(recent) > MEMORY:
                 weights, changes = self._extrapolate(recent)

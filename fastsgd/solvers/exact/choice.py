@@ -5,11 +5,11 @@ from fastsgd.core.regularizer import Regularizer
 from fastsgd.core.rows import Rows
 from fastsgd.core.sums import RowSums
 from fastsgd.solvers.exact.objective import Objective
+from fastsgd.solvers.exact.sdca import hardness
 
 SOLVERS = ("normal", "newton", "sdca", "cd", "gd", "saga")
 MOST_FACTORED = 1000  # Columns whose Hessian is factored between two looks at Ctrl-C.
-# Limits on mean |x|^2 * curvature / (rows * l2), which the epochs of SDCA grow with.
-SDCA_SMOOTH, SDCA_KINKED = 20.0, 200.0
+SDCA_SMOOTH, SDCA_KINKED = 20.0, 2000.0  # The most `hardness` at which SDCA is tried.
 
 
 def check_solver(solver: str, loss: Loss, regularizer: Regularizer) -> None:
@@ -68,13 +68,8 @@ def course(objective: Objective) -> list[str]:
         sure = ["cd", "gd"] if in_memory and regularizer.radius is None else ["gd"]
     if not isinstance(data, RowSums) or _lack("sdca", data.loss, regularizer):
         return sure
-    curvature = data.loss.traits.curvature
-    hardness = data.rows.squares / data.rows.n_rows / (data.rows.n_rows * objective.l2)
-    if curvature is None:
-        spread = 1.0 if data.loss.name == "hinge" else objective.constant_loss
-        suits = hardness <= SDCA_KINKED * spread and data.rows.n_rows > 100
+    if data.loss.traits.curvature is None:
+        suits = hardness(objective) <= SDCA_KINKED and data.rows.n_rows > 100
     else:
-        if data.loss.name == "poisson":
-            curvature = 2.0 ** min(1.44 * float(objective.constant[0]), 1000)
-        suits = regularizer.smooth and not objective.narrow and hardness * curvature <= SDCA_SMOOTH
+        suits = regularizer.smooth and not objective.narrow and hardness(objective) <= SDCA_SMOOTH
     return ["sdca", *sure] if suits else sure

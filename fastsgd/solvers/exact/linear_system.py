@@ -1,6 +1,7 @@
 """Two ways to solve Hessian x direction = -gradient."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import scipy.linalg
@@ -37,6 +38,17 @@ def conjugate_gradients(
         yield direction, (max(size, 0.0) / first) ** 0.5
         search *= size / earlier
         search += scaled
+
+
+def solve_roughly(
+    objective: Objective, state: State, metric: Metric, enough: float, most_products: int
+) -> np.ndarray:
+    found = np.zeros_like(state.gradient)
+    for direction, left in islice(conjugate_gradients(objective, state, metric), most_products):
+        found = direction
+        if left <= enough:
+            break
+    return found
 
 
 class Factored:

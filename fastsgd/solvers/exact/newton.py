@@ -1,12 +1,11 @@
 """Newton's method with a line search: conjugate gradients, or a factored Hessian if narrow."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from fastsgd.core.arrays import inner
-from fastsgd.solvers.exact.linear_system import LOSS_SHARE, Factored, conjugate_gradients
+from fastsgd.solvers.exact.linear_system import LOSS_SHARE, Factored, solve_roughly
 from fastsgd.solvers.exact.metric import Metric
 from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
 
@@ -31,11 +30,7 @@ def _direction(objective: Objective, state: State) -> np.ndarray:
     # Solving more exactly as the optimum nears makes convergence faster than linear.
     distance = LOSS_SHARE * inner(state.gradient, metric.solve(state.gradient))
     enough = min(max(objective.relative(distance, state.value) ** 0.25, 0.01), 0.2)
-    direction = np.zeros_like(state.gradient)
-    for direction, left in islice(conjugate_gradients(objective, state, metric), MOST_PRODUCTS):  # noqa: B007
-        if left <= enough:
-            break
-    return direction
+    return solve_roughly(objective, state, metric, enough, MOST_PRODUCTS)
 
 
 def search_line(objective: Objective, start: State, direction: np.ndarray) -> State | None:

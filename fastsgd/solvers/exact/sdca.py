@@ -1,7 +1,8 @@
 """Stochastic dual coordinate ascent.
 
-The intercept is a constant column whose penalty is re-centred on it after each pass, which leaves
-it free in the end. For a loss with kinks, rows whose slopes have settled are set aside.
+A weak penalty makes the plain method crawl, so a further L2 penalty ties the weights to an anchor,
+which moves up to them after each pass. The intercept is a constant column that is anchored in the
+same way, which leaves it free in the end. For a loss with kinks, settled rows are set aside.
 """
 
 from collections.abc import Iterator
@@ -16,14 +17,28 @@ from fastsgd.core.sums import RowSums, group_flows, slope_groups, weighted
 from fastsgd.core.threads import map_range, slices
 from fastsgd.solvers.exact.gap import levelling_scales, plane_bound
 from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
-from fastsgd.solvers.order import shuffle
+from fastsgd.solvers.order import shuffle_runs
 
-BIAS_SHARE = 0.1  # Of a typical row's squared length.
-SNAPSHOTS = 8
-TAIL = 0.25
-MARGIN = 3.0  # In typical violations.
-WORK = 1.0
-MOST_PASSES = 50
+BIAS_SHARE = 0.03  # The squared value of the constant column, over that of a typical row.
+# The hardness that the anchor leaves, and how its strength fades with each pass. With more
+# columns than rows, many directions are so flat that a lasting anchor would hold them back.
+TALL, WIDE = (0.6, 0.99), (1.0, 0.85)
+RUN_VALUES, LONGEST_RUN, LEAST_RUNS = 512, 16, 4096  # Rows that stay together in a shuffle.
+SNAPSHOTS = 8  # The iterates that are averaged, over the second half of a pass.
+MARGIN = 1.5  # The leeway, in typical violations, that counts as settled.
+ROUND_EPOCHS, ROUND_PASSES, ROUND_DROP = 3, 50, 0.01  # What ends a round on the unsettled rows.
+
+
+def hardness(objective: Objective) -> float:
+    """Mean |x|^2 * curvature / (rows * l2). The epochs of plain SDCA grow in step with it."""
+    assert isinstance(objective.sums, RowSums)
+    rows, loss = objective.sums.rows, objective.sums.loss
+    curvature = loss.traits.curvature
+    if loss.name == "poisson":
+        curvature = float(np.exp(objective.constant[0]))
+    elif curvature is None:
+        curvature = 1.0 if loss.name == "hinge" else 1 / (objective.constant_loss or 1.0)
+    return rows.squares / rows.n_rows * curvature / (rows.n_rows * objective.l2)
 
 
 def iterate(objective: Objective, state: State | None, plan: Plan) -> Iterator[Step]:
@@ -31,92 +46,120 @@ def iterate(objective: Objective, state: State | None, plan: Plan) -> Iterator[S
     ascent = Ascent(objective, plan.seed)
     if state is not None:
         ascent.start_from(state)
-    kinked = objective.sums.loss.traits.curvature is None
-    return ascent.with_shrinking() if kinked else ascent.by_epochs(plan.tol)
+    return ascent.with_shrinking() if ascent.kinked else ascent.by_epochs(plan.tol)
 
 
 class Ascent:
+    """`sums` is (pull + tie * anchor) / (l2 + tie), where pull is -[X 1]' slopes / rows."""
+
     def __init__(self, objective: Objective, seed: int) -> None:
         assert isinstance(objective.sums, RowSums)
         self.objective, self.data = objective, objective.sums
-        rows, targets = self.data.rows, self.data.targets
+        rows, targets, loss = self.data.rows, self.data.targets, self.data.loss
         self.counted, self.seeds = targets.counted_rows(), np.random.default_rng(seed)
         self.records = aligned_zeros((rows.n_rows, targets.outputs + 1))
         self.sums, self.centers = aligned_zeros(self.data.shape), objective.constant.copy()
-        self.settings = {
-            "reach": 1 / (objective.l2 * self.data.total_weight),
-            "threshold": objective.l1 / objective.l2,
-            "bias": BIAS_SHARE * (rows.squares / rows.n_rows or 1.0) * objective.fit_intercept,
-            "margin": np.inf,
-        }
+        self.kinked, tall = loss.traits.curvature is None, rows.n_rows > rows.n_columns
+        eased, self.fade = TALL if tall else WIDE
+        self.anchor: np.ndarray | float = 0.0
+        self.tie = objective.l2 * max(hardness(objective) / eased - 1, 0.0)
+        if not tall and (self.kinked or targets.outputs > 1):
+            self.tie = 0.0
+        self.bias = BIAS_SHARE * (rows.squares / rows.n_rows or 1.0) * objective.fit_intercept
+        self.relaxation = 1.3 if self.kinked or targets.outputs > 1 else 1.0
+        self.margin = np.inf
 
     def start_from(self, state: State) -> None:
         """Take the share of the state's slopes that is best for the dual."""
-        slopes = self.data.slopes(state.point)
-        sums = self.data.combine(weighted(self.data.targets, slopes)) * -self.settings["reach"]
-        weights = soft(sums[:-1], self.settings["threshold"])
+        objective, slopes = self.objective, self.data.slopes(state.point)
+        pull = self.data.combine(weighted(self.data.targets, slopes)) / -self.data.total_weight
+        excess = soft(pull[:-1], objective.l1)
         height = self.data.height(slopes) / self.data.total_weight
-        share = min(max(height / (self.objective.l2 * inner(weights, weights) + 1e-300), 0), 1)
-        self.records[:, :-1], self.sums[...] = share * slopes, share * sums
-        self.centers = state.coefficients[-1] - self.settings["bias"] * self.sums[-1]
+        strength = objective.l2 + self.tie
+        share = min(max(height * strength / (inner(excess, excess) + 1e-300), 0), 1)
+        self.anchor = state.coefficients[:-1]
+        self.records[:, :-1], self.sums[...] = share * slopes, share / strength * pull
+        self.sums[:-1] += self.tie / strength * self.anchor
+        self.centers = state.coefficients[-1] - self.bias * self.sums[-1]
 
     def by_epochs(self, tol: float) -> Iterator[Step]:
         """Proves a gap only when the gaps met during the epoch suggest that it is small enough."""
         objective, share = self.objective, 1 / self.data.total_weight
-        order, earlier, correction = self.counted, np.inf, 1.0
+        earlier, correction = np.inf, 1.0
         while True:
-            tally, coefficients = self._pass(order)
+            tally, coefficients = self._pass(self.counted)
             penalty = objective.regularizer.penalty.value(coefficients[:-1])
             value = (tally["loss"] + np.log(tally["product"])) * share + penalty
-            met = tally["gap"] * share
-            # What was met stands for the middle of the epoch.
-            expected, earlier = met * min(met / earlier or 1.0, 1.0) ** 0.5, met + 1e-300
-            distance = objective.relative(correction * expected, value)
-            if distance > tol:
+            met = tally["gap"] * share  # It stands for the middle of the epoch.
+            expected, earlier = met * min(met / earlier or 1.0, 1.0), met + 1e-300
+            if (distance := objective.relative(correction * expected, value)) > tol:
                 yield Step(coefficients, value, size=distance)
                 continue
             step = self._proven(coefficients)
             yield step
             assert step.bound is not None
-            correction = min(0.7 * (step.value - step.bound) / (expected + 1e-300), 10.0)
+            correction = 0.7 * (step.value - step.bound) / (expected + 1e-300)
 
     def with_shrinking(self) -> Iterator[Step]:
-        """An iteration is about an epoch's work on the unsettled rows, then a look at all."""
-        order, leeways = self.counted.copy(), np.full(self.data.rows.n_rows, np.inf)
+        """An iteration is a round of passes over the unsettled rows, then a look at all."""
+        order, leeways = self.counted, np.full(self.data.rows.n_rows, np.inf)
         while True:
-            work = 0
-            for _ in range(MOST_PASSES):
+            work, first = ROUND_EPOCHS * len(self.counted), 0.0
+            for _ in range(ROUND_PASSES):
                 tally, coefficients = self._pass(order)
-                typical = (tally["violations"] / max(tally["violators"], 1)) ** 0.5
-                self.settings["margin"] = MARGIN * typical
-                work, order = work + len(order), order[: tally["kept"]]
-                if work >= WORK * len(self.counted) or not tally["violators"]:
+                if tally["violators"]:
+                    self.margin = MARGIN * (tally["violations"] / tally["violators"]) ** 0.5
+                work, order = work - len(order), order[: int(tally["kept"])]
+                first = first or tally["violations"]
+                if work <= 0 or tally["violations"] <= ROUND_DROP * first:
                     break
             yield self._proven(coefficients, leeways)
-            order = np.flatnonzero(leeways <= self.settings["margin"]).astype(np.int32)
+            order = np.flatnonzero(leeways <= min(self.margin, 1e300)).astype(np.int32)
 
     def _pass(self, order: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
         """Also gives the mean of some late iterates, which is far steadier than the last one."""
-        data, count = self.data, len(order)
-        shuffle(order, int(self.seeds.integers(1 << 63)))
+        data, count, strength = self.data, len(order), self.objective.l2 + self.tie
         stored = 1 + data.rows.n_stored // data.rows.n_rows
-        snapshots = min(max(count * stored // (8 * len(self.sums)), 1), SNAPSHOTS, 1 + count // 64)
-        ends = [count - int(TAIL * count * k / snapshots) for k in reversed(range(snapshots))]
-        tally = {"loss": 0.0, "product": 1.0, "gap": 0.0, "violations": 0, "violators": 0, "kept": 0}
+        run_length = min(RUN_VALUES // stored, LONGEST_RUN, count // LEAST_RUNS)
+        shuffle_runs(order, max(run_length, 1), int(self.seeds.integers(1 << 63)))
+        snapshots = min(max(count * stored // (8 * len(self.sums)), 1), SNAPSHOTS, 1 + count // 256)
+        ends = [count - count * k // (2 * snapshots) for k in reversed(range(snapshots))]
+        settings = {
+            "reach": 1 / (strength * data.total_weight),
+            "threshold": self.objective.l1 / strength,
+            "bias": self.bias,
+            "relaxation": self.relaxation,
+            "margin": self.margin,
+        }
+        tally: dict[str, float] = {"loss": 0, "product": 1, "gap": 0, "kept": 0}
+        tally |= {"violations": 0, "violators": 0}
         run = partial(kernel.run, data.rows, data.targets, data.loss.for_kernel(), order)
-        size = 1 + (1 << 20) // (stored * data.targets.outputs)
-        mean = np.zeros(self.sums.shape)
+        mean, size = self.sums, 1 + (1 << 20) // (stored * data.targets.outputs)
         for first, last in zip([0, *ends], ends, strict=False):
             for start, stop in slices(first, last, size):
-                tally = run(start, stop, self.records, self.sums, self.centers, self.settings, tally)
-            mean += self.sums
+                tally = run(start, stop, self.records, self.sums, self.centers, settings, tally)
+            mean = np.add(mean, self.sums, out=mean) if first else self.sums.copy()
         if snapshots > 1:
             mean /= snapshots
-        mean[-1] = self.centers + self.settings["bias"] * mean[-1]
-        self.centers = mean[-1].copy()
+        mean[-1] = self.centers + self.bias * mean[-1]
         if self.objective.l1:
-            mean[:-1] = soft(mean[:-1], self.settings["threshold"])
+            mean[:-1] = soft(mean[:-1], settings["threshold"])
+        self._move_anchor(mean)
         return tally, mean
+
+    def _move_anchor(self, coefficients: np.ndarray) -> None:
+        self.centers = coefficients[-1].copy()
+        if not self.tie:
+            return
+        l2, pull = self.objective.l2, self._pull()
+        tie = self.tie * self.fade if self.tie > 0.05 * l2 else 0.0
+        self.sums[-1] *= (l2 + self.tie) / (l2 + tie)
+        self.sums[:-1] = (pull + tie * coefficients[:-1]) / (l2 + tie)
+        self.anchor, self.tie = coefficients[:-1], tie
+
+    def _pull(self) -> np.ndarray:
+        pull = (self.objective.l2 + self.tie) * self.sums[:-1]
+        return pull - self.tie * self.anchor if self.tie else pull
 
     def _proven(self, coefficients: np.ndarray, leeways: np.ndarray | None = None) -> Step:
         data, rows = self.data, self.data.rows
@@ -125,12 +168,11 @@ class Ascent:
             *(rows, data.targets, data.loss.for_kernel(), coefficients, self.records, leeways),
         )
         loss = sum(map_range(inspect, rows.n_rows, rows.n_stored * data.shape[1], data.threads))
-        value = loss / data.total_weight + self.objective.regularizer.penalty.value(coefficients[:-1])
-        return Step(coefficients, value, bound=self._bound())
+        penalty = self.objective.regularizer.penalty.value(coefficients[:-1])
+        return Step(coefficients, loss / data.total_weight + penalty, bound=self._bound())
 
     def _bound(self) -> float:
-        data, slopes = self.data, self.records[:, :-1].copy()
-        pull = self.objective.l2 * self.sums[:-1]
+        data, slopes, pull = self.data, self.records[:, :-1].copy(), self._pull()
         if self.objective.fit_intercept:
             # The slopes must add up to 0. They nearly do, so a few rows can usually mend it.
             tilt = weighted(data.targets, slopes).sum(axis=0)

@@ -1,0 +1,100 @@
+"""Time to within 1e-4 of the optimal objective, on one thread.
+
+Ours is a whole default `fit`, the proof of the gap included. A peer proves nothing: it is told the
+least effort that gets it there. Searching for those takes several minutes, the first time.
+"""
+
+import tracemalloc
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.base import clone
+
+from bench import peers
+from fastsgd import LinearClassifier, LinearRegressor
+
+TOL = 1e-4
+LOGISTIC = LinearClassifier(alpha=1e-5)
+HINGE = LinearClassifier("hinge", alpha=1e-5, fit_intercept=False)
+MULTINOMIAL = LinearClassifier(alpha=1e-5, multi_class="multinomial")
+RIDGE = LinearRegressor(alpha=1e-5)
+LASSO = LinearRegressor(penalty="l1", alpha=3e-4)
+L1_LOGISTIC = LinearClassifier(penalty="l1", alpha=3.5e-5)
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # Peers that are stopped early complain.
+
+
+class Case(NamedTuple):
+    group: str
+    model: LinearClassifier | LinearRegressor
+    data: str
+    target: str = "y"
+
+
+BINARY = ["imdb-tfidf", "flights", "a9a"]
+SPARSE = "L1, to the optimum (target: no slower than the fastest peer)"
+CASES = {
+    **{
+        f"logistic {name}": Case("L2 logistic (target 2.5x the fastest peer)", LOGISTIC, name)
+        for name in BINARY
+    },
+    **{f"hinge {name}": Case("L2 hinge (target 2x LIBLINEAR)", HINGE, name) for name in BINARY},
+    "multinomial news20": Case("Multinomial (target 4x)", MULTINOMIAL, "news20-tfidf"),
+    "ridge imdb": Case("Ridge (target 2x scikit-learn)", RIDGE, "imdb-tfidf", "rating"),
+    "lasso imdb": Case(SPARSE, LASSO, "imdb-tfidf", "rating"),
+    "l1_logistic imdb": Case(SPARSE, L1_LOGISTIC, "imdb-tfidf"),
+}
+
+
+def excess_over_optimum(model, X, y):
+    """Judges any library's model by our objective, against an optimum proved to 1e-7."""
+    twin = clone(model).set_params(tol=1e-7, max_iter=100_000).fit(X, y)
+    optimum, shape = twin.objective(X, y), twin.coef_.shape
+
+    def judge(fitted):
+        twin.coef_ = np.asarray(fitted.coef_, np.float64).reshape(shape)
+        twin.intercept_ = np.ravel(fitted.intercept_).astype(np.float64)
+        return twin.objective(X, y) / optimum - 1
+
+    return judge
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_time_to_optimum(race, report, data, name):
+    case = CASES[name]
+    X, y = data(case.data, case.target)
+    X = sp.csr_matrix(X)  # Not every peer takes an array.
+    judge = excess_over_optimum(case.model, X, y)
+    rivals = getattr(peers, name.split()[0])(case.model.alpha, len(y))
+    labels = y if case.target == "y" else y.astype(X.dtype)
+    efforts = peers.least_efforts(
+        name, rivals, lambda peer: peer.fit(X, labels), lambda peer: judge(peer) <= TOL
+    )
+    ours, *others = race(
+        lambda seed: clone(case.model).set_params(random_state=seed).fit(X, y),
+        *(
+            lambda seed, peer=peer: rivals[peer](efforts[peer], 0).fit(X, labels)
+            for peer in efforts
+        ),
+        judge=judge,
+    )
+    assert max(ours.qualities) <= TOL
+    peer, best = min(zip(efforts, others, strict=True), key=lambda pair: pair[1].seconds)
+    note = (
+        f"{ours.seconds:.3f} s ({ours.quality:.0e} above the optimum) against {peer} "
+        f"{best.seconds:.3f} s ({best.quality:.0e})"
+    )
+    report(case.group, name, best.seconds / ours.seconds, note)
+
+
+@pytest.mark.parametrize("name", ["logistic imdb-tfidf", "hinge imdb-tfidf", "lasso imdb"])
+def test_memory(report, data, name):
+    X, y = data(CASES[name].data, CASES[name].target)
+    tracemalloc.start()
+    model = clone(CASES[name].model).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    note = f"{model.solver_}: {peak / (X.data.nbytes + X.indices.nbytes):.2f} times X"
+    report("Memory allocated by an exact fit (target: one copy, for columns only)", name, None, note)
