@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fastsgd._config import show_config as show_config
     from fastsgd.estimators.fm import FMClassifier as FMClassifier
     from fastsgd.estimators.fm import FMRegressor as FMRegressor
+    from fastsgd.estimators.kernel import KernelClassifier as KernelClassifier
+    from fastsgd.estimators.kernel import KernelRegressor as KernelRegressor
     from fastsgd.estimators.linear import LinearClassifier as LinearClassifier
     from fastsgd.estimators.linear import LinearRegressor as LinearRegressor
     from fastsgd.estimators.named import make_model as make_model
@@ -28,6 +30,8 @@ __version__ = "0.1.0"
 
 # Loaded on first use: importing scikit-learn takes most of a second.
 _HOMES = {
+    "KernelClassifier": "estimators.kernel",
+    "KernelRegressor": "estimators.kernel",
     "LinearClassifier": "estimators.linear",
     "LinearRegressor": "estimators.linear",
     "FMClassifier": "estimators.fm",

@@ -83,6 +83,20 @@ def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
     return _from_compressed(X, X.shape, dtype, "row")
 
 
+def full_rows(X: np.ndarray, like: Rows | None = None) -> Rows:
+    """Every cell of a finite C array, zeros too, which only the exact solvers allow.
+
+    A block of a larger matrix borrows the indices of `like`, and goes without `squares`.
+    """
+    values, (count, width) = X.reshape(-1), X.shape
+    if like is not None:
+        return Rows(like.offsets[: count + 1], like.columns[: len(values)], values, width)
+    offsets = np.arange(count + 1, dtype=np.int64) * width
+    columns = np.tile(np.arange(width, dtype=np.int32), count)
+    squares = float(np.einsum("ij,ij->i", X, X).sum(dtype=np.float64))
+    return Rows(offsets, columns, values, width, squares)
+
+
 def _converted(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array

@@ -2,6 +2,7 @@
 #pragma once
 #include "factors.h"
 #include "monomials.h"
+#include "gram.h"
 #include "rules.h"
 #include "stored.h"
 #include "wide.h"
@@ -9,7 +10,7 @@
 namespace {
 
 template <class T>
-const Primitives TABLE = {WIDE<T>,
+const Primitives TABLE = {gram::TABLE<T>,   WIDE<T>,
                           survey<T>,        sort<T>,           squares<T>,        dot<T>,
                           scaled_update<T>, adaptive_scores<T>, adaptive_update<T>,
                           expand<T>, factor_dot<T>, factor_scores<T>, factor_update<T>};

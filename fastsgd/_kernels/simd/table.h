@@ -2,6 +2,8 @@
 #pragma once
 #include <cstdint>
 
+#include "gram_table.h"
+
 // Columns are distinct, because a vector store keeps only one of two writes to the same place.
 struct Row {
     const int32_t* columns;
@@ -68,12 +70,14 @@ struct WidePrimitives {
     double (*dot)(const Row& row, const double* vector);
     double (*weighted_dot)(const Row& row, const double* vector, const double* weights);
     void (*add)(const Row& row, double step, double* vector);
+    void (*add_outer)(const Row& row, double step, int64_t side, double* lower_triangle);
     void (*dots)(const Row& row, const double* weights, int64_t outputs, double* scores);
     void (*adds)(const Row& row, const double* steps, int64_t outputs, double* weights);
 };
 
 // Structs go by reference: copying a freshly written one stalls until all earlier stores land.
 struct Primitives {
+    GramPrimitives gram;
     WidePrimitives wide;
     void (*survey)(const Row& run, int64_t n_columns, Survey* found);
     void (*sort)(const Row& row, int32_t* columns, void* values);
