@@ -33,6 +33,7 @@ cdef struct Clock:
 # Measured together on text, one-hot and dense data; results change little within a factor of 2.
 cdef double STIFFNESS = 0.35, FLOOR = 0.5, INTERCEPT_STIFFNESS = 0.5
 cdef double TRUSTED_SCORES = 2
+cdef double FACTOR_START = 0.3, FACTOR_STIFFNESS = 1.4, FACTOR_FLOOR = 0.3, FACTOR_STRENGTH = 3
 cdef double LATE_WEIGHT = 2.0 ** -30  # Keeps the sum of t^2 within float32 for any real t.
 cdef double TINY = 1e-300
 
@@ -52,12 +53,6 @@ cdef inline void set_units(
         step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / units.score
 
 
-cdef double F_START = 0.1, F_STIFF = 1, F_FLOOR = 0.1, F_POWER = 4
-def tune(a, b, c, d):
-    global F_START, F_STIFF, F_FLOOR, F_POWER
-    F_START, F_STIFF, F_FLOOR, F_POWER = a, b, c, d
-
-
 cdef void set_factor_units(
     Factors* factors, const Problem* problem, const Statistics* seen
 ) noexcept nogil:
@@ -69,15 +64,15 @@ cdef void set_factor_units(
     if size > 1 and degree > 2:
         size = pow(units.score, 1 / degree)
     factors.start = factors.stiffness = factors.floor = 0
-    factors.strength = F_POWER * units.slope
+    factors.strength = FACTOR_STRENGTH * units.slope
     if units.score > 0 and units.slope > 0:
-        factors.start = F_START * size / sqrt(length * sqrt(factors.count))
-        factors.stiffness = F_STIFF * sqrt(length) / size
-        factors.floor = F_FLOOR * units.slope * units.score / size
+        factors.start = FACTOR_START * size / sqrt(length * sqrt(factors.count))
+        factors.stiffness = FACTOR_STIFFNESS * sqrt(length) / size
+        factors.floor = FACTOR_FLOOR * units.slope * units.score / size
 
 
 def factor_strength(Problem problem, Statistics seen):
-    return F_POWER * units_of(&problem, &seen).slope
+    return FACTOR_STRENGTH * units_of(&problem, &seen).slope
 
 
 def history_floor(Problem problem, Rule rule, Statistics seen):

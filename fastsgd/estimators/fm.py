@@ -31,7 +31,7 @@ class BaseFM(NonlinearEstimator):
 
     @property
     def factor_alpha_(self) -> float:
-        """The strength of the L2 penalty on `factors_`: 4 * alpha * the loss's typical slope."""
+        """The strength of the L2 penalty on `factors_`: 3 * alpha * the loss's typical slope."""
         penalty = self._penalty()
         return self._fitted()._factor_strength * (penalty.l1 + penalty.l2)
 

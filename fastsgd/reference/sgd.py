@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsgd.reference.factorized import FactorSteps
 from fastsgd.reference.losses import loss_and_slope
 from fastsgd.reference.steps import Settings, steps
 
@@ -118,8 +119,18 @@ def ftrl(
     return _adaptive(X, Y, order, eta0, 1.0, True, Settings(**settings))
 
 
-def auto_sgd(X: np.ndarray, Y: np.ndarray, order: Iterable[int], **settings: Any) -> Model:
-    """The default rule: a scale-free rate for each weight, no overshoot, a late-weighted mean."""
+def auto_sgd(
+    X: np.ndarray,
+    Y: np.ndarray,
+    order: Iterable[int],
+    *,
+    factors: FactorSteps | None = None,
+    **settings: Any,
+) -> Model:
+    """The default rule: a scale-free rate for each weight, no overshoot, a late-weighted mean.
+
+    With `factors` the model is a factorized polynomial, and they are trained along.
+    """
     s = Settings(**settings)
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     history, paid, b_history = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
@@ -131,21 +142,28 @@ def auto_sgd(X: np.ndarray, Y: np.ndarray, order: Iterable[int], **settings: Any
     for t, i, weight, known, score_unit, slope_unit in steps(X, Y, order, s):
         x, floor = X[i][:, None], 0.5 * slope_unit
         if score_unit and slope_unit:
-            stiffness = 0.35 * np.sqrt(np.count_nonzero(X[known]) / len(known) + 1) / score_unit
+            length = np.count_nonzero(X[known]) / len(known) + 1
+            stiffness = 0.35 * np.sqrt(length) / score_unit
             with np.errstate(all="ignore"):
                 kept = np.maximum(np.sqrt(history / (floor * x**2)), 2 * score_unit / abs(w * x))
             factor = np.where((history > 0) & (kept < 1), kept, 1)
             w, paid, w_sum = factor * w, factor * paid, factor * w_sum
             history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
 
-            value, slope = loss_and_slope(s.loss, Y[i], X[i] @ w + b, s.parameter)
+            score = X[i] @ w + b
             reach = (x**2 / (stiffness * history + t * s.l2 + 1e-300)).sum(axis=0)
+            if factors:
+                more = factors.meet(X[i], length, score_unit, slope_unit, t * (s.l1 + s.l2))
+                score, reach = score + more[0], reach + more[1]
+            value, slope = loss_and_slope(s.loss, Y[i], score, s.parameter)
             drop = slope**2 * (reach + s.fit_intercept / (0.5 * stiffness * b_history))
             if s.loss == "multinomial":
                 value, drop = value.sum(), drop.sum()
             capped = np.minimum(weight, value / np.maximum(drop, 1e-300))
             slope = slope * (weight if s.loss == "perceptron" else capped)
 
+            if factors:
+                factors.step(slope)
             size = abs(slope) * x**2
             inertia = stiffness * np.maximum(history, size / 2)
             new = np.where(x != 0, solve(inertia, w, paid - slope * x), w)
@@ -156,6 +174,8 @@ def auto_sgd(X: np.ndarray, Y: np.ndarray, order: Iterable[int], **settings: Any
             b_history = b_history + slope**2 / (2 * b_history + abs(slope))
         share = float(t >= s.average) if s.average else t**2
         w_sum, b_sum, count = w_sum + share * w, b_sum + share * b, count + share
+        if factors:
+            factors.average(share)
 
     if not count:
         return solve(stiffness * history, w, paid), b

@@ -43,7 +43,8 @@ class PolynomialSGD(NonlinearSGD):
         return {"expansion": self.function.workspace(rows, order)}
 
     def study(self, rows: Rows, counted: np.ndarray) -> None:
-        self.statistics["nonzeros"] = float(self.function.total(rows, counted))
+        full = len(counted) * self.function.n_weights
+        self.statistics["nonzeros"] = float(min(self.function.total(rows, counted), full))
 
     def touched(self, rows: Rows) -> np.ndarray | slice:
         expanded = self.function.expand_few(rows)
