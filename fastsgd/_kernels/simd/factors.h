@@ -124,7 +124,11 @@ template <class T, int Degree> struct FactorStep {
     INLINE void score(const AdaptiveScores<T, true> linear, double* totals, int64_t outputs) const {
         const T per_count = mean_count ? 1 / mean_count : 0;
         T sums[3] = {};
-        for (int64_t i = 0; i < row.length; i++) linear.apply(x(i), block(i), T(0), sums);
+        for (int64_t i = 0; i < row.length; i++) {
+            T record[STAMP];  // A copy, since only the update may change it.
+            std::copy_n(block(i), STAMP, record);
+            linear.apply(x(i), record, T(0), sums);
+        }
         V now{}, mean{}, reach{};
         for (int64_t first = 0; first < model.count; first += N) {
             Products<V, Degree> current(model, row.length, kept(first));
@@ -171,7 +175,7 @@ template <class T, int Degree> struct FactorStep {
             }
         }
         for (int64_t i = 0; i < row.length; i++) {
-            linear.move(x(i), block(i), slope);
+            linear.apply(x(i), block(i), slope, (T*)nullptr);
             block(i)[STAMP] = due;
         }
     }

@@ -97,10 +97,6 @@ template <class T, bool ScaleFree> struct AdaptiveUpdate : Adaptive<T, ScaleFree
 
     template <class V> INLINE void apply(V x, V* record, V slope, V*) const {
         this->meet(x, record);
-        move(x, record, slope);
-    }
-
-    template <class V> INLINE void move(V x, V* record, V slope) const {
         const V gradient = slope * x, old = record[Rule::WEIGHT], due = splat<V>(this->l1_due);
         V& history = record[Rule::HISTORY];
         if (!ScaleFree) history = root(history * history + gradient * gradient);
