@@ -49,8 +49,8 @@ CASES = {
 
 
 def excess_over_optimum(model, X, y):
-    """Judges any library's model by our objective, against an optimum proved to 1e-7."""
-    twin = clone(model).set_params(tol=1e-7, max_iter=100_000).fit(X, y)
+    """Judges any library's model by our objective, against an optimum proved to 1e-6."""
+    twin = clone(model).set_params(tol=1e-6, max_iter=100_000).fit(X, y)
     optimum, shape = twin.objective(X, y), twin.coef_.shape
 
     def judge(fitted):

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastsgd._kernels import cd as kernel
 from fastsgd.core.arrays import inner
+from fastsgd.core.regularizer import Regularizer
 from fastsgd.core.sums import RowSums
 from fastsgd.core.threads import slices
 from fastsgd.core.columns import Columns
@@ -17,9 +18,9 @@ from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, St
 
 LEAST_WORKING = 500
 MOST_SWEEPS = 50
-FETCH=0.7
+FETCH = 0.7  # Columns whose gradient is this share of l1 may soon be needed too.
 MEMORY = 5  # Sweeps between extrapolations.
-ENOUGH = 1e-2
+ENOUGH = 0.05  # A model is solved when a sweep moves this much less than the first.
 MOST_HALVINGS = 60
 
 
@@ -35,6 +36,8 @@ def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
             target[working, k], shift = model.minimise()
             target[-1, k] += shift
             crawling |= not model.solved
+        if target.shape[1] > 1:
+            target[:-1] = _cheapest_shift(objective.regularizer, target[:-1])
         new = _backtrack(objective, state, target)
         if new and crawling:
             new = settle(objective, new)
@@ -154,6 +157,23 @@ class Model:
             + (bend - changes[-1] ** 2 * self.inverse_mass) / 2
             + self.l1 * float((np.abs(weights) - np.abs(self.start)).sum())
         )
+
+
+def _cheapest_shift(regularizer: Regularizer, weights: np.ndarray) -> np.ndarray:
+    """Adding one number to all of a column's multinomial weights changes only the penalty."""
+    used = np.flatnonzero(weights.any(axis=1))
+    own, penalty = weights[used], regularizer.penalty
+    ranked = np.sort(own, axis=1)
+    shifts = np.array([ranked[:, own.shape[1] // 2], own.mean(axis=1), np.zeros(len(own))])
+    if regularizer.bounds is not None:
+        low, high = (np.broadcast_to(side[:, 0], len(weights))[used] for side in regularizer.bounds)
+        shifts = np.clip(shifts, ranked[:, -1] - high, ranked[:, 0] - low)
+    options = own - shifts[:, :, None]
+    costs = (penalty.l1 * np.abs(options) + penalty.l2 / 2 * options**2).sum(axis=2)
+    costs[-1] *= 1 - ROUNDING  # No shift wins a tie, unless the median gains a zero.
+    costs[0] *= np.where(own.all(axis=1) & (penalty.l1 > 0), 1 - 2 * ROUNDING, 1)
+    weights[used] = options[costs.argmin(axis=0), np.arange(len(own))]
+    return regularizer.project(weights)
 
 
 def _backtrack(objective: Objective, start: State, target: np.ndarray) -> State | None:
