@@ -20,6 +20,7 @@ PANEL = gram.PANEL_ROWS
 BLOCK_VALUES = 1 << 16  # Kernel values that are worked on at a time.
 # A basis is stored dense up to this many cells for each non-zero, which is as far as that is faster.
 MOST_CELLS = 16
+FAR = 100.0  # gamma |x|^2 at which rbf has lost two digits.
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,9 +158,12 @@ def _center(kernel: Kernel, X: sp.csr_array) -> np.ndarray | None:
     """Distances come from products, so they lose their digits far from the origin."""
     if kernel.name != "rbf" or not X.nnz:
         return None
-    counts = np.bincount(X.indices, minlength=X.shape[1])
-    means = np.bincount(X.indices, X.data, X.shape[1]) / X.shape[0] * (2 * counts > X.shape[0])
-    return means if kernel.gamma * np.square(means).sum() > 100 else None
+    common = np.flatnonzero(2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0])
+    if not len(common) or kernel.gamma * len(common) * np.abs(X.data).max() ** 2 <= FAR:
+        return None
+    center = np.zeros(X.shape[1])  # The median, as one wild row must not drag the others away.
+    center[common] = np.median(X[:: 1 + X.shape[0] // 32][:, common].toarray(), axis=0)
+    return center if kernel.gamma * np.square(center).sum() > FAR else None
 
 
 def _centred(X: sp.csr_array, center: np.ndarray) -> sp.csr_array:

@@ -9,13 +9,15 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
-from fastsgd import SGDClassifier, SGDRegressor
+from fastsgd import KernelClassifier, KernelRegressor, SGDClassifier, SGDRegressor
 
 RNG = np.random.default_rng(0)
 DENSE = RNG.integers(0, 4, (60, 20)) * (RNG.random((60, 20)) < 0.5) * 1.0
 DENSE[[0, 7, 59]] = 0
 Y = np.arange(60) % 3
 MODELS = [
+    KernelClassifier(),
+    KernelRegressor(n_components=20),
     SGDClassifier(max_iter=3, tol=None, random_state=0),
     SGDRegressor(learning_rate="invscaling", penalty="l1", max_iter=3, tol=None, random_state=0),
 ]

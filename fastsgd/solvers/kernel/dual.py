@@ -84,7 +84,7 @@ class DualAscent:
         """Whether any slope changed."""
         members, whole = self._members(chosen), self.size == len(self.slopes)
         if not (whole and self.slopes.any()):
-            self._fill_gram(self.X[chosen])
+            self._fill_gram(chosen)
         self.state[0, : self.size] = self.scores[chosen]
         self.intercept = pairs.ascend(
             *(self.data.loss.for_kernel(), self.floor),
@@ -98,12 +98,10 @@ class DualAscent:
         self.scores += self.cache.product(chosen[moved], changes[moved], self.data.threads)
         return bool(len(moved))
 
-    def _fill_gram(self, X: sp.csr_array) -> None:
+    def _fill_gram(self, chosen: np.ndarray) -> None:
         # One more row makes the basis as wide as the matrix.
-        offsets = np.append(X.indptr, X.indptr[-1])
-        basis = Basis.of(
-            self.kernel, sp.csr_array((X.data, X.indices, offsets), (self.size + 1, X.shape[1]))
-        )
+        X = self.X[np.append(chosen, chosen[0])]
+        basis = Basis.of(self.kernel, X)
         gram.fill(basis, basis.read(unchecked_rows(X)), np.arange(self.size), self.gram)
         self.gram[:, self.size :] = 0
 

@@ -30,6 +30,7 @@ from fastsgd.solvers.kernel.streamed import StreamedSums
 T = TypeVar("T")
 
 LARGEST_VALUE = 1e140  # Of the kernel: sums of its squares must stay finite.
+FEW_CELLS = 100_000
 DUAL_BUDGET = 40  # Iterations, in `Watch`'s sense.
 
 
@@ -43,12 +44,11 @@ class Task:
     cache_bytes: float
     threads: int = 1
 
-    @property
-    def feature_type(self) -> np.dtype:
+    def feature_type(self, cells: int) -> np.dtype:
         """Features of rbf are at most 1 long, so float32 moves a score by under 1e-7 |w|."""
-        coarse = self.kernel.name == "rbf" and self.plan.tol >= 1e-5
-        coarse = coarse and self.regularizer.penalty.l2 >= 1e-8
-        return np.dtype(np.float32 if coarse else np.float64)
+        harmless = self.kernel.name == "rbf" and self.regularizer.penalty.l2 >= 1e-8
+        single = harmless and self.plan.tol >= 1e-5 and cells > FEW_CELLS
+        return np.dtype(np.float32 if single else np.float64)
 
     def objective(self, sums: LossSums, targets: Targets, narrow: bool = False) -> Objective:
         constant = best_constant(self.loss, targets, self.fit_intercept)
@@ -84,8 +84,9 @@ def fit_kernel(
 
 
 def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets) -> Solution:
-    basis, read, dtype = landmarks.basis, landmarks.basis.read(rows), task.feature_type
-    if (dtype.itemsize + 4) * rows.n_rows * basis.count <= task.cache_bytes:  # 4 for the column.
+    basis, cells = landmarks.basis, rows.n_rows * landmarks.basis.count
+    read, dtype = basis.read(rows), task.feature_type(cells)
+    if (dtype.itemsize + 4) * cells <= task.cache_bytes:  # 4 for the column.
         features = aligned_empty((rows.n_rows, basis.count), dtype)
 
         def fill(start: int, stop: int) -> None:
