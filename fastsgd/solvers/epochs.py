@@ -10,6 +10,7 @@ import numpy as np
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.solvers import divergence
+from fastsgd.solvers.centered_sgd import centered_if_needed
 from fastsgd.solvers.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.order import epoch_orders
 from fastsgd.solvers.pacing import Pacer
@@ -69,7 +70,10 @@ def fit(
         counted, held = hold_out(counted, targets, plan.validation_fraction, plan.seed)
         validation = Validation(rows, targets.take(held), held)
     source = MemorySource(rows, targets, counted)
-    return train(begin(learner, source, plan, start), source, plan, validation)
+    course = begin(centered_if_needed(learner, rows, counted), source, plan, start)
+    outcome = train(course, source, plan, validation)
+    outcome.learner = outcome.learner.finished()
+    return outcome
 
 
 def begin(learner: Learner, source: Source, plan: Plan, start: Start = (None, None)) -> Course:

@@ -102,6 +102,10 @@ class Learner(ABC):
         """About how many weights a step touches for each output."""
         return rows.n_stored // rows.n_rows
 
+    def finished(self) -> "Learner":
+        """The state to keep when a fit is over."""
+        return self
+
     def slow_down(self) -> bool:
         """On a plateau: True if training should go on with smaller steps."""
         return False
