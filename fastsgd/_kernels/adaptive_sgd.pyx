@@ -1,14 +1,15 @@
 """SGD with a step size for each weight: AdaGrad, FTRL, and the scale-free default."""
 
+from cython cimport floating
 from libc.math cimport fabs, log, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 
-from fastsgd._kernels.lookahead cimport look_ahead, prefetch_records, prefetch_weights
+from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
 from fastsgd._kernels.losses cimport (
     LOG_LOSS, MULTINOMIAL, PERCEPTRON, Loss, evaluate, evaluate_row, logistic_parts, multinomial
 )
 from fastsgd._kernels.nonlinear cimport (
-    Expansion, expand_next, view_expansion, view_factor_weights, view_factors
+    Expansion, expand_next, prefetch_next, view_expansion, view_factor_weights, view_factors
 )
 from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Factors, Row, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
@@ -73,6 +74,33 @@ cdef void set_factor_units(
 
 def factor_strength(Problem problem, Statistics seen):
     return FACTOR_STRENGTH * units_of(&problem, &seen).slope
+
+
+cdef inline void add_norms(
+    const floating* record, int64_t count, int64_t outputs, floating per_count, double* norms
+) noexcept nogil:
+    cdef double mean, sizes = 0, squares = 0
+    cdef int64_t i, k
+    for i in range(count):
+        for k in range(outputs):
+            mean = record[4 * i * outputs + k] - record[(4 * i + 3) * outputs + k] * per_count
+            sizes += fabs(mean)
+            squares += mean * mean
+    norms[0], norms[1] = sizes, squares
+
+
+def mean_norms(records, double mean_count):
+    """The sums of |w| and of w^2 over the averaged weights, in one pass."""
+    cdef Weights W = view_weights(records, False)
+    cdef int64_t count = len(records)
+    cdef bint single = records.itemsize == 4
+    cdef double norms[2]
+    with nogil:
+        if single:
+            add_norms[float](<const float*>W.data, count, W.outputs, 1 / mean_count, norms)
+        else:
+            add_norms[double](<const double*>W.data, count, W.outputs, 1 / mean_count, norms)
+    return norms[0], norms[1]
 
 
 def history_floor(Problem problem, Rule rule, Statistics seen):
@@ -169,7 +197,7 @@ cdef inline void take_steps(
             if done + 1 < count:
                 expand_next(expansion, X, order[done + 1])
                 if problem.far_weights:
-                    prefetch_records(X, W, expansion.next)
+                    prefetch_next(expansion, X, W)
         elif problem.far_weights:
             prefetch_weights(X, W, order + done, count - done)
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
@@ -230,7 +258,7 @@ def run(
     cdef Expansion* expanded = NULL
     cdef Factors* factorized = NULL
     if expansion is not None:
-        E, expanded = view_expansion(expansion), &E
+        E, expanded = view_expansion(expansion, weights), &E
     if factors is not None:
         F, factorized, W = view_factors(factors), &F, view_factor_weights(weights, True)
     with nogil:

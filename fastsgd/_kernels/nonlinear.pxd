@@ -1,7 +1,8 @@
 # C views of the workspaces in core/polynomial.py and core/factorized.py.
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t
 
+from fastsgd._kernels.lookahead cimport prefetch_records
 from fastsgd._kernels.primitives cimport Factors, Monomials, Row, Weights
 from fastsgd._kernels.views cimport Matrix, address, row_at, view_weights
 
@@ -15,14 +16,16 @@ cdef struct Expansion:
     Row next
 
 
-cdef inline Expansion view_expansion(object space) except *:
+cdef inline Expansion view_expansion(object space, object weights) except *:
     cdef Expansion E
     E.plan.degree, E.plan.distinct = space.function.degree, space.function.interaction_only
     E.plan.n_columns, E.plan.n_buckets = space.function.n_columns, space.function.n_buckets or 0
     E.plan.shifts = <const int32_t*>address(space.shifts)
     E.plan.starts = <int32_t*>address(space.starts, True)
     E.plan.seen, E.plan.seen_size = <uint32_t*>address(space.seen, True), len(space.seen)
-    E.plan.stamp = 0
+    E.plan.stamp, E.plan.per_bucket = 0, (UINT32_MAX // max(E.plan.n_buckets, 1) + 1) & UINT32_MAX
+    E.plan.weights = address(weights)
+    E.plan.record_size = 0 if weights is None else weights.strides[0]
     E.columns = <int32_t*>address(space.columns, True)
     E.values = <char*>address(space.values, True)
     E.room, E.free = space.columns.shape[1], 0
@@ -35,6 +38,11 @@ cdef inline void expand_next(Expansion* E, const Matrix* X, int64_t i) noexcept 
     cdef char* values = E.values + E.free * X.item_size
     E.next.length = X.ops.expand(row_at(X, i), E.plan, columns, values)
     E.next.columns, E.next.values, E.free = columns, values, E.room - E.free
+
+
+cdef inline void prefetch_next(const Expansion* E, const Matrix* X, Weights W) noexcept nogil:
+    if E.plan.shifts or W.outputs > 1:  # Hashing has asked for each record's first line.
+        prefetch_records(X, W, E.next)
 
 
 cdef inline Factors view_factors(object space) except *:

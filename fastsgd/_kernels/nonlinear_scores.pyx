@@ -3,9 +3,8 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from fastsgd._kernels.lookahead cimport prefetch_records
 from fastsgd._kernels.nonlinear cimport (
-    Expansion, expand_next, view_expansion, view_factor_weights, view_factors
+    Expansion, expand_next, prefetch_next, view_expansion, view_factor_weights, view_factors
 )
 from fastsgd._kernels.primitives cimport Factors, Row, Weights
 from fastsgd._kernels.views cimport Matrix, address, row_at, view_matrix, view_weights
@@ -14,7 +13,7 @@ from fastsgd._kernels.views cimport Matrix, address, row_at, view_matrix, view_w
 def score_polynomial(rows, weights, space, const int32_t[::1] subset, double[:, ::1] out):
     cdef Matrix X = view_matrix(rows)
     cdef Weights W = view_weights(weights, False)
-    cdef Expansion E = view_expansion(space)
+    cdef Expansion E = view_expansion(space, weights)
     cdef int64_t i
     cdef Row row
     with nogil:
@@ -22,14 +21,14 @@ def score_polynomial(rows, weights, space, const int32_t[::1] subset, double[:, 
             row = E.next
             if i + 1 < subset.shape[0]:
                 expand_next(&E, &X, subset[i + 1])
-                prefetch_records(&X, W, E.next)
+                prefetch_next(&E, &X, W)
             if i >= 0:
                 X.ops.dot(row, W, &out[i, 0])
 
 
 def expand(rows, space, offsets_out, columns_out, values_out):
     cdef Matrix X = view_matrix(rows)
-    cdef Expansion E = view_expansion(space)
+    cdef Expansion E = view_expansion(space, None)
     cdef int64_t* offsets = <int64_t*>address(offsets_out, True)
     cdef int32_t* columns = <int32_t*>address(columns_out, True)
     cdef char* values = <char*>address(values_out, True)

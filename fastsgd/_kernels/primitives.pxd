@@ -30,7 +30,9 @@ cdef extern from "simd/table.h" nogil:
         int32_t* starts
         uint32_t* seen
         int64_t seen_size
-        uint32_t stamp
+        uint32_t stamp, per_bucket
+        const void* weights
+        int64_t record_size
 
     ctypedef struct Factors:
         int64_t degree, count

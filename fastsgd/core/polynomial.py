@@ -79,6 +79,8 @@ class Polynomial(PredictionFunction):
 
     def workspace(self, rows: Rows, subset: np.ndarray | None = None) -> Workspace:
         """What a kernel needs to expand some rows."""
+        if subset is not None and len(subset) > rows.n_rows // 32:
+            subset = None  # A scan of all the offsets is quicker than so many scattered reads.
         longest = int(_lengths(rows, subset).max(initial=0))
         if (count := self.count(longest)) > MOST_IN_ROW:
             self.check(rows)

@@ -11,19 +11,17 @@ def monomials(n_columns: int, degree: int, interaction_only: bool) -> list[tuple
     return [term for m in range(1, degree + 1) for term in choose(range(n_columns), m)]
 
 
-def scrambled(bits: int) -> int:
-    bits %= 2**32
+def hash_of(number: int) -> int:
+    bits = (number + 0x9E3779B9) % 2**32
     bits = (bits ^ bits >> 16) * 0x7FEB352D % 2**32
     bits = (bits ^ bits >> 15) * 0x846CA68B % 2**32
     return bits ^ bits >> 16
 
 
-def hash_of(number: int) -> int:
-    return scrambled(number + 0x9E3779B9)
-
-
 def bucket(term: tuple[int, ...], n_buckets: int) -> int:
-    return scrambled(sum(map(hash_of, term))) * n_buckets >> 32
+    block, place = divmod(term[-1], 1024)
+    key = sum(map(hash_of, (*term[:-1], ~block))) + place * -(-(2**32) // n_buckets)
+    return key % 2**32 * n_buckets >> 32
 
 
 def polynomial_features(

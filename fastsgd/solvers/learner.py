@@ -136,11 +136,14 @@ class Learner(ABC):
 
         def part(start: int, stop: int) -> float:
             with np.errstate(all="ignore"):
-                return self.penalty_of(self.monitored(self.weights[start:stop]))
+                return self._monitored_penalty(self.weights[start:stop])
 
         if self.recipe.penalty == Penalty():
             return 0.0
         return sum(map_range(part, len(self.weights), self.weights.size, threads))
+
+    def _monitored_penalty(self, records: np.ndarray) -> float:
+        return self.penalty_of(self.monitored(records))
 
     def scores(self, rows: Rows, subset: np.ndarray | None, threads: int = 1) -> np.ndarray:
         scores = score_rows(rows, self.coefficients(threads), subset, threads)

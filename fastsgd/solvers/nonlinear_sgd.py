@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastsgd._kernels.adaptive_sgd import factor_strength
+from fastsgd._kernels.adaptive_sgd import factor_strength, mean_norms
 from fastsgd.core.arrays import CACHE_LINE, aligned_zeros
 from fastsgd.core.factorized import Factorized, factorized_penalty
 from fastsgd.core.nonlinear import PredictionFunction
@@ -45,6 +45,14 @@ class PolynomialSGD(NonlinearSGD):
     def study(self, rows: Rows, counted: np.ndarray) -> None:
         full = len(counted) * self.function.n_weights
         self.statistics["nonzeros"] = float(min(self.function.total(rows, counted), full))
+
+    def read_out(self, records: np.ndarray) -> np.ndarray:
+        # There is no warm start to clear, so only L1 needs more passes over the many weights.
+        return super().read_out(records) if self.clock["l1_due"] else self.monitored(records)
+
+    def _monitored_penalty(self, records: np.ndarray) -> float:
+        sizes, squares = mean_norms(records, self.clock["mean_count"] or 1.0)
+        return self.recipe.penalty.l1 * sizes + self.recipe.penalty.l2 / 2 * squares
 
     def touched(self, rows: Rows) -> np.ndarray | slice:
         expanded = self.function.expand_few(rows)

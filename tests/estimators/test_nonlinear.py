@@ -19,7 +19,8 @@ from fastsgd import (
     PolynomialRegressor,
 )
 from fastsgd.solvers.learner import Learner
-from tests.samples import WEIGHT_IS_NOT_REPETITION, assert_same_model, optimum, signs, sparse_rows
+from tests.estimators.test_sgd import WEIGHT_IS_NOT_REPETITION
+from tests.samples import assert_same_model, optimum, signs, sparse_rows
 
 REGRESSORS, CLASSIFIERS = [PolynomialRegressor, FMRegressor], [PolynomialClassifier, FMClassifier]
 BRIEF = {"max_iter": 3, "tol": None, "random_state": 0}

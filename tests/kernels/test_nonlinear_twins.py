@@ -160,10 +160,10 @@ def test_hashed_rows_have_distinct_columns_and_lose_nothing(isa, n_buckets):
     assert_allclose(values[: offsets[1]], list(expected.values()))
 
 
-def test_hash_spreads_neighbouring_monomials_evenly():
-    terms = monomials(200, 2, False)
-    distinct = len({bucket(term, 2**16) for term in terms})
-    assert distinct == pytest.approx(2**16 * -np.expm1(-len(terms) / 2**16), rel=0.01)
+def test_hash_collides_as_often_as_a_random_one():
+    terms = [(i, j) for i in range(0, 6000, 7) for j in range(i, 6000, 13)]
+    distinct = len({bucket(term, 2**18) for term in terms})
+    assert distinct == pytest.approx(2**18 * -np.expm1(-len(terms) / 2**18), rel=0.03)
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)

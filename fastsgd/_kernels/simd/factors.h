@@ -97,9 +97,9 @@ template <class T, int Degree> struct FactorStep {
 
     INLINE T x(int64_t i) const { return ((const T*)row.values)[i]; }
     INLINE T* block(int64_t i) const { return data + row.columns[i] * stride; }
-    INLINE V& slot(int64_t i, int which, int64_t first) const {
-        return *(V*)(block(i) + HEAD + which * padded + first);
-    }
+    INLINE T* place(int64_t i, int which, int64_t first) const { return block(i) + HEAD + which * padded + first; }
+    // Not through a V*: state that was unpickled or read from a file may be unaligned.
+    INLINE V slot(int64_t i, int which, int64_t first) const { return load<V>(place(i, which, first)); }
     INLINE T owed(int64_t i) const { return larger(strength * (due - block(i)[STAMP]), TINY); }
     // Where scoring leaves the sums of a vector of factors for the update.
     INLINE V* kept(int64_t first) const {
@@ -110,15 +110,16 @@ template <class T, int Degree> struct FactorStep {
     // factor * x keeps its size at any scale.
     INLINE void meet(int64_t i, int64_t first, V least) const {
         const V history = slot(i, HISTORY, first), raised = larger(history, least);
-        slot(i, HISTORY, first) = raised;
-        for (int which : {FACTOR, LAG}) slot(i, which, first) *= root(history / raised);
+        store(place(i, HISTORY, first), raised);
+        for (int which : {FACTOR, LAG})
+            store(place(i, which, first), slot(i, which, first) * root(history / raised));
         if (history[0] > 0) return;
         const uint32_t key = hash_of(hash_of(model.seed + output) ^ row.columns[i]);
         V drawn{};
         for (int k = 0; k < std::min<int64_t>(N, model.count - first); k++)
             drawn[k] = int32_t(hash_of(key + first + k)) * 0x1p-31 * model.start / std::abs(x(i));
-        slot(i, FACTOR, first) = drawn;
-        slot(i, LAG, first) = drawn * mean_count;
+        store(place(i, FACTOR, first), drawn);
+        store(place(i, LAG, first), drawn * mean_count);
     }
 
     INLINE void score(const AdaptiveScores<T, true> linear, double* totals, int64_t outputs) const {
@@ -169,9 +170,9 @@ template <class T, int Degree> struct FactorStep {
                 // Fading stops short of 0: that avoids slow denormals, and leaves a seed to grow from.
                 const V faded = magnitude(old * x(i)) < faint ? magnitude(old) : V{};
                 moved = magnitude(moved) < faded ? old : moved;
-                slot(i, FACTOR, first) = moved;
-                slot(i, HISTORY, first) = history + size * (size / (history + history + size + TINY));
-                slot(i, LAG, first) += mean_count * (moved - old);
+                store(place(i, FACTOR, first), moved);
+                store(place(i, HISTORY, first), history + size * (size / (history + history + size + TINY)));
+                store(place(i, LAG, first), slot(i, LAG, first) + mean_count * (moved - old));
             }
         }
         for (int64_t i = 0; i < row.length; i++) {

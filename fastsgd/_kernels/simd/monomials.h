@@ -2,7 +2,7 @@
 //
 // The monomials of one degree are each variable times the end of the list of the degree below, so
 // a whole run is one multiplication of values and one addition of keys. A key is the monomial's
-// column, or else the sum of its variables' hashes.
+// column, or else the sum of its variables' hashes, read as a fraction of the buckets.
 #pragma once
 #include <algorithm>
 
@@ -11,19 +11,21 @@
 
 namespace {
 
-template <class V> INLINE V scrambled(V bits) {
+INLINE uint32_t hash_of(uint32_t number) {
+    uint32_t bits = number + 0x9e3779b9u;
     bits = (bits ^ bits >> 16) * 0x7feb352du;
     bits = (bits ^ bits >> 15) * 0x846ca68bu;
     return bits ^ bits >> 16;
 }
 
-INLINE uint32_t hash_of(uint32_t number) { return scrambled(number + 0x9e3779b9u); }
+// The hash of a monomial's last variable. Neighbouring columns get neighbouring buckets, so that
+// the weights of a one-hot field share cache lines and pages, as they do without hashing.
+INLINE uint32_t hash_of_last(uint32_t column, uint32_t per_bucket) {
+    return hash_of(~(column >> 10)) + (column & 1023) * per_bucket;
+}
 
 // Maps keys to buckets, and adds up the values that share one: the rules need distinct columns.
 template <class T> INLINE int64_t fill_buckets(Monomials& plan, uint32_t* keys, T* values, int64_t count) {
-    constexpr int N = LANES<uint32_t>;
-    for (int64_t i = 0; i < count; i += N) store(keys + i, scrambled(load<Vector<uint32_t>>(keys + i)));
-
     // An entry is in use if it is above the stamp, which saves clearing the table for each row.
     if (plan.stamp > UINT32_MAX - count) {
         std::fill_n(plan.seen, plan.seen_size, 0);
@@ -33,9 +35,12 @@ template <class T> INLINE int64_t fill_buckets(Monomials& plan, uint32_t* keys, 
     const uint64_t n_buckets = plan.n_buckets;
     const uint32_t mask = std::min<int64_t>(plan.seen_size, 32ull << (63 - __builtin_clzll(count | 1))) - 1;
     uint32_t* seen = plan.seen;
+    const char* weights = (const char*)plan.weights;
+    const int64_t record_size = plan.record_size;
     uint32_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         const uint32_t bucket = keys[i] * n_buckets >> 32;
+        __builtin_prefetch(weights + bucket * record_size, 0, 2);
         uint32_t at = bucket & mask;
         while (__builtin_expect(seen[at] > stamp, 0) && keys[seen[at] - stamp - 1] != bucket)
             at = (at + 1) & mask;
@@ -60,7 +65,7 @@ template <class T> int64_t expand(const Row& row, Monomials& plan, int32_t* colu
     T* values = (T*)out;
     int32_t* starts = plan.starts;  // Where each variable's run begins, in the degree below.
     for (int64_t i = 0; i < length; i++) {
-        keys[i] = shifts ? row.columns[i] : hash_of(row.columns[i]);
+        keys[i] = shifts ? row.columns[i] : hash_of_last(row.columns[i], plan.per_bucket);
         values[i] = x[i], starts[i] = i;
         __asm__("" : "+r"(i));  // Keeps the compiler from vectorising this loop, to its cost.
     }
@@ -69,7 +74,7 @@ template <class T> int64_t expand(const Row& row, Monomials& plan, int32_t* colu
         const int64_t end = starts[length] = count;
         for (int64_t i = 0; i < length; i++) {
             const int64_t first = starts[i + skip];
-            const uint32_t shift = shifts ? shifts[m * plan.n_columns + row.columns[i]] : keys[i];
+            const uint32_t shift = shifts ? shifts[m * plan.n_columns + row.columns[i]] : hash_of(row.columns[i]);
             const T factor = x[i];
             for (int64_t k = 0; k < end - first; k += N) {
                 store(keys + count + k, load<Vector<uint32_t, N>>(keys + first + k) + shift);
