@@ -66,6 +66,11 @@ class ScaledSGD(Learner):
             weights -= np.minimum(np.maximum(weights, -due - paid), due - paid)
         return weights
 
+    def _monitored_penalty(self, records: np.ndarray) -> float:
+        if self.recipe.penalty.l1:
+            return super()._monitored_penalty(records)
+        return self.clock["scale"] ** 2 * self.penalty_of(records[:, V])  # Spares a scaled copy.
+
     def read_out(self, records: np.ndarray) -> np.ndarray:
         if count := self.clock["mean_count"]:
             return (records[:, MEAN] + self.clock["scale_sum"] * records[:, V]) / count
