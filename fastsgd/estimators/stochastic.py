@@ -5,6 +5,7 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastsgd.core.rows import Rows, checked_rows

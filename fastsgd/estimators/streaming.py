@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.estimators.base import require_weight
 from fastsgd.estimators.classifier import Classifier
@@ -23,7 +24,8 @@ from fastsgd.io._cache_folder import open_cache
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File
 from fastsgd.solvers import epochs
-from fastsgd.solvers.blocks import BlockSource, spread_sample
+from fastsgd.solvers.blocks import BlockSource, sample_block, spread_sample
+from fastsgd.solvers.learner import Learner
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.validation import Validation
 
@@ -115,11 +117,11 @@ def _train(
 ) -> epochs.Outcome:
     typical = (_learn_classes if isinstance(draft, Classifier) else _sample_targets)(draft, cache)
     require_weight(typical)
-    source = BlockSource(cache, partial(_read_targets, draft), typical)
-    sample = source.sample()
-    draft._read_matrix(sample.rows.to_csr(), reset=True)
-    draft._zero_based = cache.zero_based
-    validation = draft._read_validation(sample.rows, *given, None)
+    draft._draw_seed()
+    pattern, learner, start = _start_on_sample(draft, cache)
+    read_rows = partial(_read_rows, draft, pattern.dtype)
+    source = BlockSource(cache, read_rows, partial(_read_targets, draft), typical)
+    validation = draft._read_validation(pattern, *given, None)
 
     checkpoint = course = None
     if checkpoint_path is not None:
@@ -127,19 +129,35 @@ def _train(
         checkpoint = Checkpoint(checkpoint_path, draft, data, source.n_blocks)
     if checkpoint and resume and os.path.exists(checkpoint.path):
         course, draft._seed = checkpoint.read()
-    else:
-        draft._draw_seed()
-        learner = draft._new_learner(sample.rows, sample.targets)
-        start = draft._start(sample.rows, sample.targets)
 
     plan = draft._plan()
     if plan.stopping == "validation" and validation is None:
         held = source.hold_out(plan.validation_fraction, plan.seed)
-        validation = draft._read_validation(sample.rows, *held, None)
+        validation = draft._read_validation(pattern, *held, None)
     course = course or epochs.begin(learner, source, plan, start)
     if checkpoint is None:
         return epochs.train(course, source, plan, validation)
     return epochs.train(course, source, plan, validation, checkpoint.write_if_due)
+
+
+def _start_on_sample(
+    draft: StochasticEstimator, cache: RowCache
+) -> tuple[Rows, Learner, epochs.Start]:
+    """Does what `fit` does with X before it trains. Of the rows, keeps only the width and dtype."""
+    X, labels = sample_block(cache)
+    rows = _read_rows(draft, None, draft._read_matrix(X, reset=True), draft._threads)
+    targets, draft._zero_based = _read_targets(draft, labels), cache.zero_based
+    pattern = Rows.none(rows.n_columns, rows.dtype)
+    return pattern, draft._new_learner(rows, targets), draft._start(rows, targets)
+
+
+def _read_rows(
+    estimator: StochasticEstimator, dtype: np.dtype | None, X: Any, threads: int
+) -> Rows:
+    try:
+        return estimator._training_rows(X, dtype, threads)
+    except ValueError as error:
+        raise ValueError(f"With X as a block of mixed rows: {error}") from None
 
 
 def _read_targets(estimator: StochasticEstimator, labels: np.ndarray) -> Targets:

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.constant import best_constant
-from fastsgd.core.rows import Rows, checked_rows
+from fastsgd.core.rows import Rows
 from fastsgd.core.statistics import row_totals, target_scales
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import thread_count
@@ -50,16 +50,26 @@ def deal(n_chunks: int, rng: np.random.Generator | None) -> list[np.ndarray]:
     return [hand[hand < n_chunks] for hand in rng.permuted(rounds, axis=1).T]
 
 
+def sample_block(cache: RowCache) -> tuple[sp.csr_array, np.ndarray]:
+    """X and y of rows from all over the file."""
+    return cache.read(deal(cache.n_chunks, np.random.default_rng(0))[0], Scratch())
+
+
 class BlockSource(Source):
-    """`read_targets` turns labels into targets; `typical` stands for those of all the rows.
+    """The estimator says how to read rows and labels. `typical` stands for all the targets.
 
     A position's offset counts blocks, and what a block holds follows from the seed and position.
     """
 
     def __init__(
-        self, cache: RowCache, read_targets: Callable[[np.ndarray], Targets], typical: Targets
+        self,
+        cache: RowCache,
+        read_rows: Callable[[sp.csr_array, int], Rows],
+        read_targets: Callable[[np.ndarray], Targets],
+        typical: Targets,
     ) -> None:
-        self.cache, self.read_targets, self.typical = cache, read_targets, typical
+        self.cache, self.typical = cache, typical
+        self.read_rows, self.read_targets = read_rows, read_targets
         self.n_rows, self.n_blocks = cache.n_rows, -(-cache.n_chunks // CHUNKS_PER_BLOCK)
         self._held = np.empty(0, np.int64)
         self._scratches = cycle([Scratch(), Scratch()])
@@ -82,18 +92,15 @@ class BlockSource(Source):
             labels.append(y[held])
         return sp.vstack(matrices, "csr"), np.concatenate(labels)
 
-    def sample(self) -> Block:
-        """Rows from all over the file. The next use of this source overwrites them."""
-        return self._read(deal(self.cache.n_chunks, np.random.default_rng(0))[0])
-
     def calibrate(self, learner: Learner) -> tuple[np.ndarray, float]:
         recipe = learner.recipe
         constant, constant_loss = best_constant(recipe.loss, self.typical, recipe.fit_intercept)
         seen = dict.fromkeys(learner.statistics, 0.0)
         for block in self._in_order():
             trained = block.targets.take(block.counted)
-            for name, total in row_totals(block.rows, block.counted, trained).items():
-                seen[name] += total
+            learner.statistics = row_totals(block.rows, block.counted, trained)
+            learner.study(block.rows, block.counted)
+            seen = {name: total + learner.statistics[name] for name, total in seen.items()}
         if not seen["rows"]:
             raise ValueError("No row with a positive weight is left to train on.")
         learner.statistics = seen | target_scales(self.typical, recipe.loss, float(constant[0]))
@@ -166,7 +173,7 @@ class BlockSource(Source):
         counted = targets.counted_rows()
         if len(self._held):
             counted = counted[~self._held_among(chunks)[counted]]
-        return Block(checked_rows(X, threads=threads), targets, counted)
+        return Block(self.read_rows(X, threads), targets, counted)
 
     def _held_among(self, chunks: np.ndarray) -> np.ndarray:
         """A flag for each row of these chunks."""

@@ -10,6 +10,7 @@ import numpy as np
 from fastsgd.estimators.saving.family import StochasticFamily
 from fastsgd.estimators.saving.kinds import kind_of
 from fastsgd.estimators.saving.model_file import open_model, read_estimator, write_estimator
+from fastsgd.estimators.saving.state import write_state
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.io._archive import FLOATS, Members, Section, flatten, write_archive
 from fastsgd.io._atomic import atomic_write
@@ -96,7 +97,7 @@ class Checkpoint:
             fields["best"] = stopping.best
         if isinstance(stopping, ValidationStopping):
             best = stopping.best_learner
-            fields["best_state"] = best and self.family.write_learner(best)
+            fields["best_state"] = best and write_state(best)
         return fields
 
     def _read_stopping(self, stopping: Stopping, model: Any, stored: Section) -> None:

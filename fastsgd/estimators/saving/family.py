@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
+from fastsgd.core.rows import Rows
+from fastsgd.core.targets import Targets
 from fastsgd.estimators.saving.state import fill_state, read_recipe, write_state
 from fastsgd.io._archive import FLOATS, Section
 from fastsgd.solvers.epochs import History
@@ -31,10 +33,31 @@ class Family(ABC):
     def read_training(self, estimator: Any, training: Section) -> None: ...
 
 
+class ExactFamily(Family):
+    def write_training(self, estimator: Any, compact: bool) -> dict[str, Any] | None:
+        if not hasattr(estimator, "history_"):
+            return None
+        return {
+            "iterations": estimator.n_iter_,
+            "history": None if compact else _write_history(estimator.history_),
+            "solver": getattr(estimator, "solver_", None),
+            "gap": estimator.gap_,
+        }
+
+    def read_training(self, estimator: Any, training: Section) -> None:
+        estimator.n_iter_ = training.integer("iterations")
+        estimator.history_ = _read_history(training)
+        estimator.gap_ = training.number("gap", finite=False)
+        if training.has("solver"):
+            estimator.solver_ = training.text("solver")
+
+
 class StochasticFamily(Family):
+    only_default_rule = False
+
     @abstractmethod
-    def new_learner(self, estimator: Any, recipe: Recipe, dtype: str) -> Learner:
-        """A blank learner that goes with the model that has been read."""
+    def new_learner(self, estimator: Any, recipe: Recipe, rows: Rows, targets: Targets) -> Learner:
+        """A blank learner for the model that has been read. The rows and targets are empty."""
 
     def current_learner(self, estimator: Any) -> Learner | None:
         return vars(estimator).get("_learner")
@@ -45,15 +68,15 @@ class StochasticFamily(Family):
         learner = None if compact else self.current_learner(estimator)
         return {
             "iterations": estimator.n_iter_,
-            "history": None if compact else write_history(estimator.history_),
+            "history": None if compact else _write_history(estimator.history_),
             "rows_seen": estimator.t_ - 1,
             "seed": str(estimator._seed),  # It may have more digits than JSON readers keep.
-            "state": learner and self.write_learner(learner),
+            "state": learner and write_state(learner),
         }
 
     def read_training(self, estimator: Any, training: Section) -> None:
         estimator.n_iter_ = training.integer("iterations")
-        estimator._history, estimator._history_lacks_penalty = read_history(training), False
+        estimator._history, estimator._history_lacks_penalty = _read_history(training), False
         estimator.t_ = training.number("rows_seen", 0, 2.0**63) + 1
         if not re.fullmatch("[0-9]{1,1000}", seed := training.text("seed")):
             training.refuse("seed", "be a string of digits")
@@ -61,23 +84,23 @@ class StochasticFamily(Family):
         if training.has("state"):
             estimator._learner = self.read_learner(estimator, training.section("state"))
 
-    def write_learner(self, learner: Learner) -> dict[str, Any]:
-        return write_state(learner)
-
     def read_learner(self, estimator: Any, state: Section) -> Learner:
-        recipe = read_recipe(state, len(estimator.intercept_), is_regressor(estimator))
-        dtype = state.choice("dtype", FLOATS)
-        return fill_state(self.new_learner(estimator, recipe, dtype), state)
+        targets = Targets(np.empty(0), None, len(estimator.intercept_), is_regressor(estimator))
+        recipe = read_recipe(state, targets.outputs, targets.regression)
+        if self.only_default_rule and (recipe.rule != "auto" or recipe.average):
+            state.refuse("recipe", "have the rule auto and average_from 0")
+        rows = Rows.none(estimator.n_features_in_, state.choice("dtype", FLOATS))
+        return fill_state(self.new_learner(estimator, recipe, rows, targets), state)
 
 
 _HISTORY = ("objective", "validation_score", "seconds")
 
 
-def write_history(history: History) -> dict[str, np.ndarray]:
+def _write_history(history: History) -> dict[str, np.ndarray]:
     return {name: np.array(history[name], np.float64) for name in _HISTORY}
 
 
-def read_history(training: Section) -> History:
+def _read_history(training: Section) -> History:
     if not training.has("history"):
         return {name: [] for name in _HISTORY}
     stored = training.section("history")

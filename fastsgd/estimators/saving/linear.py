@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import is_regressor
 
 from fastsgd.core.linear import LinearModel
-from fastsgd.estimators.saving.family import Family, StochasticFamily, read_history, write_history
+from fastsgd.core.rows import Rows
+from fastsgd.core.targets import Targets
+from fastsgd.estimators.saving.family import ExactFamily, Family, StochasticFamily
 from fastsgd.io._archive import FLOATS, Section
 from fastsgd.solvers.learner import Learner, Recipe
 from fastsgd.solvers.rules import new_learner
@@ -31,9 +32,8 @@ class _Linear(Family):
 
 
 class SGDFamily(_Linear, StochasticFamily):
-    def new_learner(self, estimator: Any, recipe: Recipe, dtype: str) -> Learner:
-        n_columns, outputs = estimator._model.weights.shape
-        return new_learner(recipe, n_columns, outputs, dtype, is_regressor(estimator))
+    def new_learner(self, estimator: Any, recipe: Recipe, rows: Rows, targets: Targets) -> Learner:
+        return new_learner(recipe, rows.n_columns, targets.outputs, rows.dtype, targets.regression)
 
     def current_learner(self, estimator: Any) -> Learner | None:
         """A `coef_` of another shape may have been assigned since."""
@@ -42,19 +42,5 @@ class SGDFamily(_Linear, StochasticFamily):
         return learner if fits else None
 
 
-class ExactFamily(_Linear):
-    def write_training(self, estimator: Any, compact: bool) -> dict[str, Any] | None:
-        if not hasattr(estimator, "history_"):
-            return None
-        return {
-            "iterations": estimator.n_iter_,
-            "history": None if compact else write_history(estimator.history_),
-            "solver": estimator.solver_,
-            "gap": estimator.gap_,
-        }
-
-    def read_training(self, estimator: Any, training: Section) -> None:
-        estimator.n_iter_ = training.integer("iterations")
-        estimator.history_ = read_history(training)
-        estimator.solver_ = training.text("solver")
-        estimator.gap_ = training.number("gap", finite=False)
+class LinearFamily(_Linear, ExactFamily):
+    pass

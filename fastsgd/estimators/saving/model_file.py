@@ -53,7 +53,7 @@ def open_model(path: str | os.PathLike[str]) -> Iterator[Section]:
                     f"to {VERSION}. Upgrade fastsgd"
                 )
             yield tree
-    except Damaged as error:
+    except (Damaged, MemoryError) as error:
         raise ValueError(f"{os.fsdecode(path)} cannot be loaded as a model: {error}.") from None
 
 
@@ -90,10 +90,7 @@ def read_estimator(tree: Section) -> Any:
     estimator.intercept_ = tree.section("model").array("intercept", (outputs,))
     family.read_model(estimator, tree.section("model"))
     if tree.has("training"):
-        try:
-            family.read_training(estimator, tree.section("training"))
-        except MemoryError:
-            tree.refuse("training", "fit in memory")
+        family.read_training(estimator, tree.section("training"))
     return estimator
 
 

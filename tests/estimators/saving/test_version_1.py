@@ -1,0 +1,48 @@
+"""Files that the first release wrote. They are never made again: every release must read them."""
+
+import json
+
+import numpy as np
+import pytest
+
+import fastsgd
+from fastsgd.estimators.saving.kinds import KINDS
+from tests.model_files import CASES, FIXTURES, scores, unpack
+
+
+def test_every_public_estimator_has_a_kind_and_a_fixture():
+    public = {name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))}
+    assert public == set(KINDS) == {unpack(p)[0]["estimator"] for p in FIXTURES.glob("*.model")}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_fixture_predicts_as_it_did(case, isa):
+    model = fastsgd.load(FIXTURES / f"{case}.model")
+    expected = json.loads((FIXTURES / f"{case}.json").read_text())
+    X, y = np.array(expected["X"]), np.array(expected["y"])
+    np.testing.assert_allclose(scores(model, X), expected["scores"], rtol=1e-5, atol=1e-5)
+    assert model.objective(X, y) == pytest.approx(expected["objective"], rel=1e-5)
+    if hasattr(model, "classes_"):
+        assert model.predict(X).tolist() == expected["predictions"]
+    if hasattr(model, "partial_fit"):
+        steps = model.t_
+        assert model.partial_fit(X, y).t_ == steps + len(y)
+
+
+def assert_holds(new, old):
+    if not isinstance(old, dict):
+        assert new == old
+        return
+    for key in old.keys() - {"written_by"}:
+        assert_holds(new[key], old[key])
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_fixture_opens_whole(case, tmp_path):
+    """Every field and array comes out again, so none was dropped on the way in."""
+    fastsgd.load(FIXTURES / f"{case}.model").save(tmp_path / "again")
+    old_tree, old_arrays = unpack(FIXTURES / f"{case}.model")
+    new_tree, new_arrays = unpack(tmp_path / "again")
+    assert_holds(new_tree, old_tree)
+    for name, array in old_arrays.items():
+        np.testing.assert_array_equal(new_arrays[name], array, strict=True)
