@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import minimize
 
-from fastsgd import reference
+from fastsgd import LinearClassifier, LinearRegressor, reference
+from fastsgd.core.losses import LOSSES
 
 
 def sparse_rows(rng, n_rows, n_columns, density=0.4):
@@ -57,3 +58,33 @@ def assert_same_model(one, other, tolerance=0.0):
         np.testing.assert_allclose(
             getattr(one, name), getattr(other, name), rtol=tolerance, atol=tolerance
         )
+
+
+def problem_for(loss, n_rows=150, n_columns=9, seed=0):
+    """X, y, the reference's Y, and row weights of which some are 0."""
+    rng = np.random.default_rng(seed)
+    X = sparse_rows(rng, n_rows, n_columns)
+    scores = X @ rng.normal(size=(n_columns, 3)) * 3 / np.sqrt(n_columns)
+    weights = rng.integers(0, 4, n_rows).astype(float)
+    if loss == "poisson":
+        y = rng.poisson(np.exp(scores[:, 0] / 3)).astype(float)
+    elif loss == "multinomial" or not LOSSES[loss].regresses:
+        classes = 3 if loss == "multinomial" else 2
+        y = (scores + rng.gumbel(size=scores.shape))[:, :classes].argmax(axis=1)
+        return X, y, signs(y), weights
+    else:
+        y = scores[:, 0] + 2 + rng.normal(size=n_rows)
+    return X, y, y[:, None], weights
+
+
+def exact_model(loss, **params):
+    """The Linear* estimator for a loss, whose epsilon or quantile is the reference's 0.1."""
+    if loss == "multinomial":
+        return LinearClassifier(multi_class="multinomial", **params)
+    if LOSSES[loss].regresses:
+        return LinearRegressor(loss, quantile=0.1, **params)
+    return LinearClassifier(loss, **params)
+
+
+EXACT_LOSSES = [name for name in LOSSES if name != "perceptron"]
+SMOOTH_LOSSES = [name for name in LOSSES if LOSSES[name].curvature]

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
-from fastsgd import SGDClassifier, SGDRegressor
+from fastsgd import LinearClassifier, LinearRegressor, SGDClassifier, SGDRegressor
 
 RNG = np.random.default_rng(0)
 DENSE = RNG.integers(0, 4, (60, 20)) * (RNG.random((60, 20)) < 0.5) * 1.0
@@ -18,6 +18,8 @@ Y = np.arange(60) % 3
 MODELS = [
     SGDClassifier(max_iter=3, tol=None, random_state=0),
     SGDRegressor(learning_rate="invscaling", penalty="l1", max_iter=3, tol=None, random_state=0),
+    LinearClassifier(),
+    LinearRegressor(penalty="l1", alpha=0.01),
 ]
 
 
@@ -79,6 +81,10 @@ FORMS = {
     name: lambda name=name: getattr(sp, name)(DENSE)
     for name in ("csr_matrix", "csc_array", "coo_array", "lil_matrix", "dok_array", "bsr_array")
 }
+
+
+def trainers(model):
+    return [getattr(model, name) for name in ("fit", "partial_fit") if hasattr(model, name)]
 
 
 def outputs(model, X):
@@ -150,7 +156,7 @@ FAULTS = {
 def test_broken_matrix(fitted, fault):
     make, message = FAULTS[fault]
     expected = outputs(fitted, DENSE)
-    for method in fitted.fit, fitted.partial_fit, fitted.objective, lambda X, _: fitted.predict(X):
+    for method in *trainers(fitted), fitted.objective, lambda X, _: fitted.predict(X):
         with pytest.raises(ValueError, match=message):
             method(make(), Y)
     assert_allclose(outputs(fitted, DENSE), expected, rtol=0)
@@ -170,7 +176,7 @@ def test_broken_matrix(fitted, fault):
     ],
 )
 def test_broken_targets(fitted, y, weights, message):
-    for method in fitted.fit, fitted.partial_fit:
+    for method in trainers(fitted):
         with pytest.raises(ValueError, match=message):
             method(DENSE, y, sample_weight=weights)
 
@@ -184,7 +190,7 @@ def test_one_class():
 
 @pytest.mark.parametrize("container", [np.array, sp.csr_array])
 def test_another_width(fitted, container):
-    for method in fitted.partial_fit, lambda X, _: fitted.predict(X):
+    for method in *trainers(fitted)[1:], lambda X, _: fitted.predict(X):
         with pytest.raises(ValueError, match=r"19 features, but .* expecting 20"):
             method(container(DENSE[:, 1:]), Y)
 

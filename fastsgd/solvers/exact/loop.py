@@ -41,6 +41,7 @@ def solve(
     """Minimise from the constant model, or from the coefficients `warm` if they are better."""
     solution = Solution(np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant]))
     solution.coefficients[:-1] = objective.regularizer.project(solution.coefficients[:-1])
+    _require_finite(objective.constant_loss, solution.coefficients)
     names = course(objective) if plan.solver == "auto" else [plan.solver]
     if names == ["normal"] and not objective.l2:
         warm = None  # The smallest norm is reached from 0.
@@ -60,7 +61,8 @@ def solve(
             finished = distance <= plan.tol or len(solution.values) >= plan.max_iter
             if finished or _has_separated(objective, step, plan.tol):
                 return _conclude(solution, judge, step, distance)
-            if watch.stalled(step.value, distance):
+            # SDCA raises the dual, so a primal value that stays put is no reason to give up.
+            if plan.solver != "sdca" and watch.stalled(step.value, distance):
                 break
         warm = step.coefficients
     return _conclude(solution, judge, step, distance)

@@ -32,13 +32,18 @@ ROUND_EPOCHS, ROUND_PASSES, ROUND_DROP = 3, 50, 0.01  # What ends a round on the
 def hardness(objective: Objective) -> float:
     """Mean |x|^2 * curvature / (rows * l2). The epochs of plain SDCA grow in step with it."""
     assert isinstance(objective.sums, RowSums)
-    rows, loss = objective.sums.rows, objective.sums.loss
-    curvature = loss.traits.curvature
+    rows = objective.sums.rows
+    return rows.squares / rows.n_rows * _curvature(objective) / (rows.n_rows * objective.l2)
+
+
+def _curvature(objective: Objective) -> float:
+    """A typical one. That of a kink is taken over the distance that scores must travel."""
+    loss = objective.sums.loss
     if loss.name == "poisson":
-        curvature = float(np.exp(objective.constant[0]))
-    elif curvature is None:
-        curvature = 1.0 if loss.name == "hinge" else 1 / (objective.constant_loss or 1.0)
-    return rows.squares / rows.n_rows * curvature / (rows.n_rows * objective.l2)
+        return float(np.exp(objective.constant[0]))
+    if loss.traits.curvature is None:
+        return 1.0 if loss.name == "hinge" else 1 / (objective.constant_loss or 1.0)
+    return loss.traits.curvature
 
 
 def iterate(objective: Objective, state: State | None, plan: Plan) -> Iterator[Step]:
@@ -65,7 +70,10 @@ class Ascent:
         self.tie = objective.l2 * max(hardness(objective) / eased - 1, 0.0)
         if not tall and (self.kinked or targets.outputs > 1):
             self.tie = 0.0
-        self.bias = BIAS_SHARE * (rows.squares / rows.n_rows or 1.0) * objective.fit_intercept
+        # Under a strong penalty, a column as short as that would hardly move the intercept.
+        least_bias = (10 + 0.01 * rows.n_rows) * objective.l2 / _curvature(objective)
+        self.bias = max(BIAS_SHARE * rows.squares / rows.n_rows, least_bias)
+        self.bias *= objective.fit_intercept
         self.relaxation = 1.3 if self.kinked or targets.outputs > 1 else 1.0
         self.margin = np.inf
 

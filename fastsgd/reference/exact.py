@@ -1,0 +1,191 @@
+"""The exact solvers. X is dense, Y is rows x outputs, and each gives (weights, intercept).
+
+They run for as long as they are told to, and prove nothing.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fastsgd.reference.losses import loss_and_slope, objective
+
+Fit = tuple[np.ndarray, np.ndarray]
+
+
+def _shares(X: np.ndarray, sample_weight: np.ndarray | None) -> np.ndarray:
+    weights = np.ones(len(X)) if sample_weight is None else sample_weight
+    return (weights / weights.sum())[:, None]
+
+
+def _soft(values: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
+    return np.sign(values) * np.maximum(abs(values) - threshold, 0)
+
+
+def normal_equations(
+    X: np.ndarray, Y: np.ndarray, *, l2: float = 0.0, sample_weight: np.ndarray | None = None
+) -> Fit:
+    """Least squares or ridge; of the smallest norm where the answer is not unique."""
+    shares = _shares(X, sample_weight)
+    x_mean, y_mean = (shares * X).sum(axis=0), (shares * Y).sum(axis=0)
+    centred = X - x_mean
+    matrix = centred.T @ (shares * centred) + l2 * np.eye(X.shape[1])
+    weights = np.linalg.pinv(matrix, 1e-12) @ centred.T @ (shares * (Y - y_mean))
+    return weights, y_mean - x_mean @ weights
+
+
+def gradient_descent(
+    X: np.ndarray,
+    Y: np.ndarray,
+    *,
+    loss: str,
+    iterations: int,
+    parameter: float = 0.1,
+    l1: float = 0.0,
+    l2: float = 0.0,
+    bounds: tuple[float, float] = (-np.inf, np.inf),
+    sample_weight: np.ndarray | None = None,
+) -> Fit:
+    """Proximal gradient steps, halved until the objective does not rise."""
+    shares, rate = _shares(X, sample_weight), 1.0
+    w, b = np.clip(np.zeros((X.shape[1], Y.shape[1])), *bounds), np.zeros(Y.shape[1])
+
+    def value(w: np.ndarray, b: np.ndarray) -> float:
+        return objective(
+            X, Y, w, b, loss=loss, parameter=parameter, l1=l1, l2=l2, sample_weight=sample_weight
+        )
+
+    for _ in range(iterations):
+        slopes = shares * loss_and_slope(loss, Y, X @ w + b, parameter)[1]
+        new_w = np.clip(_soft(w - rate * (X.T @ slopes + l2 * w), rate * l1), *bounds)
+        new_b = b - rate * slopes.sum(axis=0)
+        if value(new_w, new_b) <= value(w, b):
+            w, b, rate = new_w, new_b, 1.1 * rate
+        else:
+            rate /= 2
+    return w, b
+
+
+def newton(
+    X: np.ndarray,
+    Y: np.ndarray,
+    *,
+    loss: str,
+    iterations: int,
+    parameter: float = 0.1,
+    l2: float = 0.0,
+    sample_weight: np.ndarray | None = None,
+) -> Fit:
+    """Damped Newton steps, with the Hessian from differences of the gradient."""
+    shares, A = _shares(X, sample_weight), np.c_[X, np.ones(len(X))]
+    ridge = np.append(np.full(X.shape[1], l2), 0)[:, None]
+    point = np.zeros((A.shape[1], Y.shape[1]))
+
+    def gradient(point: np.ndarray) -> np.ndarray:
+        slopes = loss_and_slope(loss, Y, A @ point, parameter)[1]
+        return (A.T @ (shares * slopes) + ridge * point).ravel()
+
+    for _ in range(iterations):
+        nudges = 1e-6 * np.eye(point.size).reshape(-1, *point.shape)
+        hessian = np.array([gradient(point + e) - gradient(point - e) for e in nudges]) / 2e-6
+        step = np.linalg.solve(hessian + 1e-6 * np.eye(point.size), -gradient(point))
+        # Shorten the step until it ends about where the objective stops falling.
+        while gradient(point + step.reshape(point.shape)) @ step > 0.1 * abs(gradient(point) @ step):
+            step /= 2
+        point = point + step.reshape(point.shape)
+    return point[:-1], point[-1]
+
+
+def coordinate_descent(
+    X: np.ndarray,
+    Y: np.ndarray,
+    *,
+    sweeps: int,
+    l1: float = 0.0,
+    l2: float = 0.0,
+    bounds: tuple[float, float] = (-np.inf, np.inf),
+    sample_weight: np.ndarray | None = None,
+) -> Fit:
+    """Penalised least squares, one weight at a time with the intercept at its best."""
+    shares = _shares(X, sample_weight)
+    x_mean, y_mean = (shares * X).sum(axis=0), (shares * Y).sum(axis=0)
+    centred, w = X - x_mean, np.zeros((X.shape[1], Y.shape[1]))
+    for _ in range(sweeps):
+        for j, column in enumerate(centred.T):
+            w[j] = 0
+            pull = column @ (shares * (Y - y_mean - centred @ w))
+            w[j] = np.clip(_soft(pull, l1) / (column**2 @ shares + l2), *bounds)
+    return w, y_mean - x_mean @ w
+
+
+def sdca(
+    X: np.ndarray,
+    Y: np.ndarray,
+    order: Iterable[int],
+    *,
+    loss: str,
+    l2: float,
+    parameter: float = 0.1,
+    l1: float = 0.0,
+    sample_weight: np.ndarray | None = None,
+) -> Fit:
+    """Dual ascent on the rows in `order`, without an intercept. Each row holds its slopes u."""
+    shares, u = _shares(X, sample_weight), np.zeros(Y.shape)
+
+    def weights() -> np.ndarray:
+        return _soft(-X.T @ (shares * u), l1) / l2
+
+    for i in order:
+        score, q = X[i] @ weights(), X[i] @ X[i] * shares[i, 0] / l2
+        u[i] = _dual_step(loss, parameter, Y[i], score, u[i], q)
+    return weights(), np.zeros(Y.shape[1])
+
+
+def _dual_step(
+    loss: str, parameter: float, y: np.ndarray, score: np.ndarray, u: np.ndarray, q: float
+) -> np.ndarray:
+    """Changing u by c changes the score by -q c. The best u is the slope at the new score."""
+    change = loss_and_slope(loss, y, score, parameter)[1] - u
+    # These three go only as far as the largest curvature between u and the slope makes safe.
+    if loss == "log_loss":
+        nearest = np.clip(0.5, *sorted([abs(u[0]), abs(u[0] + change[0])]))
+        return u + change / (1 + q * nearest * (1 - nearest))
+    if loss == "poisson":
+        return u + change / (1 + q * (y + np.maximum(u, u + change)))
+    if loss == "multinomial":
+        chances = (y > 0) + np.maximum(u, u + change)
+        return u + change / (1 + q * (change @ change) / ((change**2 / chances).sum() or 1))
+    low, high = u, u + change
+    for _ in range(60):
+        middle = (low + high) / 2
+        slope = loss_and_slope(loss, y, score - q * (middle - u), parameter)[1]
+        low, high = (middle, high) if (slope - middle) @ change > 0 else (low, middle)
+    return low
+
+
+def saga(
+    X: np.ndarray,
+    Y: np.ndarray,
+    order: Iterable[int],
+    *,
+    loss: str,
+    step: float,
+    intercept_step: float = 0.0,
+    parameter: float = 0.1,
+    l1: float = 0.0,
+    l2: float = 0.0,
+    bounds: tuple[float, float] = (-np.inf, np.inf),
+    sample_weight: np.ndarray | None = None,
+) -> Fit:
+    """SAGA on the rows in `order`. Only a row's own columns move, scaled up by their rarity."""
+    scales, stored = len(X) * _shares(X, sample_weight), np.zeros(Y.shape)
+    rates = step * len(X) / np.maximum((X != 0).sum(axis=0), 1)[:, None]
+    w, b = np.zeros((X.shape[1], Y.shape[1])), np.zeros(Y.shape[1])
+    for i in order:
+        slope = scales[i] * loss_and_slope(loss, Y[i], X[i] @ w + b, parameter)[1]
+        change = slope - stored[i]
+        moved = w - step * np.outer(X[i], change) - rates * (X.T @ stored) / len(X)
+        moved = np.clip(_soft(moved, rates * l1) / (1 + rates * l2), *bounds)
+        w = np.where(X[i, :, None] != 0, moved, w)
+        b = b - intercept_step * (change + stored.mean(axis=0))
+        stored[i] = slope
+    return w, b

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import NotFittedError
+
+from fastsgd import LinearClassifier, SGDClassifier, plot
+from tests.samples import logistic_problem
+
+pyplot.switch_backend("agg")
+
+
+def test_learning_curve_with_validation_scores():
+    X, y = logistic_problem(200, 5)
+    model = SGDClassifier(max_iter=4, tol=None).fit(X, y, X_val=X, y_val=y)
+    ax = Figure().subplots()
+    assert plot.learning_curve(model, ax=ax) is ax
+    for axes, key in zip(ax.figure.axes, ["objective", "validation_score"], strict=True):
+        assert_array_equal(axes.lines[0].get_xydata(), list(enumerate(model.history_[key], 1)))
+
+
+def test_learning_curve_makes_its_own_axes():
+    with pytest.raises(NotFittedError):
+        plot.learning_curve(LinearClassifier())
+    ax = plot.learning_curve(LinearClassifier().fit(*logistic_problem(200, 5)))
+    assert ax.get_xlabel() == "iteration" and len(ax.figure.axes) == 1
+    pyplot.close(ax.figure)
+
+
+def test_path_draws_the_weights_that_move():
+    ax = plot.path([1, 0.1, 0.5], [[0, 0, 0], [0, 2, -3], [0, 0, -1]], ax=Figure().subplots())
+    assert [line.get_label() for line in ax.lines] == ["column 2", "column 1"]
+    assert_array_equal(ax.lines[0].get_xydata(), [[0.1, -3], [0.5, -1], [1, 0]])
+    assert ax.get_xscale() == "log"
+
+
+def test_path_of_many_classes_and_columns():
+    ax = plot.path([1, 0], np.arange(6000).reshape(2, 3, 1000), ax=Figure().subplots())
+    assert len(ax.lines) == 200 and ax.lines[0].get_label() == "column 999, class 2"
+    with pytest.raises(ValueError, match="one coef_ for each alpha"):
+        plot.path([1, 2, 3], np.zeros((2, 5)))
