@@ -1,5 +1,13 @@
 """Plain NumPy twins of the algorithms: dense, eager and obvious. They are the test oracles."""
 
+from fastsgd.reference.exact import (
+    coordinate_descent,
+    gradient_descent,
+    newton,
+    normal_equations,
+    saga,
+    sdca,
+)
 from fastsgd.reference.factorized import FactorSteps, interactions
 from fastsgd.reference.kernels import gram, kernel_objective, landmark_features, pair_ascent
 from fastsgd.reference.losses import loss_and_slope, objective
@@ -10,14 +18,20 @@ __all__ = [
     "FactorSteps",
     "adagrad",
     "auto_sgd",
+    "coordinate_descent",
     "ftrl",
+    "gradient_descent",
     "gram",
     "interactions",
     "kernel_objective",
     "landmark_features",
     "loss_and_slope",
+    "newton",
+    "normal_equations",
     "objective",
     "pair_ascent",
     "polynomial_features",
+    "saga",
     "scheduled_sgd",
+    "sdca",
 ]

@@ -13,6 +13,8 @@ from fastsgd import (
     FMClassifier,
     KernelClassifier,
     KernelRegressor,
+    LinearClassifier,
+    LinearRegressor,
     PolynomialRegressor,
     SGDClassifier,
     SGDRegressor,
@@ -29,6 +31,8 @@ MODELS = [
     SGDRegressor(learning_rate="invscaling", penalty="l1", max_iter=3, tol=None, random_state=0),
     PolynomialRegressor(max_iter=3, tol=None, random_state=0),
     FMClassifier(max_iter=3, tol=None, random_state=0),
+    LinearClassifier(),
+    LinearRegressor(penalty="l1", alpha=0.01),
 ]
 
 
@@ -90,6 +94,10 @@ FORMS = {
     name: lambda name=name: getattr(sp, name)(DENSE)
     for name in ("csr_matrix", "csc_array", "coo_array", "lil_matrix", "dok_array", "bsr_array")
 }
+
+
+def trainers(model):
+    return [getattr(model, name) for name in ("fit", "partial_fit") if hasattr(model, name)]
 
 
 def outputs(model, X):
@@ -161,7 +169,7 @@ FAULTS = {
 def test_broken_matrix(fitted, fault):
     make, message = FAULTS[fault]
     expected = outputs(fitted, DENSE)
-    for method in fitted.fit, fitted.partial_fit, fitted.objective, lambda X, _: fitted.predict(X):
+    for method in *trainers(fitted), fitted.objective, lambda X, _: fitted.predict(X):
         with pytest.raises(ValueError, match=message):
             method(make(), Y)
     assert_allclose(outputs(fitted, DENSE), expected, rtol=0)
@@ -181,7 +189,7 @@ def test_broken_matrix(fitted, fault):
     ],
 )
 def test_broken_targets(fitted, y, weights, message):
-    for method in fitted.fit, fitted.partial_fit:
+    for method in trainers(fitted):
         with pytest.raises(ValueError, match=message):
             method(DENSE, y, sample_weight=weights)
 
@@ -195,7 +203,7 @@ def test_one_class():
 
 @pytest.mark.parametrize("container", [np.array, sp.csr_array])
 def test_another_width(fitted, container):
-    for method in fitted.partial_fit, lambda X, _: fitted.predict(X):
+    for method in *trainers(fitted)[1:], lambda X, _: fitted.predict(X):
         with pytest.raises(ValueError, match=r"19 features, but .* expecting 20"):
             method(container(DENSE[:, 1:]), Y)
 
