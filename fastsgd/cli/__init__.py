@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             tell(f"warning: {message}")
 
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = warn_once
             import_module(f"{__name__}.{arguments.command}").run(arguments)
         sys.stdout.flush()

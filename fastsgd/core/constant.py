@@ -12,16 +12,19 @@ SIGNS = np.array([-1.0, 1.0])
 
 
 def best_constant(
-    loss: Loss, targets: Targets, fit_intercept: bool, exact: bool = False
+    loss: Loss, targets: Targets, fit_intercept: bool, exact: bool = False, n_rows: float = 0
 ) -> tuple[np.ndarray, float]:
-    """The constant score of each output (0 without an intercept), and its mean loss."""
+    """The constant score of each output (0 without an intercept), and its mean loss.
+
+    `n_rows` is how many rows the targets stand for, if they are only a summary.
+    """
     if targets.regression:
         scores = np.array([_best_score(loss, targets, exact) if fit_intercept else 0.0])
         return scores, loss.mean(targets, scores)
 
     shares = targets.positive_shares()
     # A class that has no rows, or all of them, would put the best score at infinity.
-    least = min(0.5 / len(targets), 0.25)
+    least = min(0.5 / (n_rows or len(targets)), 0.25)
     finite = np.where(shares <= 0, least, np.where(shares >= 1, 1 - least, shares))
     if loss.name == "multinomial":
         scores = (np.log(finite) - np.log(finite).mean()) * fit_intercept

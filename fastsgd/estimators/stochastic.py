@@ -70,7 +70,7 @@ class StochasticEstimator(Estimator):
 
     def _plan(self) -> Plan:
         return Plan(
-            max_epochs=self.max_iter,
+            max_epochs=int(self.max_iter),
             sampling=self.sampling if self.shuffle else None,
             seed=self._seed,
             stopping="validation" if self.early_stopping else self.stopping,

@@ -94,7 +94,6 @@ class BlockSource(Source):
 
     def calibrate(self, learner: Learner) -> tuple[np.ndarray, float]:
         recipe = learner.recipe
-        constant, constant_loss = best_constant(recipe.loss, self.typical, recipe.fit_intercept)
         seen = dict.fromkeys(learner.statistics, 0.0)
         for block in self._in_order():
             trained = block.targets.take(block.counted)
@@ -103,6 +102,9 @@ class BlockSource(Source):
             seen = {name: total + learner.statistics[name] for name, total in seen.items()}
         if not seen["rows"]:
             raise ValueError("No row with a positive weight is left to train on.")
+        constant, constant_loss = best_constant(
+            recipe.loss, self.typical, recipe.fit_intercept, n_rows=seen["rows"]
+        )
         learner.statistics = seen | target_scales(self.typical, recipe.loss, float(constant[0]))
         return constant, constant_loss
 

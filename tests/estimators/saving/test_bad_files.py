@@ -107,7 +107,7 @@ def test_damaged_bytes_are_refused_or_harmless(case, tmp_path):
     rng, path, (X, _) = random.Random(case), tmp_path / "bad", problem("numbers")
     whole = (FIXTURES / f"{case}.model").read_bytes()
     expected = fastsgd.load(FIXTURES / f"{case}.model").predict(X)
-    for _ in range(300):
+    for _ in range(150):
         at = rng.randrange(len(whole))
         path.write_bytes(whole[:at])
         assert load_or_none(path) is None

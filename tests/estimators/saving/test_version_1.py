@@ -1,6 +1,8 @@
 """Files that the first release wrote. They are never made again: every release must read them."""
 
 import json
+import re
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
@@ -46,3 +48,17 @@ def test_fixture_opens_whole(case, tmp_path):
     assert_holds(new_tree, old_tree)
     for name, array in old_arrays.items():
         np.testing.assert_array_equal(new_arrays[name], array, strict=True)
+
+
+def test_documented_hash_gives_the_fixtures_scores():
+    page = (FIXTURES.parents[3] / "docs" / "model-files.md").read_text()
+    documented = {}
+    exec(re.search(r"```python\n(def mix.*?)```", page, re.DOTALL)[1], documented)
+    _, arrays = unpack(FIXTURES / "polynomial_hashed.model")
+    expected = json.loads((FIXTURES / "polynomial_hashed.json").read_text())
+    X, score = np.array(expected["X"]), arrays["model.intercept.npy"][0]
+    for degree in (1, 2):
+        for columns in combinations_with_replacement(range(6), degree):
+            weight = arrays["model.weights.npy"][documented["bucket"](columns, 17), 0]
+            score = score + weight * X[:, columns].prod(axis=1)
+    np.testing.assert_allclose(score, expected["scores"], rtol=1e-5)
