@@ -63,7 +63,7 @@ def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None
     layout = Layout(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
     validation = _load_validation(layout, arguments)
     if validation and isinstance(estimator, StochasticEstimator):
-        estimator.fit(X, y, X_val=validation[0], y_val=validation[1])  # type: ignore[attr-defined]
+        estimator.fit(X, y, X_val=validation[0], y_val=validation[1])
     else:
         estimator.fit(X, y)
     estimator._zero_based = zero_based

@@ -95,7 +95,7 @@ class RowCache:
     def is_intact(self) -> bool:
         n_rows, n_stored = self.marks[-1].tolist()
         sizes = [n_rows * HEADER.itemsize, n_stored * 4, n_stored * self.dtype.itemsize]
-        ascending = not self.marks[0].any() and (np.diff(self.marks, axis=0) >= 0).all()
+        ascending = not self.marks[0].any() and bool((np.diff(self.marks, axis=0) >= 0).all())
         return (
             ascending
             and sizes == [os.fstat(file.fileno()).st_size for file in self.files]

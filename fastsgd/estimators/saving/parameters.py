@@ -1,5 +1,6 @@
 """Constructor parameters as JSON. What JSON lacks is an object with one key, its type."""
 
+import sys
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -60,6 +61,8 @@ def _write(value: Any, name: str) -> Any:
 
 def _read(parent: Section, name: str, depth: int) -> Any:
     value = parent.raw(name)
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        parent.refuse(name, "fit a float")
     if not isinstance(value, list | dict):
         return value
     if not depth:

@@ -36,6 +36,7 @@ def edited(case, path, place, value):
         ("sgd_auto", "estimator", "os.system", "estimator must be one of"),
         ("sgd_auto", "estimator", "LinearClassifier", "must be a parameter of LinearClassifier"),
         ("sgd_auto", "parameters.loss", "poisson", "'loss' parameter"),
+        pytest.param("sgd_auto", "parameters.average", 10**400, "fit a float", id="huge"),
         ("sgd_auto", "input.n_features", 7, r"weights must have shape \(7, 3\), not \(6, 3\)"),
         ("sgd_auto", "input.feature_names", ["a"], "one name for each column"),
         ("sgd_auto", "labels.classes", ["a", "b"], "intercept must have shape"),
