@@ -77,13 +77,13 @@ def factor_strength(Problem problem, Statistics seen):
 
 
 cdef inline void add_norms(
-    const floating* record, int64_t count, int64_t outputs, floating per_count, double* norms
+    const floating* records, int64_t count, int64_t outputs, floating per_count, double* norms
 ) noexcept nogil:
     cdef double mean, sizes = 0, squares = 0
     cdef int64_t i, k
     for i in range(count):
         for k in range(outputs):
-            mean = record[4 * i * outputs + k] - record[(4 * i + 3) * outputs + k] * per_count
+            mean = records[4 * i * outputs + k] - records[(4 * i + 3) * outputs + k] * per_count
             sizes += fabs(mean)
             squares += mean * mean
     norms[0], norms[1] = sizes, squares

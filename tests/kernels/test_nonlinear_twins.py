@@ -8,13 +8,13 @@ from sklearn.base import is_regressor
 from sklearn.preprocessing import PolynomialFeatures
 
 from fastsgd import FMClassifier, FMRegressor, PolynomialClassifier, PolynomialRegressor, reference
+from fastsgd._kernels import nonlinear_scores
 from fastsgd.core.constant import best_constant
 from fastsgd.core.factorized import Factorized
 from fastsgd.core.losses import LOSSES
 from fastsgd.core.polynomial import Polynomial
 from fastsgd.core.rows import checked_rows
 from fastsgd.reference.polynomial import bucket, monomials
-from fastsgd._kernels import nonlinear_scores
 from tests.samples import signs, sparse_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is poor")
