@@ -9,17 +9,18 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.core.arrays import aligned_empty
 from fastsgd.core.constant import best_constant
 from fastsgd.core.kernels import Basis, Kernel
 from fastsgd.core.losses import Loss
 from fastsgd.core.regularizer import Regularizer
 from fastsgd.core.rows import Rows, full_rows, unchecked_rows
-from fastsgd.core.sums import LossSums, RowSums
+from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
+from fastsgd.solvers.exact.choice import SDCA_SMOOTH
 from fastsgd.solvers.exact.loop import Report, Solution, solve
 from fastsgd.solvers.exact.objective import Objective, Plan, Step
-from fastsgd.solvers.exact.outputs import problems, solve_outputs, solve_rows
+from fastsgd.solvers.exact.outputs import problems, solve_outputs
+from fastsgd.solvers.exact.sdca import hardness
 from fastsgd.solvers.exact.stopping import Watch
 from fastsgd.solvers.kernel.cache import GramCache
 from fastsgd.solvers.kernel.dual import DualAscent
@@ -30,6 +31,7 @@ from fastsgd.solvers.kernel.streamed import StreamedSums
 T = TypeVar("T")
 
 LARGEST_VALUE = 1e140  # Of the kernel: sums of its squares must stay finite.
+MOST_FACTORED = 2048  # Landmarks.
 FEW_CELLS = 100_000
 DUAL_BUDGET = 40  # Iterations, in `Watch`'s sense.
 
@@ -50,9 +52,14 @@ class Task:
         single = harmless and self.plan.tol >= 1e-5 and cells > FEW_CELLS
         return np.dtype(np.float32 if single else np.float64)
 
-    def objective(self, sums: LossSums, targets: Targets, narrow: bool = False) -> Objective:
+    def objective(self, sums: RowSums, targets: Targets) -> Objective:
         constant = best_constant(self.loss, targets, self.fit_intercept)
-        return Objective(sums, self.regularizer, self.fit_intercept, *constant, narrow)
+        return Objective(sums, self.regularizer, self.fit_intercept, *constant)
+
+    def solve_each(self, fit: Callable[..., Solution], targets: Targets) -> Solution:
+        return solve_outputs(
+            fit, targets, self.loss, self.regularizer, self.fit_intercept, self.plan, self.threads
+        )
 
 
 def fit_kernel(
@@ -85,31 +92,32 @@ def fit_kernel(
 
 def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets) -> Solution:
     basis, cells = landmarks.basis, rows.n_rows * landmarks.basis.count
-    read, dtype = basis.read(rows), task.feature_type(cells)
-    if (dtype.itemsize + 4) * cells <= task.cache_bytes:  # 4 for the column.
-        features = aligned_empty((rows.n_rows, basis.count), dtype)
+    read, dtype, held = basis.read(rows), task.feature_type(cells), None
+    if (dtype.itemsize + 4) * cells <= task.cache_bytes:  # Each cell has a column index too.
+        held = full_rows(landmarks.all_features(read, dtype, task.threads))
+    caches = _per_thread(task, targets, partial(FeatureCache, landmarks, read, dtype))
 
-        def fill(start: int, stop: int) -> None:
-            landmarks.features(read, np.arange(start, stop), features[start:stop])
+    def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
+        if held is None:
+            sums: RowSums = StreamedSums(caches(), own, task.loss, threads)
+        else:
+            sums = RowSums(held, own, task.loss, threads)
+        objective = task.objective(sums, own)
+        narrow = own.outputs == 1 and _hessian_pays(objective, basis.count)
+        return solve(replace(objective, narrow=narrow), basis.count, task.plan, report=report)
 
-        basis.map_blocks(fill, rows.n_rows, task.threads)
-        solution = solve_rows(
-            *(full_rows(features), targets, task.loss, task.regularizer),
-            *(task.fit_intercept, task.plan, task.threads),
-        )
-    else:
-        caches = _per_thread(task, targets, partial(FeatureCache, landmarks, read, dtype))
-
-        def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
-            sums = StreamedSums(caches(), own, task.loss, threads)
-            objective = task.objective(sums, own, narrow=own.outputs == 1)
-            return solve(objective, basis.count, task.plan, report=report)
-
-        solution = solve_outputs(
-            fit, targets, task.loss, task.regularizer, task.fit_intercept, task.plan, task.threads
-        )
+    solution = task.solve_each(fit, targets)
     solution.coefficients = landmarks.coefficients(solution.coefficients)
     return solution
+
+
+def _hessian_pays(objective: Objective, width: int) -> bool:
+    """It costs as much as dozens of passes, so an easy smooth problem is left to dual ascent."""
+    loss = objective.sums.loss
+    if not objective.l2:
+        return True  # The features' scales span many digits, too many for conjugate gradients.
+    direct = loss.name == "squared_error" or loss.traits.curvature is None
+    return width <= MOST_FACTORED and (direct or hardness(objective) > SDCA_SMOOTH)
 
 
 def _per_thread(task: Task, targets: Targets, make: Callable[[float], T]) -> Callable[[], T]:
@@ -139,9 +147,7 @@ class Exact:
             steps = self._steps(DualAscent(objective, task.kernel, self.X, caches()))
             return solve(objective, basis.count, task.plan, report=report, given=("dual", steps))
 
-        return solve_outputs(
-            fit, targets, task.loss, task.regularizer, task.fit_intercept, task.plan, task.threads
-        )
+        return task.solve_each(fit, targets)
 
     def _steps(self, ascent: DualAscent) -> Iterator[Step]:
         """Pairs crawl where the kernel's rank is low and its values large; Newton does not mind."""

@@ -9,7 +9,7 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram
-from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.arrays import aligned_empty, aligned_zeros
 from fastsgd.core.kernels import PANEL, Basis, Kernel
 from fastsgd.core.rows import Rows, unchecked_rows
 
@@ -30,6 +30,15 @@ class Landmarks:
 
     def features(self, read: Rows, chosen: np.ndarray, out: np.ndarray) -> np.ndarray:
         gram.whiten(self.basis.block(read, chosen), self._panels, out)
+        return out
+
+    def all_features(self, read: Rows, dtype: np.dtype, threads: int) -> np.ndarray:
+        out = aligned_empty((read.n_rows, self.basis.count), dtype)
+
+        def fill(start: int, stop: int) -> None:
+            self.features(read, np.arange(start, stop), out[start:stop])
+
+        self.basis.map_blocks(fill, read.n_rows, threads)
         return out
 
     def coefficients(self, weights: np.ndarray, padded: bool = False) -> np.ndarray:
