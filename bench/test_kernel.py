@@ -70,7 +70,7 @@ def test_against_nystroem(race, report, data, loss, count):
 
 
 @pytest.mark.parametrize(
-    ("case", "cache_size"), [("both held", 1024), ("default cache", 256), ("neither held", 4)]
+    ("case", "cache_size"), [("features held", 256), ("outgrows the cache", 64), ("none held", 1)]
 )
 def test_growth_in_rows(race, report, data, case, cache_size):
     X, y = data("flights")

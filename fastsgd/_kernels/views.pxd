@@ -23,6 +23,7 @@ cdef struct Matrix:
     const char* values
     int64_t offset_size, item_size, n_columns, n_stored
     int64_t value_stride  # 0 where every value is 1: all rows then read one cached run of ones.
+    int64_t column_stride  # 0 where every row is full: all then read the columns of the first.
 
 
 cdef struct Targets:
@@ -52,6 +53,7 @@ cdef inline Matrix view_matrix(object rows) except *:
         <const char*>address(values),
         rows.offsets.itemsize, rows.values.itemsize, rows.n_columns, len(rows.values),
         0 if one_hot else values.itemsize,
+        len(rows.columns) == len(rows.values),
     )
 
 
@@ -80,7 +82,7 @@ cdef inline int64_t offset_at(const Matrix* X, int64_t i) noexcept nogil:
 
 cdef inline Row stored_between(const Matrix* X, int64_t start, int64_t stop) noexcept nogil:
     cdef Row row
-    row.columns = X.columns + start
+    row.columns = X.columns + start * X.column_stride
     row.values = X.values + start * X.value_stride
     row.length = stop - start
     return row

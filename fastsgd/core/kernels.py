@@ -113,9 +113,10 @@ class Basis:
     def read(self, rows: Rows) -> Rows:
         """The rows in this basis's own columns, which is how `block` needs them."""
         if self.used is not None:
-            places = np.searchsorted(self.used, rows.columns).astype(np.int32)
-            if len(self.used):
-                places[self.used.take(places, mode="clip") != rows.columns] = len(self.used)
+            if rows.n_columns <= rows.n_stored:
+                places = _places(self.used, np.arange(rows.n_columns))[rows.columns]
+            else:
+                places = _places(self.used, rows.columns)
             rows = replace(rows, columns=places, n_columns=self.n_columns)
         return rows if self.center is None else unchecked_rows(_centred(rows.to_csr(), self.center))
 
@@ -144,6 +145,13 @@ class Basis:
 
         self.map_blocks(part, rows.n_rows, threads)
         return out
+
+
+def _places(used: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    places = np.searchsorted(used, columns).astype(np.int32)
+    if len(used):
+        places[used.take(places, mode="clip") != columns] = len(used)
+    return places
 
 
 def _row_squares(X: sp.csr_array) -> np.ndarray:

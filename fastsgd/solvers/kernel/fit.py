@@ -93,8 +93,8 @@ def fit_kernel(
 def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets) -> Solution:
     basis, cells = landmarks.basis, rows.n_rows * landmarks.basis.count
     read, dtype, held = basis.read(rows), task.feature_type(cells), None
-    if (dtype.itemsize + 4) * cells <= task.cache_bytes:  # Each cell has a column index too.
-        held = full_rows(landmarks.all_features(read, dtype, task.threads))
+    if dtype.itemsize * cells <= task.cache_bytes:
+        held = landmarks.all_features(read, dtype, task.threads)
     caches = _per_thread(task, targets, partial(FeatureCache, landmarks, read, dtype))
 
     def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:

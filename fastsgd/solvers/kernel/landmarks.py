@@ -9,9 +9,9 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram
-from fastsgd.core.arrays import aligned_empty, aligned_zeros
+from fastsgd.core.arrays import aligned_empty, aligned_zeros, inner
 from fastsgd.core.kernels import PANEL, Basis, Kernel
-from fastsgd.core.rows import Rows, unchecked_rows
+from fastsgd.core.rows import Rows, full_rows, unchecked_rows
 
 # A row is no landmark if those before it leave less than this share of its k(x, x) unexplained.
 REDUNDANT = 1e-12
@@ -32,14 +32,14 @@ class Landmarks:
         gram.whiten(self.basis.block(read, chosen), self._panels, out)
         return out
 
-    def all_features(self, read: Rows, dtype: np.dtype, threads: int) -> np.ndarray:
+    def all_features(self, read: Rows, dtype: np.dtype, threads: int) -> Rows:
         out = aligned_empty((read.n_rows, self.basis.count), dtype)
 
-        def fill(start: int, stop: int) -> None:
-            self.features(read, np.arange(start, stop), out[start:stop])
+        def fill(start: int, stop: int) -> float:
+            block = self.features(read, np.arange(start, stop), out[start:stop])
+            return inner(block, block)
 
-        self.basis.map_blocks(fill, read.n_rows, threads)
-        return out
+        return full_rows(out, sum(self.basis.map_blocks(fill, read.n_rows, threads)))
 
     def coefficients(self, weights: np.ndarray, padded: bool = False) -> np.ndarray:
         """From weights with the intercepts last, to the same for the landmarks."""
