@@ -21,7 +21,9 @@ def versus(ours, peer):
 
 
 def fitter(X, y, loss="hinge", **params):
-    return lambda seed: KernelClassifier(loss, alpha=1 / len(y), random_state=seed, **params).fit(X, y)
+    return lambda seed: KernelClassifier(loss, alpha=1 / len(y), random_state=seed, **params).fit(
+        X, y
+    )
 
 
 def test_exact_on_letter(race, report, data):
@@ -29,7 +31,9 @@ def test_exact_on_letter(race, report, data):
     scaler = StandardScaler().fit(X.toarray())
     X, X_test = scaler.transform(X.toarray()), scaler.transform(X_test.toarray())
     runs = race(
-        lambda seed: KernelClassifier(alpha=0.1 / len(y), random_state=seed).fit(X, y).predict(X_test),
+        lambda seed: (
+            KernelClassifier(alpha=0.1 / len(y), random_state=seed).fit(X, y).predict(X_test)
+        ),
         lambda _: SVC(C=10).fit(X, y).predict(X_test),
         judge=lambda predicted: (predicted == y_test).mean(),
     )
@@ -41,7 +45,9 @@ def test_against_svc_on_a9a(race, report, data, svc_on_a9a, n_components):
     (X, y), test = data("a9a"), data("a9a", part="test")
     fit = fitter(X, y, n_components=n_components)
     (ours,) = race(fit, judge=lambda model: model.score(*test), seeds=None if n_components else 1)
-    group = "landmark rbf against SVC (target 30x, 0.849)" if n_components else "exact rbf against SVC"
+    group = (
+        "landmark rbf against SVC (target 30x, 0.849)" if n_components else "exact rbf against SVC"
+    )
     report(group, "a9a", *versus(ours, svc_on_a9a))
 
 
@@ -64,7 +70,9 @@ def test_against_nystroem(race, report, data, loss, count):
         features = Nystroem(gamma=gamma, n_components=count, random_state=seed)
         return make_pipeline(features, LinearSVC(loss=loss, random_state=seed)).fit(X, y)
 
-    runs = race(fitter(X, y, loss, n_components=count), peer, judge=lambda model: model.score(*test))
+    runs = race(
+        fitter(X, y, loss, n_components=count), peer, judge=lambda model: model.score(*test)
+    )
     group = "landmark rbf against Nystroem + LinearSVC (target 3x, 0.849)"
     report(group, f"a9a {loss}, {count} landmarks", *versus(*runs))
 
@@ -74,11 +82,15 @@ def test_against_nystroem(race, report, data, loss, count):
 )
 def test_growth_in_rows(race, report, data, case, cache_size):
     X, y = data("flights")
-    fits = [fitter(X[:n], y[:n], n_components=256, cache_size=cache_size) for n in (260_000, 26_000)]
+    # Unbalanced, the hinge's optimum here is next to a constant, with most rows on its kink.
+    params = {"n_components": 256, "cache_size": cache_size, "class_weight": "balanced"}
+    fits = [fitter(X[:n], y[:n], **params) for n in (260_000, 26_000)]
     many, few = race(*fits, seeds=3)
     tracemalloc.start()
     fits[0](0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    note = f"{many.seconds / few.seconds:.1f} times the time ({many.seconds:.2f} s), {peak >> 20} MiB"
+    note = (
+        f"{many.seconds / few.seconds:.1f} times the time ({many.seconds:.2f} s), {peak >> 20} MiB"
+    )
     report("landmark rbf, 10x the rows (target: linear)", f"flights, {case}", None, note)

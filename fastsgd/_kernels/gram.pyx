@@ -44,7 +44,9 @@ def fill(basis, rows, chosen, out, slots=None, factors=None, totals=None):
             for r in range(size):
                 group[r] = row_at(&X, numbers[first + r])
                 destinations[r] = values + B.padded * (places[first + r] if places else first + r)
-            X.ops.gram.fill(B, group, size, destinations, weights + first if weights else NULL, sums)
+            X.ops.gram.fill(
+                B, group, size, destinations, weights + first if weights else NULL, sums
+            )
             first += size
 
 

@@ -1,8 +1,8 @@
 """Dual ascent by pairs of rows, within one working set.
 
 Row i has the slope u and the coefficient -reach * u. It wants its score where the loss has that
-slope, which is a range if the loss is straight there. A step moves some coefficient from a row whose
-score is too high to one whose score is too low, so their sum stays 0 and the intercept stays free.
+slope, which is a range if the loss is straight there. A step moves some coefficient from a row
+whose score is too high to one whose score is too low. Their sum stays 0, so the intercept is free.
 """
 
 from libc.math cimport INFINITY, fabs, log
@@ -146,7 +146,9 @@ def ascend(
     cdef const double* K = <const double*>address(gram)
     cdef double* scores = <double*>address(state, True)
     cdef int64_t count = len(members), padded = state.shape[1], i, j, k, steps = 0
-    cdef Wants wants = Wants(padded, scores, scores + padded, scores + 2 * padded, scores + 3 * padded)
+    cdef Wants wants = Wants(
+        padded, scores, scores + padded, scores + 2 * padded, scores + 3 * padded
+    )
     cdef Choice up, down
     cdef double step, distance, enough = 0
     cdef Member* raised

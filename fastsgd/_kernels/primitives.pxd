@@ -61,7 +61,9 @@ cdef extern from "simd/table.h" nogil:
 
     ctypedef struct GramPrimitives:
         void (*fill)(Basis, const Row*, int64_t, double**, const double*, double*) noexcept nogil
-        void (*whiten)(const double*, int64_t, int64_t, const double*, int64_t, void*) noexcept nogil
+        void (*whiten)(
+            const double*, int64_t, int64_t, const double*, int64_t, void*
+        ) noexcept nogil
         void (*combine)(const double*, double, int64_t, double*) noexcept nogil
         Choice (*shift)(Wants, const double*, const double*, double) noexcept nogil
         Choice (*partner)(Wants, const double*, int64_t) noexcept nogil

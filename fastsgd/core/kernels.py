@@ -18,7 +18,7 @@ T = TypeVar("T")
 KERNELS = tuple(gram.KINDS)
 PANEL = gram.PANEL_ROWS
 BLOCK_VALUES = 1 << 16  # Kernel values that are worked on at a time.
-# A basis is stored dense up to this many cells for each non-zero, which is as far as that is faster.
+# A basis is stored dense up to this many cells for each non-zero, beyond which it is slower.
 MOST_CELLS = 16
 FAR = 100.0  # gamma |x|^2 at which rbf has lost two digits.
 
@@ -99,7 +99,9 @@ class Basis:
         if width * count > MOST_CELLS * X.nnz:
             by_column = X.tocsc()
             offsets, members = by_column.indptr.astype(np.int64), by_column.indices.astype(np.int32)
-            return cls(kernel, count, width, squares, by_column.data, offsets, members, used, center)
+            return cls(
+                kernel, count, width, squares, by_column.data, offsets, members, used, center
+            )
         panels = aligned_zeros((padded // PANEL, width, PANEL))
         numbers, lengths = np.arange(count), np.diff(X.indptr)
         starts = np.repeat(numbers // PANEL * (width * PANEL) + numbers % PANEL, lengths)
@@ -121,7 +123,7 @@ class Basis:
         return rows if self.center is None else unchecked_rows(_centred(rows.to_csr(), self.center))
 
     def block(self, read: Rows, chosen: np.ndarray) -> np.ndarray:
-        """Kernel values, chosen rows x `padded`. Those past `count` are finite, and mean nothing."""
+        """Kernel values, chosen rows x `padded`. Those past `count` are finite filler."""
         out = aligned_empty((len(chosen), self.padded))
         gram.fill(self, read, np.ascontiguousarray(chosen, np.int64), out)
         return out

@@ -53,7 +53,12 @@ def kernel_objective(
 
 
 def pair_ascent(
-    K: np.ndarray, y: np.ndarray, reach: np.ndarray, steps: int, loss: str = "hinge", start: np.ndarray | float = 0.0
+    K: np.ndarray,
+    y: np.ndarray,
+    reach: np.ndarray,
+    steps: int,
+    loss: str = "hinge",
+    start: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """The coefficients after some steps of dual ascent by pairs, from 0, with a free intercept.
 

@@ -132,6 +132,13 @@ def test_a_refused_fit_leaves_the_model(params, message):
     assert_array_equal(model.decision_function(X), expected)
 
 
+@SIZES
+def test_structure_lost_to_rounding_is_reported(n_components):
+    X, y = plane(100)
+    with pytest.warns(ConvergenceWarning, match="rounding may hide"):
+        KernelRegressor(kernel="linear", n_components=n_components).fit(X + 1e7, y)
+
+
 def test_too_many_landmarks():
     X, y = plane(20_001)
     with pytest.raises(ValueError, match="above the limit"):
@@ -150,7 +157,9 @@ def test_overflow_in_predict_names_the_row():
 def test_the_seed_picks_the_landmarks():
     X, y = plane(200)
     seeds = [None, None, 1, np.random.RandomState(1)]
-    picks = [tuple(KernelRegressor(n_components=9, random_state=s).fit(X, y).support_) for s in seeds]
+    picks = [
+        tuple(KernelRegressor(n_components=9, random_state=s).fit(X, y).support_) for s in seeds
+    ]
     assert picks[0] == picks[1] and len(set(picks)) == 3
 
 

@@ -9,7 +9,14 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
-from fastsgd import KernelClassifier, KernelRegressor, LinearClassifier, LinearRegressor, SGDClassifier, SGDRegressor
+from fastsgd import (
+    KernelClassifier,
+    KernelRegressor,
+    LinearClassifier,
+    LinearRegressor,
+    SGDClassifier,
+    SGDRegressor,
+)
 
 RNG = np.random.default_rng(0)
 DENSE = RNG.integers(0, 4, (60, 20)) * (RNG.random((60, 20)) < 0.5) * 1.0

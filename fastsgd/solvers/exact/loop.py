@@ -45,7 +45,9 @@ def solve(
 
     `given` is the name and the steps of a solver to follow in place of those of the plan.
     """
-    solution = Solution(np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant]))
+    solution = Solution(
+        np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant])
+    )
     solution.coefficients[:-1] = objective.regularizer.project(solution.coefficients[:-1])
     _require_finite(objective.constant_loss, solution.coefficients)
     names = [given[0]] if given else course(objective) if plan.solver == "auto" else [plan.solver]
@@ -56,7 +58,11 @@ def solve(
 
     for name in names:
         start = None if given else _start(objective, name, solution.coefficients, warm)
-        steps = given[1] if given else _steps(name, objective, start, plan, judge if warm is not None else None)
+        steps = (
+            given[1]
+            if given
+            else _steps(name, objective, start, plan, judge if warm is not None else None)
+        )
         watch = Watch(plan.tol, np.inf if name == names[-1] else BUDGETS[name])
         solution.solvers.append(name)
         for step in steps:
@@ -108,7 +114,11 @@ def _has_separated(objective: Objective, step: Step, least_share: float) -> bool
     regularizer = objective.regularizer
     if regularizer.confines or objective.sums.loss.name not in ("log_loss", "multinomial"):
         return False
-    if step.state is None or step.state.mistakes or step.value > least_share * objective.constant_loss:
+    if (
+        step.state is None
+        or step.state.mistakes
+        or step.value > least_share * objective.constant_loss
+    ):
         return False
     farther = 1e6 * step.coefficients[:-1]
     return np.array_equal(regularizer.project(farther), farther)

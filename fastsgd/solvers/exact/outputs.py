@@ -49,7 +49,9 @@ def solve_rows(
     shared = columns or Columns(rows)
 
     def fit(own: Targets, kept: np.ndarray, threads: int, report: Report) -> Solution:
-        direct = loss.name == "squared_error" and (plan.solver == "normal" or not regularizer.penalty.l2)
+        direct = loss.name == "squared_error" and (
+            plan.solver == "normal" or not regularizer.penalty.l2
+        )
         objective = Objective(
             RowSums(rows, own, loss, threads, shared),
             regularizer,

@@ -87,8 +87,8 @@ class DualAscent:
             self._fill_gram(chosen)
         self.state[0, : self.size] = self.scores[chosen]
         self.intercept = pairs.ascend(
-            *(self.data.loss.for_kernel(), self.floor),
-            *(self.objective.fit_intercept, self.gram, members, self.state),
+            self.data.loss.for_kernel(), self.floor,
+            self.objective.fit_intercept, self.gram, members, self.state,
             WHOLE_SHARE if whole else ROUND_SHARE,
             50_000 if whole else 20 * self.size,
         )
@@ -120,6 +120,9 @@ class DualAscent:
             penalty = self.objective.l2 / 2 * inner(coefficients, self.scores)
             value = data.loss.mean(data.targets, self.scores[:, None] + self.intercept) + penalty
         bound = data.height(self.slopes[:, None]) / data.total_weight - penalty
-        if not coefficients.any() and self.ranges[0].max() <= self.intercept <= self.ranges[1].min():
+        if (
+            not coefficients.any()
+            and self.ranges[0].max() <= self.intercept <= self.ranges[1].min()
+        ):
             bound = value  # The constant model is the best, though its optimum may be at infinity.
         return Step(np.append(coefficients, self.intercept)[:, None], value, bound=max(bound, 0.0))

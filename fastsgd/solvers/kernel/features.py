@@ -17,7 +17,9 @@ class FeatureCache:
     Rows that find no slot pass through a batch of spare ones at the end.
     """
 
-    def __init__(self, landmarks: Landmarks, read: Rows, dtype: np.dtype, most_bytes: float) -> None:
+    def __init__(
+        self, landmarks: Landmarks, read: Rows, dtype: np.dtype, most_bytes: float
+    ) -> None:
         self.landmarks, self.read, width = landmarks, read, landmarks.basis.count
         self.batch = min(BATCH_BLOCKS * landmarks.basis.block_rows, read.n_rows)
         self._lasting = int(min(most_bytes // (dtype.itemsize * width + SLOT_BYTES), read.n_rows))

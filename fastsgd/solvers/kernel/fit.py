@@ -13,7 +13,7 @@ from fastsgd.core.constant import best_constant
 from fastsgd.core.kernels import Basis, Kernel
 from fastsgd.core.losses import Loss
 from fastsgd.core.regularizer import Regularizer
-from fastsgd.core.rows import Rows, full_rows, unchecked_rows
+from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.solvers.exact.choice import SDCA_SMOOTH
@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 LARGEST_VALUE = 1e140  # Of the kernel: sums of its squares must stay finite.
 MOST_FACTORED = 2048  # Landmarks.
+RESOLVED = 1e-14  # The least alpha, over a typical k(x, x), at which the gap can be trusted.
 FEW_CELLS = 100_000
 DUAL_BUDGET = 40  # Iterations, in `Watch`'s sense.
 
@@ -67,8 +68,23 @@ def fit_kernel(
 ) -> tuple[np.ndarray, Solution]:
     """The numbers of some rows, and a solution with a coefficient for each of them."""
     X, counted = rows.to_csr(), targets.counted_rows()
-    if not (allowed := task.kernel.diagonal(X)[counted] < LARGEST_VALUE).all():
+    diagonal = task.kernel.diagonal(X)[counted]
+    if not (allowed := diagonal < LARGEST_VALUE).all():
         raise task.kernel.overflow(counted[allowed.argmin()])
+    numbers, solution = _fit(task, X, rows, targets, n_components)
+    typical, l2 = float(np.median(diagonal)), task.regularizer.penalty.l2
+    if 0 < l2 < RESOLVED * typical:
+        solution.complaint = (
+            f"The kernel's values are about {typical:.0e}, so against alpha={l2:g} rounding may "
+            "hide structure that the optimum would use. Centre and scale X, or raise alpha."
+        )
+    return numbers, solution
+
+
+def _fit(
+    task: Task, X: sp.csr_array, rows: Rows, targets: Targets, n_components: int | None
+) -> tuple[np.ndarray, Solution]:
+    counted = targets.counted_rows()
     # Sorted rows would make poor landmarks, and poor working sets while all are equally urgent.
     order = np.random.default_rng(task.plan.seed).permutation(counted)
     if n_components is not None:

@@ -19,7 +19,9 @@ PIVOTS_AT_ONCE = 256
 
 
 class Landmarks:
-    def __init__(self, kernel: Kernel, X: sp.csr_array, numbers: np.ndarray, upper: np.ndarray) -> None:
+    def __init__(
+        self, kernel: Kernel, X: sp.csr_array, numbers: np.ndarray, upper: np.ndarray
+    ) -> None:
         """`upper` is inv(L)' for the rows of X that have these numbers."""
         self.numbers, self.basis = numbers, Basis.of(kernel, X[numbers])
         padded, self._upper = self.basis.padded, upper
@@ -48,7 +50,9 @@ class Landmarks:
 
     def gradient(self, of_coefficients: np.ndarray) -> np.ndarray:
         """From a gradient in the coefficients, padded or not, to that in the weights."""
-        return np.vstack([self._upper.T @ of_coefficients[: len(self._upper)], of_coefficients[-1:]])
+        return np.vstack(
+            [self._upper.T @ of_coefficients[: len(self._upper)], of_coefficients[-1:]]
+        )
 
 
 def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:

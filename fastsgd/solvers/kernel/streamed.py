@@ -36,7 +36,9 @@ class StreamedSums(RowSums):
         super().__init__(sizes, targets, loss, threads)
         # Dual ascent runs on the cache's slots, so what belongs to a row is put in its slot too.
         count, weighted = cache.rows.n_rows, targets.weights is not None
-        slotted = replace(targets, values=np.zeros(count), weights=np.zeros(count) if weighted else None)
+        slotted = replace(
+            targets, values=np.zeros(count), weights=np.zeros(count) if weighted else None
+        )
         self._slotted = RowSums(cache.rows, slotted, loss)
         self._records = np.zeros((count, targets.outputs + 1))
 
@@ -56,7 +58,10 @@ class StreamedSums(RowSums):
             return Evaluation(self._landmarks.gradient(gradient), *rest)
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
-        turned, curvatures = self._landmarks.coefficients(direction, padded=True), self._per_row(at)[1]
+        turned, curvatures = (
+            self._landmarks.coefficients(direction, padded=True),
+            self._per_row(at)[1],
+        )
 
         def part(chosen: np.ndarray) -> Sums:
             block = self._on_values(chosen)
