@@ -123,10 +123,10 @@ def ridge(alpha: float, n: int) -> dict[str, Peer]:
 
 def lasso(alpha: float, n: int) -> dict[str, Peer]:
     return {
-        "scikit-learn": lambda effort, seed: linear_model.Lasso(alpha, max_iter=effort, tol=NEVER),
-        "skglm": glm("Lasso", alpha, p0=500),
-        "snapml": snap("LinearRegression", n * alpha, penalty="l1", dual=False),
         "cyanure": cyan("Regression", alpha, penalty="l1"),
+        "snapml": snap("LinearRegression", n * alpha, penalty="l1", dual=False),
+        "skglm": glm("Lasso", alpha, p0=500),
+        "scikit-learn": lambda effort, seed: linear_model.Lasso(alpha, max_iter=effort, tol=NEVER),
     }
 
 

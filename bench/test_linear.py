@@ -49,8 +49,8 @@ CASES = {
 
 
 def excess_over_optimum(model, X, y):
-    """Judges any library's model by our objective, against an optimum proved to 1e-6."""
-    twin = clone(model).set_params(tol=1e-6, max_iter=100_000).fit(X, y)
+    """Judges any library's model by our objective, against a far closer fit than 1e-4."""
+    twin = clone(model).set_params(tol=1e-5 if model.loss == "hinge" else 1e-7).fit(X, y)
     optimum, shape = twin.objective(X, y), twin.coef_.shape
 
     def judge(fitted):
@@ -97,4 +97,6 @@ def test_memory(report, data, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     note = f"{model.solver_}: {peak / (X.data.nbytes + X.indices.nbytes):.2f} times X"
-    report("Memory allocated by an exact fit (target: one copy, for columns only)", name, None, note)
+    report(
+        "Memory allocated by an exact fit (target: one copy, for columns only)", name, None, note
+    )

@@ -11,7 +11,9 @@ SEARCHED_ROWS = 20_000  # Enough for a starting point, where a search needs many
 SIGNS = np.array([-1.0, 1.0])
 
 
-def best_constant(loss: Loss, targets: Targets, fit_intercept: bool, exact: bool = False) -> tuple[np.ndarray, float]:
+def best_constant(
+    loss: Loss, targets: Targets, fit_intercept: bool, exact: bool = False
+) -> tuple[np.ndarray, float]:
     """The constant score of each output (0 without an intercept), and its mean loss."""
     if targets.regression:
         scores = np.array([_best_score(loss, targets, exact) if fit_intercept else 0.0])

@@ -111,7 +111,11 @@ def _checked_bounds(bounds: Any, n_columns: int | None) -> Bounds | None:
     if low.ndim != 1 or len(low) not in (1, n_columns or len(low)):
         raise ValueError(
             "Each side of bounds must be None, a number, or one number for each column. "
-            + (f"It has {len(low)}, but X has {n_columns} columns." if n_columns else f"Got {bounds!r}.")
+            + (
+                f"It has {len(low)}, but X has {n_columns} columns."
+                if n_columns
+                else f"Got {bounds!r}."
+            )
         )
     if not ((low <= high) & (low < np.inf) & (high > -np.inf)).all():
         raise ValueError(f"bounds needs low <= high, with a finite number between. Got {bounds!r}.")

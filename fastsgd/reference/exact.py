@@ -89,7 +89,9 @@ def newton(
         hessian = np.array([gradient(point + e) - gradient(point - e) for e in nudges]) / 2e-6
         step = np.linalg.solve(hessian + 1e-6 * np.eye(point.size), -gradient(point))
         # Shorten the step until it ends about where the objective stops falling.
-        while gradient(point + step.reshape(point.shape)) @ step > 0.1 * abs(gradient(point) @ step):
+        while gradient(point + step.reshape(point.shape)) @ step > 0.1 * abs(
+            gradient(point) @ step
+        ):
             step /= 2
         point = point + step.reshape(point.shape)
     return point[:-1], point[-1]

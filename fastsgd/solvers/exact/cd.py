@@ -1,6 +1,5 @@
 """Proximal Newton steps, each found by coordinate descent on a working set of columns."""
 
-import itertools
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from fastsgd._kernels import cd as kernel
 from fastsgd.core.arrays import inner
+from fastsgd.core.columns import Columns
 from fastsgd.core.regularizer import Regularizer
 from fastsgd.core.sums import RowSums
 from fastsgd.core.threads import slices
-from fastsgd.core.columns import Columns
 from fastsgd.solvers.exact.face import settle
 from fastsgd.solvers.exact.metric import TINY, least_mass, spread
 from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
@@ -22,14 +21,16 @@ FETCH = 0.7  # Columns whose gradient is this share of l1 may soon be needed too
 MEMORY = 5  # Sweeps between extrapolations.
 ENOUGH = 0.05  # A model is solved when a sweep moves this much less than the first.
 MOST_HALVINGS = 60
+LEAST_PRODUCTS, MOST_PRODUCTS = 10, 200  # For each Newton step of `settle`; doubles with use.
 
 
 def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
     data = objective.sums
     assert isinstance(data, RowSums)
     columns = data.columns
-    for count in itertools.count(1):
-        crawling = len(objective.constant) > 1 and count > 3  # Models leave out other outputs.
+    gain, products = np.inf, LEAST_PRODUCTS
+    while True:
+        crawling = False
         target, curvatures = state.coefficients.copy(), data.curvatures(state.point)
         for k, working in enumerate(_working_sets(objective, state, columns)):
             model = Model(objective, state, columns, working, k, curvatures[:, k])
@@ -39,8 +40,11 @@ def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
         if target.shape[1] > 1:
             target[:-1] = _cheapest_shift(objective.regularizer, target[:-1])
         new = _backtrack(objective, state, target)
+        if new and target.shape[1] > 1:  # Each model leaves out the other outputs.
+            earlier, gain = gain, state.smoothed - new.smoothed
+            crawling |= gain > 0.5 * earlier or gain < 1e-9 * new.smoothed
         if new and crawling:
-            new = settle(objective, new)
+            new, products = settle(objective, new, products), min(2 * products, MOST_PRODUCTS)
         yield Step.at(new or state)
         if new is None:
             return
@@ -146,7 +150,9 @@ class Model:
             for end, side in zip(last, (weights, changes), strict=True)
         )
         allowed = (self.low <= mixed[0]).all() and (mixed[0] <= self.high).all()
-        return (mixed[0], mixed[1]) if allowed and self._value(*mixed) < self._value(*last) else last
+        return (
+            (mixed[0], mixed[1]) if allowed and self._value(*mixed) < self._value(*last) else last
+        )
 
     def _value(self, weights: np.ndarray, changes: np.ndarray) -> float:
         scores = changes[:-1]

@@ -11,15 +11,14 @@ from fastsgd.solvers.exact.linear_system import LOSS_SHARE, solve_roughly
 from fastsgd.solvers.exact.metric import Metric
 from fastsgd.solvers.exact.objective import Objective, State
 
-MOST_PRODUCTS = 200
 MOST_FACES = 8
 
 
-def settle(objective: Objective, state: State) -> State:
+def settle(objective: Objective, state: State, products: int) -> State:
     """A state that is no higher. Weights that reach an edge stay there, and the rest go on."""
     metric = Metric.at(objective, state, LOSS_SHARE)
     for _ in range(MOST_FACES):
-        new, blocked = _step(objective, state, metric)
+        new, blocked = _step(objective, state, metric, products)
         if not new.smoothed < state.smoothed:
             break
         state = new
@@ -28,7 +27,7 @@ def settle(objective: Objective, state: State) -> State:
     return state
 
 
-def _step(objective: Objective, state: State, metric: Metric) -> tuple[State, bool]:
+def _step(objective: Objective, state: State, metric: Metric, products: int) -> tuple[State, bool]:
     start, weights = state.coefficients, state.coefficients[:-1]
     low, high = objective.regularizer.bounds or (-np.inf, np.inf)
     if objective.l1:
@@ -38,7 +37,7 @@ def _step(objective: Objective, state: State, metric: Metric) -> tuple[State, bo
     gradient[:-1] += objective.l1 * np.sign(weights)
     curvatures[:-1][(weights <= low) | (weights >= high)] = np.inf
     held = replace(metric, curvatures=curvatures)
-    direction = solve_roughly(objective, state._replace(gradient=gradient), held, 0.01, MOST_PRODUCTS)
+    direction = solve_roughly(objective, state._replace(gradient=gradient), held, 0.01, products)
 
     moves = direction[:-1]
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

@@ -39,7 +39,9 @@ def solve(
     report: Callable[[float, float], None] = lambda value, distance: None,
 ) -> Solution:
     """Minimise from the constant model, or from the coefficients `warm` if they are better."""
-    solution = Solution(np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant]))
+    solution = Solution(
+        np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant])
+    )
     solution.coefficients[:-1] = objective.regularizer.project(solution.coefficients[:-1])
     _require_finite(objective.constant_loss, solution.coefficients)
     names = course(objective) if plan.solver == "auto" else [plan.solver]
@@ -101,7 +103,11 @@ def _has_separated(objective: Objective, step: Step, least_share: float) -> bool
     regularizer = objective.regularizer
     if regularizer.confines or objective.sums.loss.name not in ("log_loss", "multinomial"):
         return False
-    if step.state is None or step.state.mistakes or step.value > least_share * objective.constant_loss:
+    if (
+        step.state is None
+        or step.state.mistakes
+        or step.value > least_share * objective.constant_loss
+    ):
         return False
     farther = 1e6 * step.coefficients[:-1]
     return np.array_equal(regularizer.project(farther), farther)

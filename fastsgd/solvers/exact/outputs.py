@@ -54,7 +54,9 @@ def solve_rows(
         own, kept = one_problem(targets, loss, k), np.array([k])
         if loss.name == "multinomial":
             own, kept = _without_absent_classes(own, fit_intercept)
-        direct = loss.name == "squared_error" and (plan.solver == "normal" or not regularizer.penalty.l2)
+        direct = loss.name == "squared_error" and (
+            plan.solver == "normal" or not regularizer.penalty.l2
+        )
         objective = Objective(
             RowSums(rows, own, loss, threads // workers, columns),
             regularizer,

@@ -22,7 +22,7 @@ from fastsgd.solvers.order import shuffle_runs
 BIAS_SHARE = 0.03  # The squared value of the constant column, over that of a typical row.
 # The hardness that the anchor leaves, and how its strength fades with each pass. With more
 # columns than rows, many directions are so flat that a lasting anchor would hold them back.
-TALL, WIDE = (0.6, 0.99), (1.0, 0.85)
+TALL, TALL_KINKED, WIDE = (0.6, 0.99), (0.6, 0.9995), (1.0, 0.85)
 RUN_VALUES, LONGEST_RUN, LEAST_RUNS = 512, 16, 4096  # Rows that stay together in a shuffle.
 SNAPSHOTS = 8  # The iterates that are averaged, over the second half of a pass.
 MARGIN = 1.5  # The leeway, in typical violations, that counts as settled.
@@ -65,7 +65,7 @@ class Ascent:
         self.records = aligned_zeros((rows.n_rows, targets.outputs + 1))
         self.sums, self.centers = aligned_zeros(self.data.shape), objective.constant.copy()
         self.kinked, tall = loss.traits.curvature is None, rows.n_rows > rows.n_columns
-        eased, self.fade = TALL if tall else WIDE
+        eased, self.fade = (TALL_KINKED if self.kinked else TALL) if tall else WIDE
         self.anchor: np.ndarray | float = 0.0
         self.tie = objective.l2 * max(hardness(objective) / eased - 1, 0.0)
         if not tall and (self.kinked or targets.outputs > 1):
