@@ -65,7 +65,8 @@ def run(
                 for k in range(outputs):
                     j = row.columns[at] * outputs + k
                     moved = w[j] - settings.step * change[k] * x - rate * mean[j]
-                    w[j] = min(max(soft(moved, rate * settings.l1) * decay, column.low), column.high)
+                    moved = soft(moved, rate * settings.l1) * decay
+                    w[j] = min(max(moved, column.low), column.high)
                     mean[j] += change[k] * x * share
 
 

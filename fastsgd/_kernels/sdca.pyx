@@ -149,7 +149,9 @@ def run(
             elif outputs == 1:
                 new[0] = poisson_step(&loss, y[0], p[0], u[0], q, weight, &tally)
             else:
-                multinomial_step(&loss, y, p, u, outputs, q, weight, settings.relaxation, &tally, new)
+                multinomial_step(
+                    &loss, y, p, u, outputs, q, weight, settings.relaxation, &tally, new
+                )
 
             for k in range(outputs):
                 p[k] = (u[k] - new[k]) * (weight * settings.reach)

@@ -133,7 +133,7 @@ def hessian_product(rows, curvatures, direction, int64_t start, int64_t stop, ou
 def moments(rows, curvatures, int64_t start, int64_t stop, out):
     """For each column and output, the sums of h x and of h x^2, side by side."""
     cdef Matrix X = view_matrix(rows)
-    cdef int64_t outputs = curvatures.shape[1], i, at, k
+    cdef int64_t outputs = curvatures.shape[1], i, at, k, column
     cdef const double* h = <const double*>address(curvatures) + start * outputs
     cdef double* sums = <double*>address(out, True)
     cdef double* record
@@ -145,7 +145,8 @@ def moments(rows, curvatures, int64_t start, int64_t stop, out):
             if outputs > 1 or h[0] != 0:
                 for at in range(row.length + 1):
                     x = value_at(&X, row, at) if at < row.length else 1.0
-                    record = sums + 2 * outputs * (row.columns[at] if at < row.length else X.n_columns)
+                    column = row.columns[at] if at < row.length else X.n_columns
+                    record = sums + 2 * outputs * column
                     for k in range(outputs):
                         record[2 * k] += h[k] * x
                         record[2 * k + 1] += h[k] * x * x

@@ -69,7 +69,7 @@ class Regularizer:
             if not l2:
                 prices = prices + 2 * curvature * self.radius
             excess, allowance = soft(excess, prices), float(prices.sum()) * self.radius
-            l1 = l1 + prices  # type: ignore[assignment]
+            l1 = l1 + prices
         if self.bounds is None:
             unbounded = np.inf if not l2 and excess.any() else 0.0
             return allowance + (inner(excess, excess) / (2 * l2) if l2 else unbounded)

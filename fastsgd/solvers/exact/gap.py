@@ -18,7 +18,7 @@ def plane_bound(objective: Objective, height: float, pull: np.ndarray) -> float:
 
 
 def levelling_scales(flows: np.ndarray, tilt: np.ndarray) -> np.ndarray | None:
-    """Scales from 0 to 1 for the groups of rows that take `tilt` out of the intercepts' gradient."""
+    """A scale from 0 to 1 for each group, to take `tilt` out of the intercepts' gradient."""
     if flows.shape[1] == 1:
         group = int(tilt[0] > 0)
         if abs(tilt[0]) > abs(flows[group, 0]):
