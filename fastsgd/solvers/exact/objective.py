@@ -71,9 +71,17 @@ class Objective:
         return self.regularizer.penalty.l2
 
     def relative(self, distance: float, to: float) -> float:
-        rounding = ROUNDING * float(np.abs(self.constant).max())  # All that a constant y leaves.
-        rounding **= 1 if self.sums.loss.traits.curvature in (None, np.inf) else 2
-        return max(distance, 0.0) / max(to, FLOOR * self.constant_loss, 1e6 * rounding, 1e-300)
+        return max(distance, 0.0) / max(to, self._floor())
+
+    def _floor(self) -> float:
+        loss, size = self.sums.loss, float(np.abs(self.constant).max())
+        noise = 1e-15 * size * (float(np.exp(self.constant[0])) if loss.name == "poisson" else 1.0)
+        if loss.traits.curvature not in (None, np.inf):
+            noise *= noise
+        # A constant y leaves a loss that is all rounding error.
+        return max(
+            FLOOR * self.constant_loss if self.constant_loss > noise else 1e8 * noise, 1e-300
+        )
 
     def at(self, coefficients: np.ndarray, smoothing: float = 0.0) -> State:
         point, weights = Point(np.ascontiguousarray(coefficients), smoothing), coefficients[:-1]
