@@ -2,46 +2,58 @@
 
 import numpy as np
 
-from fastsgd.core.rows import Rows
+from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.rows import Rows, full_rows
 from fastsgd.solvers.kernel.landmarks import Landmarks
+
+BATCH_BLOCKS = 8
+SLOT_BYTES = 72  # What a slot costs beside its features, here and in the solver.
 
 
 class FeatureCache:
-    """For one thread's use. Passes come round in turn, so the oldest row is the worst to evict:
-    a row only loses its place once the solver has set it aside.
+    """For one thread's use. A row only loses its slot once the solver has set it aside.
+
+    Passes come round in turn, so the row that was used longest ago is the worst one to evict.
+    Rows that find no slot pass through a batch of spare ones at the end.
     """
 
-    def __init__(self, landmarks: Landmarks, read: Rows, dtype: np.dtype, most_bytes: float) -> None:
+    def __init__(
+        self, landmarks: Landmarks, read: Rows, dtype: np.dtype, most_bytes: float
+    ) -> None:
         self.landmarks, self.read, width = landmarks, read, landmarks.basis.count
-        capacity = int(min(max(most_bytes // (dtype.itemsize * width + 9), 1), read.n_rows))
-        self._stored = np.zeros((capacity, width), dtype)
+        self.batch = min(BATCH_BLOCKS * landmarks.basis.block_rows, read.n_rows)
+        self._lasting = int(min(most_bytes // (dtype.itemsize * width + SLOT_BYTES), read.n_rows))
+        count = self._lasting + self.batch
+        self._stored = aligned_zeros((count, width), dtype)
+        self.rows = full_rows(self._stored)
         self._slot_of = np.full(read.n_rows + 1, -1, np.int32)  # The last is for empty slots.
-        self._row_in, self._idle = np.full(capacity, -1), np.ones(capacity, bool)
+        self._row_in, self._idle = np.full(count, -1, np.int32), np.ones(count, bool)
         self._hand = 0
 
-    def fetch(self, chosen: np.ndarray) -> np.ndarray:
+    def place(self, chosen: np.ndarray) -> np.ndarray:
+        """The slots in `rows` of up to a batch of distinct rows. Valid until the next call."""
         slots = self._slot_of[chosen]
+        self._idle[slots[slots >= 0]] = False
         missing = np.flatnonzero(slots < 0)
-        fresh = np.empty((len(missing), self._stored.shape[1]), self._stored.dtype)
-        if len(missing) == len(chosen):
-            return self.landmarks.features(self.read, chosen, fresh)
-        features = self._stored.take(slots, axis=0)
-        if len(missing):
-            features[missing] = self.landmarks.features(self.read, chosen[missing], fresh)
-        return features
-
-    def remember(self, chosen: np.ndarray, features: np.ndarray, wanted: np.ndarray) -> None:
-        """`wanted` are the places in `chosen` of the rows that will be asked for again soon."""
-        slots = self._slot_of[chosen]
-        self._idle[slots[slots >= 0]] = True
-        self._idle[slots[wanted][slots[wanted] >= 0]] = False
-        new = wanted[slots[wanted] < 0]
-        # Looking only a little way ahead keeps this from costing a pass over the slots.
-        ahead = self._idle[self._hand : self._hand + 16 * len(new)]
-        free = self._hand + np.flatnonzero(ahead)[: len(new)]
-        self._hand = free[-1] + 1 if len(free) == len(new) > 0 else self._hand + len(ahead)
-        self._hand %= len(self._idle)
-        new = new[: len(free)]
+        free = self._free_slots(len(missing))
         self._slot_of[self._row_in[free]] = -1
-        self._row_in[free], self._slot_of[chosen[new]] = chosen[new], free
-        self._stored[free], self._idle[free] = features[new], False
+        self._slot_of[chosen[missing[: len(free)]]] = free
+        slots[missing] = np.append(free, self._lasting + np.arange(len(missing) - len(free)))
+        self._row_in[slots], size = chosen, self.landmarks.basis.block_rows
+        for at in range(0, len(missing), size):
+            some = missing[at : at + size]
+            out = np.empty((len(some), self._stored.shape[1]), self._stored.dtype)
+            self._stored[slots[some]] = self.landmarks.features(self.read, chosen[some], out)
+        return slots
+
+    def keep_only(self, slots: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Of these slots, only the wanted ones will be needed soon. Gives their rows."""
+        self._idle[slots], self._idle[wanted] = True, False
+        return self._row_in[wanted]
+
+    def _free_slots(self, count: int) -> np.ndarray:
+        """Up to `count`. Looking only a little way ahead spares a pass over the slots."""
+        start, stop = self._hand, min(self._hand + 16 * count, self._lasting)
+        free = start + np.flatnonzero(self._idle[start:stop])[:count]
+        self._hand = (free[-1] + 1 if len(free) == count > 0 else stop) % max(self._lasting, 1)
+        return free

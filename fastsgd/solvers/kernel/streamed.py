@@ -1,6 +1,7 @@
 """The sums of a linear problem on landmark features that are too many to keep."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
@@ -27,13 +28,19 @@ class StreamedSums(RowSums):
     def __init__(self, cache: FeatureCache, targets: Targets, loss: Loss, threads: int) -> None:
         self._cache, self._landmarks, basis = cache, cache.landmarks, cache.landmarks.basis
         self._all, self._block = np.arange(len(targets), dtype=np.int32), basis.block_rows
-        self._like_values = full_rows(np.zeros((self._block, basis.padded)))
-        self._like_features = full_rows(np.zeros((self._block, basis.count)))
         sample = self._features(self._all[:: -(-len(targets) // self._block)])
         nothing = np.broadcast_to(0.0, len(targets) * basis.count)
         offsets = np.arange(len(targets) + 1) * basis.count
         squares = float(np.square(sample).sum()) / len(sample) * len(targets)
-        super().__init__(Rows(offsets, nothing, nothing, basis.count, squares), targets, loss, threads)
+        sizes = Rows(offsets, nothing, nothing, basis.count, squares)
+        super().__init__(sizes, targets, loss, threads)
+        # Dual ascent runs on the cache's slots, so what belongs to a row is put in its slot too.
+        count, weighted = cache.rows.n_rows, targets.weights is not None
+        slotted = replace(
+            targets, values=np.zeros(count), weights=np.zeros(count) if weighted else None
+        )
+        self._slotted = RowSums(cache.rows, slotted, loss)
+        self._records = np.zeros((count, targets.outputs + 1))
 
     def evaluate(self, at: Point) -> Evaluation:
         self._at = None
@@ -51,7 +58,10 @@ class StreamedSums(RowSums):
             return Evaluation(self._landmarks.gradient(gradient), *rest)
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
-        turned, curvatures = self._landmarks.coefficients(direction, padded=True), self._per_row(at)[1]
+        turned, curvatures = (
+            self._landmarks.coefficients(direction, padded=True),
+            self._per_row(at)[1],
+        )
 
         def part(chosen: np.ndarray) -> Sums:
             block = self._on_values(chosen)
@@ -90,17 +100,19 @@ class StreamedSums(RowSums):
     def ascend(
         self, order: np.ndarray, start: int, stop: int, records: np.ndarray, *rest: Any
     ) -> dict[str, Any]:
-        *shared, tally = rest
-        for at in range(start, stop, self._block):
-            chosen, kept = order[at : min(at + self._block, stop)].copy(), tally["kept"]
-            features, own = self._cache.fetch(chosen), records[chosen]
-            rows, places = full_rows(features, self._like_features), self._all[: len(chosen)].copy()
-            block = RowSums(rows, self.targets.take(chosen), self.loss, columns=self.columns)
-            tally = block.ascend(places, 0, len(chosen), own, *shared, tally | {"kept": 0})
-            records[chosen], places = own, places[: tally["kept"]]
-            self._cache.remember(chosen, features, places)
+        (*shared, tally), cache, slotted = rest, self._cache, self._slotted.targets
+        for at in range(start, stop, cache.batch):
+            chosen, kept = order[at : min(at + cache.batch, stop)], tally["kept"]
+            slots = cache.place(chosen)
+            self._records[slots] = records.take(chosen, axis=0)
+            slotted.values[slots] = self.targets.values[chosen]
+            if slotted.weights is not None and self.targets.weights is not None:
+                slotted.weights[slots] = self.targets.weights[chosen]
+            wanted, tally = slots.copy(), tally | {"kept": 0}
+            tally = self._slotted.ascend(wanted, 0, len(slots), self._records, *shared, tally)
+            records[chosen], wanted = self._records.take(slots, axis=0), wanted[: tally["kept"]]
             tally["kept"] += kept
-            order[kept : tally["kept"]] = chosen[places]
+            order[kept : tally["kept"]] = cache.keep_only(slots, wanted)
         return tally
 
     def inspect(
@@ -116,7 +128,7 @@ class StreamedSums(RowSums):
         return self._total(part, self._all)[0]
 
     def _on_values(self, chosen: np.ndarray) -> RowSums:
-        rows = full_rows(self._landmarks.basis.block(self._cache.read, chosen), self._like_values)
+        rows = full_rows(self._landmarks.basis.block(self._cache.read, chosen))
         return RowSums(rows, self.targets.take(chosen), self.loss, columns=self.columns)
 
     def _features(self, chosen: np.ndarray) -> np.ndarray:
