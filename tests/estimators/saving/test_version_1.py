@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import fastsgd
 from fastsgd.estimators.saving.kinds import KINDS
@@ -50,15 +51,14 @@ def test_fixture_opens_whole(case, tmp_path):
         np.testing.assert_array_equal(new_arrays[name], array, strict=True)
 
 
-def test_documented_hash_gives_the_fixtures_scores():
+def test_hash_is_the_documented_one():
+    """The fixture is too narrow to show what becomes of high columns."""
     page = (FIXTURES.parents[3] / "docs" / "model-files.md").read_text()
     documented = {}
     exec(re.search(r"```python\n(def mix.*?)```", page, re.DOTALL)[1], documented)
-    _, arrays = unpack(FIXTURES / "polynomial_hashed.model")
-    expected = json.loads((FIXTURES / "polynomial_hashed.json").read_text())
-    X, score = np.array(expected["X"]), arrays["model.intercept.npy"][0]
-    for degree in (1, 2):
-        for columns in combinations_with_replacement(range(6), degree):
-            weight = arrays["model.weights.npy"][documented["bucket"](columns, 17), 0]
-            score = score + weight * X[:, columns].prod(axis=1)
-    np.testing.assert_allclose(score, expected["scores"], rtol=1e-5)
+    columns = [3, 1023, 1024, 70_000, 2**30]
+    X = sp.csr_array((np.ones(5), columns, [0, 5, 5]), (2, 2**30 + 1))
+    model = fastsgd.PolynomialRegressor(degree=3, n_buckets=100_003, max_iter=2, tol=None)
+    terms = [term for m in (1, 2, 3) for term in combinations_with_replacement(columns, m)]
+    expected = {documented["bucket"](term, 100_003) for term in terms}
+    assert set(model.fit(X, [1, 0]).coef_.nonzero()[0]) == expected
