@@ -31,7 +31,9 @@ CASES = {
     "polynomial_classifier": ("PolynomialClassifier", {"degree": 3, **FEW}, "two", 8),
     "polynomial_hashed": ("PolynomialRegressor", {"n_buckets": 17, **FEW}, "numbers", 4),
     "fm_classifier": ("FMClassifier", {"n_factors": 3, "degree": 3, **FEW}, "words", 4),
-    "fm_regressor": ("FMRegressor", {"n_factors": 9, "interaction_only": False, **FEW}, "numbers", 8),
+    "fm_regressor": (
+        "FMRegressor", {"n_factors": 9, "interaction_only": False, **FEW}, "numbers", 8,
+    ),
     "kernel_classifier": ("KernelClassifier", {"alpha": 0.01}, "words", 8),
     "kernel_landmarks": ("KernelRegressor", {"kernel": "poly", "n_components": 9}, "numbers", 8),
 }  # fmt: skip
