@@ -77,13 +77,13 @@ def factor_strength(Problem problem, Statistics seen):
 
 
 cdef inline void add_norms(
-    const floating* record, int64_t count, int64_t outputs, floating per_count, double* norms
+    const floating* records, int64_t count, int64_t outputs, floating per_count, double* norms
 ) noexcept nogil:
     cdef double mean, sizes = 0, squares = 0
     cdef int64_t i, k
     for i in range(count):
         for k in range(outputs):
-            mean = record[4 * i * outputs + k] - record[(4 * i + 3) * outputs + k] * per_count
+            mean = records[4 * i * outputs + k] - records[(4 * i + 3) * outputs + k] * per_count
             sizes += fabs(mean)
             squares += mean * mean
     norms[0], norms[1] = sizes, squares
@@ -168,6 +168,8 @@ cdef inline void take_steps(
 
     for done in range(count):
         row = expansion.next if expansion else row_at(X, order[done])
+        if expansion and done + 1 < count:
+            expand_next(expansion, X, order[done + 1])
         weight = weight_at(Y, order[done])
         targets_at(Y, order[done], y)
         if problem.streaming:
@@ -193,12 +195,7 @@ cdef inline void take_steps(
         else:
             X.ops.adaptive_scores(row, W, &step, scores)
         look_ahead(X, Y, W, order + done, count - done)
-        if expansion:
-            if done + 1 < count:
-                expand_next(expansion, X, order[done + 1])
-                if problem.far_weights:
-                    prefetch_next(expansion, X, W)
-        elif problem.far_weights:
+        if problem.far_weights and not expansion:
             prefetch_weights(X, W, order + done, count - done)
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         for k in range(outputs):
@@ -216,6 +213,8 @@ cdef inline void take_steps(
             evaluate_row(&problem.loss, y, scores, outputs, slopes)
             for k in range(outputs):
                 slopes[k] *= weight * unit_weight
+        if expansion and problem.far_weights:
+            prefetch_next(expansion, X, W)
         if step.stiffness and factors:
             X.ops.factor_update(row, W, factors[0], &step, slopes)
         elif step.stiffness:

@@ -25,6 +25,11 @@ class Rows:
     squares: float = np.nan  # The sum of the squared values, which the check finds on its way.
     ones: np.ndarray | None = None  # If every value is 1: as many as the longest row has.
 
+    @classmethod
+    def none(cls, n_columns: int, dtype: DTypeLike) -> "Rows":
+        """For what needs only the width and dtype of some rows."""
+        return cls(np.zeros(1, np.int32), np.empty(0, np.int32), np.empty(0, dtype), n_columns)
+
     @property
     def n_rows(self) -> int:
         return len(self.offsets) - 1
@@ -83,18 +88,13 @@ def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
     return _from_compressed(X, X.shape, dtype, "row")
 
 
-def full_rows(X: np.ndarray, like: Rows | None = None) -> Rows:
-    """Every cell of a finite C array, zeros too, which only the exact solvers allow.
+def full_rows(X: np.ndarray, squares: float = np.nan) -> Rows:
+    """A view of a finite C array, zeros too, in which all rows share one run of columns.
 
-    A block of a larger matrix borrows the indices of `like`, and goes without `squares`.
+    Only for the kernels of the smooth and dual solvers, which read X a row at a time.
     """
-    values, (count, width) = X.reshape(-1), X.shape
-    if like is not None:
-        return Rows(like.offsets[: count + 1], like.columns[: len(values)], values, width)
-    offsets = np.arange(count + 1, dtype=np.int64) * width
-    columns = np.tile(np.arange(width, dtype=np.int32), count)
-    squares = float(np.einsum("ij,ij->i", X, X).sum(dtype=np.float64))
-    return Rows(offsets, columns, values, width, squares)
+    offsets = np.arange(0, X.size + 1, X.shape[1], dtype=np.int64)
+    return Rows(offsets, np.arange(X.shape[1], dtype=np.int32), X.reshape(-1), X.shape[1], squares)
 
 
 def _converted(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:

@@ -21,7 +21,7 @@ from fastsgd.solvers.order import shuffle_runs
 BIAS_SHARE = 0.03  # The squared value of the constant column, over that of a typical row.
 # The hardness that the anchor leaves, and how its strength fades with each pass. With more
 # columns than rows, many directions are so flat that a lasting anchor would hold them back.
-TALL, WIDE = (0.6, 0.99), (1.0, 0.85)
+TALL, TALL_KINKED, WIDE = (0.6, 0.99), (0.6, 0.9995), (1.0, 0.85)
 RUN_VALUES, LONGEST_RUN, LEAST_RUNS = 512, 16, 4096  # Rows that stay together in a shuffle.
 SNAPSHOTS = 8  # The iterates that are averaged, over the second half of a pass.
 MARGIN = 1.5  # The leeway, in typical violations, that counts as settled.
@@ -31,13 +31,18 @@ ROUND_EPOCHS, ROUND_PASSES, ROUND_DROP = 3, 50, 0.01  # What ends a round on the
 def hardness(objective: Objective) -> float:
     """Mean |x|^2 * curvature / (rows * l2). The epochs of plain SDCA grow in step with it."""
     assert isinstance(objective.sums, RowSums)
-    rows, loss = objective.sums.rows, objective.sums.loss
-    curvature = loss.traits.curvature
+    rows = objective.sums.rows
+    return rows.squares / rows.n_rows * _curvature(objective) / (rows.n_rows * objective.l2)
+
+
+def _curvature(objective: Objective) -> float:
+    """A typical one. That of a kink is taken over the distance that scores must travel."""
+    loss = objective.sums.loss
     if loss.name == "poisson":
-        curvature = float(np.exp(objective.constant[0]))
-    elif curvature is None:
-        curvature = 1.0 if loss.name == "hinge" else 1 / (objective.constant_loss or 1.0)
-    return rows.squares / rows.n_rows * curvature / (rows.n_rows * objective.l2)
+        return float(np.exp(objective.constant[0]))
+    if loss.traits.curvature is None:
+        return 1.0 if loss.name == "hinge" else 1 / (objective.constant_loss or 1.0)
+    return loss.traits.curvature
 
 
 def iterate(objective: Objective, state: State | None, plan: Plan) -> Iterator[Step]:
@@ -59,12 +64,15 @@ class Ascent:
         self.records = aligned_zeros((rows.n_rows, targets.outputs + 1))
         self.sums, self.centers = aligned_zeros(self.data.shape), objective.constant.copy()
         self.kinked, tall = loss.traits.curvature is None, rows.n_rows > rows.n_columns
-        eased, self.fade = TALL if tall else WIDE
+        eased, self.fade = (TALL_KINKED if self.kinked else TALL) if tall else WIDE
         self.anchor: np.ndarray | float = 0.0
         self.tie = objective.l2 * max(hardness(objective) / eased - 1, 0.0)
         if not tall and (self.kinked or targets.outputs > 1):
             self.tie = 0.0
-        self.bias = BIAS_SHARE * (rows.squares / rows.n_rows or 1.0) * objective.fit_intercept
+        # Under a strong penalty, a column as short as that would hardly move the intercept.
+        least_bias = (10 + 0.01 * rows.n_rows) * objective.l2 / _curvature(objective)
+        self.bias = max(BIAS_SHARE * rows.squares / rows.n_rows, least_bias)
+        self.bias *= objective.fit_intercept
         self.relaxation = 1.3 if self.kinked or targets.outputs > 1 else 1.0
         self.margin = np.inf
 

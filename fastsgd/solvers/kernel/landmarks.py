@@ -9,9 +9,9 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram
-from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.arrays import aligned_empty, aligned_zeros, inner
 from fastsgd.core.kernels import PANEL, Basis, Kernel
-from fastsgd.core.rows import Rows, unchecked_rows
+from fastsgd.core.rows import Rows, full_rows, unchecked_rows
 
 # A row is no landmark if those before it leave less than this share of its k(x, x) unexplained.
 REDUNDANT = 1e-12
@@ -19,7 +19,9 @@ PIVOTS_AT_ONCE = 256
 
 
 class Landmarks:
-    def __init__(self, kernel: Kernel, X: sp.csr_array, numbers: np.ndarray, upper: np.ndarray) -> None:
+    def __init__(
+        self, kernel: Kernel, X: sp.csr_array, numbers: np.ndarray, upper: np.ndarray
+    ) -> None:
         """`upper` is inv(L)' for the rows of X that have these numbers."""
         self.numbers, self.basis = numbers, Basis.of(kernel, X[numbers])
         padded, self._upper = self.basis.padded, upper
@@ -32,6 +34,15 @@ class Landmarks:
         gram.whiten(self.basis.block(read, chosen), self._panels, out)
         return out
 
+    def all_features(self, read: Rows, dtype: np.dtype, threads: int) -> Rows:
+        out = aligned_empty((read.n_rows, self.basis.count), dtype)
+
+        def fill(start: int, stop: int) -> float:
+            block = self.features(read, np.arange(start, stop), out[start:stop])
+            return inner(block, block)
+
+        return full_rows(out, sum(self.basis.map_blocks(fill, read.n_rows, threads)))
+
     def coefficients(self, weights: np.ndarray, padded: bool = False) -> np.ndarray:
         """From weights with the intercepts last, to the same for the landmarks."""
         padding = np.zeros((padded * (self.basis.padded - self.basis.count), weights.shape[1]))
@@ -39,7 +50,9 @@ class Landmarks:
 
     def gradient(self, of_coefficients: np.ndarray) -> np.ndarray:
         """From a gradient in the coefficients, padded or not, to that in the weights."""
-        return np.vstack([self._upper.T @ of_coefficients[: len(self._upper)], of_coefficients[-1:]])
+        return np.vstack(
+            [self._upper.T @ of_coefficients[: len(self._upper)], of_coefficients[-1:]]
+        )
 
 
 def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:
