@@ -87,8 +87,12 @@ class DualAscent:
             self._fill_gram(chosen)
         self.state[0, : self.size] = self.scores[chosen]
         self.intercept = pairs.ascend(
-            self.data.loss.for_kernel(), self.floor,
-            self.objective.fit_intercept, self.gram, members, self.state,
+            self.data.loss.for_kernel(),
+            self.floor,
+            self.objective.fit_intercept,
+            self.gram,
+            members,
+            self.state,
             WHOLE_SHARE if whole else ROUND_SHARE,
             50_000 if whole else 20 * self.size,
         )
