@@ -168,8 +168,6 @@ cdef inline void take_steps(
 
     for done in range(count):
         row = expansion.next if expansion else row_at(X, order[done])
-        if expansion and done + 1 < count:
-            expand_next(expansion, X, order[done + 1])
         weight = weight_at(Y, order[done])
         targets_at(Y, order[done], y)
         if problem.streaming:
@@ -195,7 +193,12 @@ cdef inline void take_steps(
         else:
             X.ops.adaptive_scores(row, W, &step, scores)
         look_ahead(X, Y, W, order + done, count - done)
-        if problem.far_weights and not expansion:
+        if expansion:
+            if done + 1 < count:
+                expand_next(expansion, X, order[done + 1])
+                if problem.far_weights:
+                    prefetch_next(expansion, X, W)
+        elif problem.far_weights:
             prefetch_weights(X, W, order + done, count - done)
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         for k in range(outputs):
@@ -213,8 +216,6 @@ cdef inline void take_steps(
             evaluate_row(&problem.loss, y, scores, outputs, slopes)
             for k in range(outputs):
                 slopes[k] *= weight * unit_weight
-        if expansion and problem.far_weights:
-            prefetch_next(expansion, X, W)
         if step.stiffness and factors:
             X.ops.factor_update(row, W, factors[0], &step, slopes)
         elif step.stiffness:

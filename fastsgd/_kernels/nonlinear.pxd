@@ -41,11 +41,8 @@ cdef inline void expand_next(Expansion* E, const Matrix* X, int64_t i) noexcept 
 
 
 cdef inline void prefetch_next(const Expansion* E, const Matrix* X, Weights W) noexcept nogil:
-    cdef Row rest = E.next
-    if not E.plan.shifts and W.outputs == 1:  # Hashing has asked for the first half.
-        rest.columns += rest.length // 2
-        rest.length -= rest.length // 2
-    prefetch_records(X, W, rest)
+    if E.plan.shifts or W.outputs > 1:  # Hashing has asked for each record's first line.
+        prefetch_records(X, W, E.next)
 
 
 cdef inline Factors view_factors(object space) except *:

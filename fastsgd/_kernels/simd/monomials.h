@@ -40,7 +40,7 @@ template <class T> INLINE int64_t fill_buckets(Monomials& plan, uint32_t* keys, 
     uint32_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         const uint32_t bucket = keys[i] * n_buckets >> 32;
-        __builtin_prefetch(weights + bucket * (2 * i < count ? record_size : 0), 0, 2);
+        __builtin_prefetch(weights + bucket * record_size, 0, 2);
         uint32_t at = bucket & mask;
         while (__builtin_expect(seen[at] > stamp, 0) && keys[seen[at] - stamp - 1] != bucket)
             at = (at + 1) & mask;

@@ -46,7 +46,7 @@ struct Monomials {
     uint32_t* seen;         // Scratch, zeros at first: a hash table of the row's buckets.
     int64_t seen_size;      // A power of 2, at least twice the row's monomials.
     uint32_t stamp, per_bucket;  // per_bucket: 2^32 / n_buckets, rounded up.
-    // Hashing prefetches half of the row's records as it goes. All at once would stall it.
+    // Hashing prefetches the buckets' records as it goes, which hides their wait behind its work.
     const void* weights;
     int64_t record_size;
 };
