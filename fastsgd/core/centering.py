@@ -17,6 +17,7 @@ WORTHWHILE = 2
 class Centering:
     columns: np.ndarray  # int32, ascending
     centers: np.ndarray  # In the dtype of the rows.
+    distances: np.ndarray  # Of the centres from 0, in standard deviations.
 
     def take(self, rows: Rows, order: np.ndarray) -> Rows:
         """A centred copy of the rows numbered in `order`."""
@@ -33,7 +34,7 @@ def find_centering(rows: Rows, counted: np.ndarray) -> Centering | None:
     if rows.ones is not None:
         return None
     chosen = counted[:: -(-len(counted) // SAMPLED_ROWS)].copy()
-    sample = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype)).take(rows, chosen)
+    sample = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype), np.empty(0)).take(rows, chosen)
     columns, places, counts = np.unique(sample.columns, return_inverse=True, return_counts=True)
     with np.errstate(all="ignore"):
         means = np.bincount(places, sample.values, len(columns)) / len(chosen)
@@ -44,4 +45,4 @@ def find_centering(rows: Rows, counted: np.ndarray) -> Centering | None:
     far = (variances < 1) & (variances > (100 * np.finfo(rows.dtype).eps) ** 2)
     if (1 / variances[far]).sum() < WORTHWHILE * (sample.n_stored / len(chosen) + 1):
         return None
-    return Centering(columns[far], means[far].astype(rows.dtype))
+    return Centering(columns[far], means[far].astype(rows.dtype), variances[far] ** -0.5)

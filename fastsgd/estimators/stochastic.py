@@ -13,6 +13,7 @@ from fastsgd.core.targets import Targets
 from fastsgd.estimators.base import Estimator, require_weight, seed_from
 from fastsgd.estimators.classifier import Classifier
 from fastsgd.solvers import epochs
+from fastsgd.solvers.centered_sgd import off_center_complaint
 from fastsgd.solvers.epochs import History, Outcome, Start
 from fastsgd.solvers.learner import Learner
 from fastsgd.solvers.sources import Plan
@@ -146,6 +147,8 @@ class StochasticEstimator(Estimator):
             learner = (draft._new_learner if blank else draft._resumed_learner)(rows, targets)
             plan = draft._plan()
             plan = replace(plan, seed=plan.seed + (int(learner.clock["rows"]) << 32))
+            if blank:
+                warn_if_off_center(learner, rows, targets, stacklevel=3)
             with learner.draft(rows) as successor:
                 draft._keep(epochs.fit_batch(successor, rows, targets, plan), whole=False)
         return self
@@ -157,3 +160,8 @@ class StochasticEstimator(Estimator):
         self.t_ = outcome.learner.clock["rows"] + 1
         self.intercept_ = outcome.learner.intercept()
         self._publish(outcome.learner, whole)
+
+
+def warn_if_off_center(learner: Learner, rows: Rows, targets: Targets, stacklevel: int) -> None:
+    if complaint := off_center_complaint(learner, rows, targets.counted_rows()):
+        warnings.warn(complaint, ConvergenceWarning, stacklevel=stacklevel + 1)

@@ -16,7 +16,7 @@ from fastsgd.core.targets import Targets
 from fastsgd.estimators.base import require_weight
 from fastsgd.estimators.classifier import Classifier
 from fastsgd.estimators.saving.checkpoint import Checkpoint
-from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.estimators.stochastic import StochasticEstimator, warn_if_off_center
 from fastsgd.io._archive import FLOATS
 from fastsgd.io._atomic import require_writable
 from fastsgd.io._cache import RowCache
@@ -148,7 +148,9 @@ def _start_on_sample(
     rows = _read_rows(draft, None, draft._read_matrix(X, reset=True), draft._threads)
     targets, draft._zero_based = _read_targets(draft, labels), cache.zero_based
     pattern = Rows.none(rows.n_columns, rows.dtype)
-    return pattern, draft._new_learner(rows, targets), draft._start(rows, targets)
+    learner = draft._new_learner(rows, targets)
+    warn_if_off_center(learner, rows, targets, stacklevel=5)
+    return pattern, learner, draft._start(rows, targets)
 
 
 def _read_rows(

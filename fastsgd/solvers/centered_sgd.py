@@ -17,21 +17,37 @@ from fastsgd.solvers.adaptive_sgd import HISTORY, WEIGHT, AdaptiveSGD
 from fastsgd.solvers.learner import Learner, Tally
 
 COPIED_VALUES = 1 << 16  # At a time: few enough to stay in cache.
+TELLING_ROWS, HOPELESS_DISTANCE = 30, 20
+
+
+def _needed(learner: Learner, rows: Rows, counted: np.ndarray) -> Centering | None:
+    recipe = learner.recipe
+    applies = type(learner) is AdaptiveSGD and recipe.rule == "auto" and recipe.fit_intercept
+    return find_centering(rows, counted) if applies else None
 
 
 def centered_if_needed(learner: Learner, rows: Rows, counted: np.ndarray) -> Learner:
-    recipe = learner.recipe
-    if type(learner) is AdaptiveSGD and recipe.rule == "auto" and recipe.fit_intercept:
-        centering = find_centering(rows, counted)
-        if centering is not None:
-            return CenteredSGD(learner, centering)
-    return learner
+    centering = _needed(learner, rows, counted)
+    return learner if centering is None else CenteredSGD(learner, centering)
+
+
+def off_center_complaint(learner: Learner, rows: Rows, counted: np.ndarray) -> str | None:
+    """For training that cannot centre, given a sample of its rows."""
+    centering = _needed(learner, rows, counted) if len(counted) >= TELLING_ROWS else None
+    if centering is None or centering.distances.max() < HOPELESS_DISTANCE:
+        return None
+    worst = centering.distances.argmax()
+    return (
+        f"Column {centering.columns[worst]} lies {centering.distances[worst]:.0f} standard "
+        "deviations from 0, so its weight will hardly be learnt. Subtract its mean first: only "
+        "`fit` does that by itself."
+    )
 
 
 class CenteredSGD(AdaptiveSGD):
     """Lives for one `fit`. Inside, its intercept is that of the centred rows."""
 
-    def __init__(self, learner: AdaptiveSGD, centering: Centering) -> None:
+    def __init__(self, learner: Learner, centering: Centering) -> None:
         self.__dict__.update(vars(learner))
         self.centering = centering
 

@@ -3,9 +3,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 
-from fastsgd import SGDClassifier, SGDRegressor
+from fastsgd import SGDClassifier, SGDRegressor, dump_svmlight, fit_stream
 from fastsgd.core.centering import Centering, find_centering
 from fastsgd.core.rows import checked_rows
 from fastsgd.datasets import make_sparse_classification
@@ -30,7 +31,7 @@ def test_rows_equal_the_dense_difference(dtype):
     X[3, 4], order = 2, np.int32([3, 49, 0, 3, *range(50)])
     centers = np.zeros(12, dtype)
     centers[[0, 4, 11]] = [1, 2, -3]
-    rows = Centering(np.int32([0, 4, 11]), centers[[0, 4, 11]]).take(checked_rows(X), order)
+    rows = Centering(np.int32([0, 4, 11]), centers[[0, 4, 11]], np.ones(3)).take(checked_rows(X), order)
     assert_array_equal(rows.to_csr().toarray(), X[order] - centers)
     assert rows.values.all()
 
@@ -70,3 +71,12 @@ def test_training_goes_on_from_a_centred_fit(method):
     X, y = table()
     model = SGDRegressor(random_state=0).fit(X, y).set_params(warm_start=True, max_iter=1, tol=None)
     assert getattr(model, method)(X[:100], y[:100]).score(X, y) > 0.995
+
+
+def test_training_that_cannot_centre_says_so(tmp_path):
+    X, y = table()
+    dump_svmlight(X, y, tmp_path / "rows")
+    with pytest.warns(ConvergenceWarning, match="Column 0 lies"):
+        SGDRegressor().partial_fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="Column 0 lies"):
+        fit_stream(SGDRegressor(), tmp_path / "rows", cache_dir=tmp_path)
