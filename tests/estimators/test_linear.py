@@ -15,9 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastsgd import LinearClassifier, LinearRegressor
-from fastsgd._kernels import sums
+from fastsgd._kernels import sdca, sums
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
-from fastsgd.solvers.exact import sdca
 from tests.samples import assert_same_model, exact_model, logistic_problem, plane, problem_for
 
 SOLVERS = ["normal", "newton", "sdca", "cd", "gd", "saga"]
@@ -205,7 +204,7 @@ def test_threads(params):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
-    ("solver", "kernel", "name"), [("newton", sums, "evaluate"), ("sdca", sdca.kernel, "run")]
+    ("solver", "kernel", "name"), [("newton", sums, "evaluate"), ("sdca", sdca, "run")]
 )
 def test_ctrl_c_leaves_the_previous_model(monkeypatch, solver, kernel, name, n_jobs):
     X, y = make_sparse_classification(20_000, 100, n_classes=3, random_state=0)
