@@ -71,9 +71,10 @@ def fit_kernel(
     diagonal = task.kernel.diagonal(X)[counted]
     if not (allowed := diagonal < LARGEST_VALUE).all():
         raise task.kernel.overflow(counted[allowed.argmin()])
-    numbers, solution = _fit(task, X, rows, targets, n_components)
     typical, l2 = float(np.median(diagonal)), task.regularizer.penalty.l2
-    if 0 < l2 < RESOLVED * typical:
+    blurred = 0 < l2 < RESOLVED * typical
+    numbers, solution = _fit(task, X, rows, targets, n_components, blurred)
+    if blurred:
         solution.complaint = (
             f"The kernel's values are about {typical:.0e}, so against alpha={l2:g} rounding may "
             "hide structure that the optimum would use. Centre and scale X, or raise alpha."
@@ -82,7 +83,7 @@ def fit_kernel(
 
 
 def _fit(
-    task: Task, X: sp.csr_array, rows: Rows, targets: Targets, n_components: int | None
+    task: Task, X: sp.csr_array, rows: Rows, targets: Targets, n_components: int | None, blurred: bool
 ) -> tuple[np.ndarray, Solution]:
     counted = targets.counted_rows()
     # Sorted rows would make poor landmarks, and poor working sets while all are equally urgent.
@@ -94,7 +95,9 @@ def _fit(
             rows, targets = unchecked_rows(X[counted]), targets.take(counted)
         return order[landmarks.numbers], _on_landmarks(task, landmarks, rows, targets)
     exact, targets = Exact(task, X[order]), targets.take(order)
-    if task.regularizer.penalty.l2 and task.loss.name != "multinomial":
+    has_duals = task.regularizer.penalty.l2 and task.loss.name != "multinomial"
+    # Rounding can make a Gram matrix of low rank indefinite, and the dual would then run away.
+    if has_duals and not (blurred and exact.spanning):
         return order, exact.by_duals(targets)
     if exact.spanning is None:
         needs = "multi_class='multinomial'" if task.regularizer.penalty.l2 else "no penalty"
