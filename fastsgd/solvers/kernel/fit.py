@@ -83,7 +83,12 @@ def fit_kernel(
 
 
 def _fit(
-    task: Task, X: sp.csr_array, rows: Rows, targets: Targets, n_components: int | None, blurred: bool
+    task: Task,
+    X: sp.csr_array,
+    rows: Rows,
+    targets: Targets,
+    n_components: int | None,
+    blurred: bool,
 ) -> tuple[np.ndarray, Solution]:
     counted = targets.counted_rows()
     # Sorted rows would make poor landmarks, and poor working sets while all are equally urgent.
