@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastsgd import datasets as datasets
+    from fastsgd import distributed as distributed
     from fastsgd import plot as plot
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
@@ -49,7 +50,7 @@ _HOMES = {
     "regularization_path": "estimators.path",
     "show_config": "_config",
 }
-_MODULES = ("datasets", "plot", "reference")
+_MODULES = ("datasets", "distributed", "plot", "reference")
 
 __all__ = list(_HOMES)
 

@@ -102,6 +102,7 @@ def _add_training(train: ArgumentParser) -> None:
     add("--cache-dir", metavar="DIR", help="where to keep it (default: ~/.cache/fastsgd)")
     add("--checkpoint", metavar="FILE", help="save progress there after each epoch or minute")
     add("--resume", action="store_true", help="go on from the checkpoint, if it exists")
+    add("--scheduler", metavar="ADDRESS", help="train on this Dask cluster, whose workers read DATA")
 
 
 def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
@@ -122,6 +123,14 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
         train.error("--solver needs all the rows in memory, so it cannot --stream")
     if arguments.stream and arguments.multilabel:
         train.error("--stream reads one label a row, so it cannot take --multilabel")
+    if arguments.scheduler is not None:
+        if not arguments.scheduler:
+            train.error("--scheduler needs an address")
+        for option in ("stream", "multilabel"):
+            if getattr(arguments, option):
+                train.error(f"--scheduler cannot take --{option}")
+        if "-" in arguments.data:
+            train.error("--scheduler needs files: its workers cannot read standard input")
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -9,7 +9,15 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from fastsgd.cli.data import Batch, Layout, is_npz, load_training, stacked, text_sources
+from fastsgd.cli.data import (
+    Batch,
+    Layout,
+    is_npz,
+    load_training,
+    require_rows,
+    stacked,
+    text_sources,
+)
 from fastsgd.cli.evaluate import measure
 from fastsgd.cli.models import build_estimator
 from fastsgd.cli.output import show
@@ -32,7 +40,8 @@ def run(arguments: Namespace) -> None:
 
     began, verbose, watched = perf_counter(), estimator.verbose, sys.stderr.isatty()
     estimator.verbose = verbose or int(watched)
-    n_rows, validation = (_fit_streamed if arguments.stream else _fit_loaded)(estimator, arguments)
+    fit = _fit_streamed if arguments.stream else _fit_loaded
+    n_rows, validation = (_fit_on_cluster if arguments.scheduler else fit)(estimator, arguments)
     estimator.verbose = verbose
     estimator.save(arguments.output, compact=arguments.compact)
     seconds = perf_counter() - began
@@ -90,6 +99,27 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | No
         load_validation,
     )
     return n_rows, validation
+
+
+def _fit_on_cluster(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
+    if is_npz(arguments.data):
+        raise ValueError("--scheduler reads svmlight text: an .npz can only be loaded whole.")
+    if arguments.valid and getattr(estimator, "early_stopping", False):
+        raise ValueError("With --scheduler, early_stopping holds out rows of DATA: drop --valid.")
+    try:
+        from distributed import Client
+
+        from fastsgd.distributed._svmlight import read_files
+        from fastsgd.distributed._train import fit, require_supported
+    except ImportError as error:
+        raise ImportError(f"--scheduler needs Dask, from the dask extra: {error}") from None
+    require_supported(estimator)
+    with Client(arguments.scheduler, set_as_default=False) as client:
+        X, y, zero_based = read_files(arguments.data, _read_options(estimator, arguments), client)
+        require_rows(X.shape[0], arguments.data)
+        validation = _load_validation(Layout(X.shape[1], zero_based), arguments)
+        fit(estimator, X, y, client)._zero_based = zero_based
+    return X.shape[0], validation
 
 
 def _read_options(estimator: Any, arguments: Namespace) -> ReadOptions:

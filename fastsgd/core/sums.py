@@ -165,6 +165,10 @@ class RowSums:
         work = self.rows.n_stored * self.shape[1]
         return sum(map_range(total, self.rows.n_rows, work, self.threads))
 
+    def recall(self, at: Point, slopes: np.ndarray, curvatures: np.ndarray) -> None:
+        """Take over what `_per_row` gave for the same problem. `evaluate` would overwrite it."""
+        self._at, self._slopes, self._curvatures = at, slopes, curvatures
+
     def _per_row(self, at: Point) -> tuple[np.ndarray, np.ndarray]:
         if at is not self._at:
             self.evaluate(at)

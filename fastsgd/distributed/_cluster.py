@@ -46,7 +46,9 @@ class Cluster:
         found = {future.key: self._own(future) for future in futures_of(persisted)}
         return [[found[key] for key in flatten(array.__dask_keys__())] for array in persisted]
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, at: int | None = None) -> Future:
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, at: int | None = None
+    ) -> Future:
         """Runs at the home of shard `at`, or else wherever its inputs are."""
         place = {} if at is None else {"workers": [self._home(at)], "allow_other_workers": True}
         return self._own(self.client.submit(function, *arguments, pure=False, **place))

@@ -49,7 +49,9 @@ def fit_exact(layout: Layout, draft: BaseLinear) -> Solution:
     joined = typical.outputs if loss.name == "multinomial" else 1
     narrow = is_narrow(cast(Rows, layout), joined, direct)  # It reads only the sizes.
 
-    source = ClusterSource(layout, sources.Plan(1, "permutation", plan.seed, threads=layout.threads))
+    source = ClusterSource(
+        layout, sources.Plan(1, "permutation", plan.seed, threads=layout.threads)
+    )
     shape = layout.n_columns, typical.outputs
     recipe = Recipe(loss, penalty, fit_intercept)
     learner = new_learner(recipe, *shape, layout.dtype, typical.regression)

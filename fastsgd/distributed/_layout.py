@@ -55,7 +55,9 @@ def lay_out(
 
     def piece(block: int, start: int, stop: int) -> Future:
         whole = stop - start == sizes[block]
-        return parts[block] if whole else cluster.submit(Shard.take, parts[block], slice(start, stop))
+        return (
+            parts[block] if whole else cluster.submit(Shard.take, parts[block], slice(start, stop))
+        )
 
     shards = [
         cluster.submit(join, dtype, *(piece(*each) for each in stretch), at=k)
@@ -108,7 +110,10 @@ def _exchange(cluster: Cluster, shards: list[Future], dtype: np.dtype, seed: int
     """Every shard deals its rows out to all. Hands go round, so the larger ones spread evenly."""
     count = len(shards)
     hands = [
-        [cluster.submit(deal, shard, count, (to + k) % count, (seed, k), at=k) for to in range(count)]
+        [
+            cluster.submit(deal, shard, count, (to + k) % count, (seed, k), at=k)
+            for to in range(count)
+        ]
         for k, shard in enumerate(shards)
     ]
     return [cluster.submit(join, dtype, *(own[to] for own in hands), at=to) for to in range(count)]

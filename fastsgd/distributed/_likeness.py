@@ -36,7 +36,9 @@ def sketch(shard: Shard) -> Sketch:
     if shard.targets.regression:
         return Sketch(means, variances)
     shares = shard.targets.positive_shares()  # Of all the rows: a sample would miss a rare class.
-    return Sketch(np.append(means, shares), np.append(variances, shares * (1 - shares) / len(shard)))
+    return Sketch(
+        np.append(means, shares), np.append(variances, shares * (1 - shares) / len(shard))
+    )
 
 
 def alike(sketches: Sequence[Sketch]) -> bool:

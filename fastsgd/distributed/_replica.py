@@ -86,7 +86,9 @@ def split(shard: Shard, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     return hold_out(every, shard.targets, plan.validation_fraction, plan.seed)
 
 
-def train(job: Round, number: int, shard: Shard, counted: np.ndarray, *sums: ReplicaSum) -> ReplicaSum:
+def train(
+    job: Round, number: int, shard: Shard, counted: np.ndarray, *sums: ReplicaSum
+) -> ReplicaSum:
     learner, plan = mean(*sums), job.plan
     seed = int(np.random.default_rng([plan.seed, job.epoch, number]).integers(1 << 63))
     order = next(epoch_orders(counted.copy(), plan.sampling, seed))

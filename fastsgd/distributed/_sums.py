@@ -76,7 +76,9 @@ class ClusterSums:
     def _evaluated_at(self, at: Point) -> list[Future]:
         if at is not self._at:
             evaluate = partial(_evaluate, self._problem, at.smoothing)
-            self._evaluated = self.cluster.on_each(evaluate, self.shards, self._sent(at.coefficients))
+            self._evaluated = self.cluster.on_each(
+                evaluate, self.shards, self._sent(at.coefficients)
+            )
             self._at = at
         return self._evaluated
 
@@ -97,7 +99,7 @@ class ClusterSums:
 
 def _evaluate(problem: Problem, smoothing: float, shard: Shard, coefficients: Any) -> Evaluated:
     sums, point = problem.sums(shard), Point(np.require(coefficients, requirements="A"), smoothing)
-    return Evaluated(point, sums.evaluate(point), sums.per_row(point))
+    return Evaluated(point, sums.evaluate(point), sums._per_row(point))
 
 
 def _evaluation(evaluated: Evaluated) -> tuple[Any, ...]:

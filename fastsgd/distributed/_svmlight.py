@@ -84,7 +84,9 @@ def read_files(
         for k, block in enumerate(parsed):
             X_blocks[X_name, k, 0] = submit(_shifted, block, zero_based, width, key=(X_name, k, 0))
             y_blocks[y_name, k] = submit(itemgetter(1), block, key=(y_name, k))
-    X = da.Array(X_blocks, X_name, (sizes, (width,)), meta=sp.csr_matrix((0, 0), dtype=options.dtype))
+    X = da.Array(
+        X_blocks, X_name, (sizes, (width,)), meta=sp.csr_matrix((0, 0), dtype=options.dtype)
+    )
     return X, da.Array(y_blocks, y_name, (sizes,), meta=np.empty(0)), zero_based
 
 
@@ -95,7 +97,9 @@ def _ranges(names: list[str], options: ReadOptions, most: int) -> list[tuple[str
         if size <= most or is_compressed(name):
             ranges.append((name, options))
         else:
-            ranges += [(name, replace(options, offset=at, length=most)) for at in range(0, size, most)]
+            ranges += [
+                (name, replace(options, offset=at, length=most)) for at in range(0, size, most)
+            ]
     return ranges
 
 

@@ -25,6 +25,10 @@ def file_name(f: object) -> str:
     return os.fsdecode(name) if name and isinstance(name, str | os.PathLike) else "<stream>"
 
 
+def is_compressed(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in _CODECS
+
+
 def open_to_read(f: File) -> AbstractContextManager[IO[bytes]]:
     if isinstance(f, str | os.PathLike):
         return _CODECS.get(Path(f).suffix.lower(), open)(f, "rb")

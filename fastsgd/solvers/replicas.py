@@ -21,15 +21,21 @@ MOST_MERGES = 8  # In an epoch.
 STEPS_PER_MERGED_WEIGHT = 20  # Keeps merging to a few percent of the time.
 
 
+def add_up(arrays: Sequence[np.ndarray], share: float, out: np.ndarray) -> None:
+    """out = share * the sum of the arrays, of which it may be the first."""
+    total = arrays[0]
+    with np.errstate(all="ignore"):
+        for other in arrays[1:]:
+            total = np.add(total, other, out=out)
+        np.multiply(total, share, out=out)
+
+
 def merge(arrays: Sequence[np.ndarray], threads: int = 1) -> None:
     """Replace each array by the mean of all."""
 
     def average(start: int, stop: int) -> None:
         mean = arrays[0][start:stop]
-        with np.errstate(all="ignore"):
-            for other in arrays[1:]:
-                mean += other[start:stop]
-            mean *= 1 / len(arrays)
+        add_up([array[start:stop] for array in arrays], 1 / len(arrays), mean)
         for other in arrays[1:]:
             other[start:stop] = mean
 
@@ -79,8 +85,9 @@ class Replicas:
         self, rows: Rows, targets: Targets, order: np.ndarray, advance: Callable[[int], object]
     ) -> list[Tally]:
         learner, team = self.team[0], self.team
-        rows_after = learner.clock["rows"] + len(order)
-        learner.clock["rows_per_step"] = float(self.count)
+        machines = learner.clock["rows_per_step"]  # Above 1 if it is itself one of several.
+        rows_after = learner.clock["rows"] + machines * len(order)
+        learner.clock["rows_per_step"] = machines * self.count
         for other in team[1:]:
             other.clock = dict(learner.clock)
         # Equal shares keep the lazy scalars equal; a row or two may fall into two of them.
@@ -92,5 +99,5 @@ class Replicas:
                 for pacer, start in zip(self.pacers, starts, strict=True)
             ]
         )
-        learner.clock |= {"rows": rows_after, "rows_per_step": 1.0}
+        learner.clock |= {"rows": rows_after, "rows_per_step": machines}
         return tallies

@@ -18,19 +18,33 @@ class Validation:
 
     def score(self, learner: Learner, threads: int) -> float:
         """What the estimator's `score` gives: accuracy, or R^2."""
+        result = self.mean_result(learner, threads)
+        return r_squared(result, self.target_moments()[1]) if self.targets.regression else result
+
+    def target_moments(self) -> tuple[float, float]:
+        """The mean and variance of a regression's targets."""
+        if not self.targets.regression:
+            return 0.0, 0.0
+        center = self.targets.mean(self.targets.values)
+        return center, self.targets.mean((self.targets.values - center) ** 2)
+
+    def mean_result(self, learner: Learner, threads: int) -> float:
+        """Accuracy, or the mean squared error."""
         scores, targets = learner.scores(self.rows, self.subset, threads), self.targets
         y = targets.values
         if targets.regression:
             with np.errstate(all="ignore"):
                 guess = np.exp(scores) if learner.recipe.loss.name == "poisson" else scores
-                error = targets.mean((y - guess[:, 0]) ** 2)
-            variance = targets.mean((y - targets.mean(y)) ** 2)
-            return 1 - error / variance if variance else float(error == 0)
+                return targets.mean((y - guess[:, 0]) ** 2)
         if y.ndim == 2:
             return targets.mean(((scores > 0) == y).all(axis=1))
         if targets.outputs == 1:
             return targets.mean((scores[:, 0] > 0) == (y > 0))
         return targets.mean(scores.argmax(axis=1) == y)
+
+
+def r_squared(error: float, variance: float) -> float:
+    return 1 - error / variance if variance else float(error == 0)
 
 
 def hold_out(
