@@ -71,6 +71,7 @@ def fit_exact(layout: Layout, draft: BaseLinear) -> Solution:
 
 
 def _warm_up(source: ClusterSource, learner: Learner, constant: np.ndarray) -> np.ndarray | None:
+    learner = source.centered(learner)
     learner.streaming = False
     learner.start_from(None, constant)
     remote: Any = RemoteLearner(source.layout, learner, blank=True)

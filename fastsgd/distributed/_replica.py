@@ -1,6 +1,6 @@
 """The tasks of local SGD: a replica trains on its shard, and replicas add up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 

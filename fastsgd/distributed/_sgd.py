@@ -15,6 +15,7 @@ from fastsgd.distributed import _replica as replica
 from fastsgd.distributed._layout import Layout
 from fastsgd.distributed._shard import Shard
 from fastsgd.solvers import epochs
+from fastsgd.solvers.centered_sgd import centered_if_needed
 from fastsgd.solvers.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.replicas import MOST_MERGES
 from fastsgd.solvers.sources import Advance, MemorySource, Plan, Position, Source
@@ -92,6 +93,13 @@ class ClusterSource(Source):
         self.size = int(seen["rows"].max())
         self.n_rows = self.size * len(parts)
         return shares @ np.array(constants), float(shares @ losses)
+
+    def centered(self, learner: Learner) -> Learner:
+        """The learner, or one that takes the same centres off the rows of every shard."""
+        first = replica.shell_of(learner), self.layout.shards[0], self.counted[0]
+        centered = self.cluster.submit(_centered, *first, at=0).result().copy()
+        centered.weights = learner.weights
+        return centered
 
     def prepare_warm_start(self, learner: Learner) -> None:
         remote = RemoteLearner(self.layout, learner, blank=False)
@@ -172,16 +180,21 @@ class ClusterValidation:
 
 def fit_sgd(layout: Layout, learner: Learner, plan: Plan, start: epochs.Start) -> epochs.Outcome:
     source = ClusterSource(layout, plan)
+    learner = source.centered(learner)
     course = epochs.begin(learner, source, plan, start)
     course.learner = cast(Learner, RemoteLearner(layout, learner, blank=start[0] is None))
     validation = ClusterValidation(source) if plan.stopping == "validation" else None
     outcome = epochs.train(course, source, plan, cast(Validation | None, validation))
-    outcome.learner = cast(RemoteLearner, outcome.learner).fetch()
+    outcome.learner = cast(RemoteLearner, outcome.learner).fetch().finished()
     return outcome
 
 
 def _rows_of(plan: Plan, held: bool, shard: Shard) -> np.ndarray:
     return replica.split(shard, plan)[held]
+
+
+def _centered(shell: Learner, shard: Shard, counted: np.ndarray) -> Learner:
+    return centered_if_needed(shell, shard.rows, counted)
 
 
 def _calibrate(shell: Learner, shard: Shard, counted: np.ndarray) -> tuple[Any, ...]:
