@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from functools import lru_cache
+from uuid import uuid4
 
 import dask.array as da
 import numpy as np
@@ -44,7 +45,7 @@ def on_workers(client, name, by_label=False, blocks=BLOCKS):
     """X and y, or their first blocks. Each worker holds a run of neighbouring blocks."""
     shape, workers = workloads.GENERATED[name], sorted(client.nthreads())
     sizes, graphs = (shape.rows // BLOCKS,) * blocks, ({}, {})
-    X_name, y_name = (f"{part}-{name}-{by_label}-{blocks}" for part in "Xy")
+    X_name, y_name = (f"{part}-{uuid4().hex}" for part in "Xy")
     for k in range(blocks):
         home = [workers[k * len(workers) // blocks]]
         for labels, key in enumerate([(X_name, k, 0), (y_name, k)]):

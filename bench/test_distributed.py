@@ -132,7 +132,9 @@ def test_cost_of_a_round(report, clients, name):
         return median(seconds), sent(client) - before
 
     def sent(client):
-        return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
+        return sum(
+            client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values()
+        )
 
     (_, few), (two, many), (one, _) = run(clients[0], 1), run(clients[0], 6), run(clients[1], 6)
     note = f"{(many - few) / 5e6:.2f} MB sent; {two:.3f} s on 2 workers, {one:.3f} s on 1"

@@ -102,7 +102,9 @@ def _add_training(train: ArgumentParser) -> None:
     add("--cache-dir", metavar="DIR", help="where to keep it (default: ~/.cache/fastsgd)")
     add("--checkpoint", metavar="FILE", help="save progress there after each epoch or minute")
     add("--resume", action="store_true", help="go on from the checkpoint, if it exists")
-    add("--scheduler", metavar="ADDRESS", help="train on this Dask cluster, whose workers read DATA")
+    add(
+        "--scheduler", metavar="ADDRESS", help="train on this Dask cluster, whose workers read DATA"
+    )
 
 
 def _check_training(train: ArgumentParser, arguments: Namespace) -> None:

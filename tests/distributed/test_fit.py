@@ -108,7 +108,9 @@ def test_sorted_blocks_would_go_wrong_without_the_exchange(monkeypatch):
 
 def test_rows_are_exchanged_only_if_shards_differ(monkeypatch):
     exchanges, exchange = [], _layout._exchange
-    monkeypatch.setattr(_layout, "_exchange", lambda *given: exchanges.append(1) or exchange(*given))
+    monkeypatch.setattr(
+        _layout, "_exchange", lambda *given: exchanges.append(1) or exchange(*given)
+    )
     X, y = logistic_problem(N_ROWS, 5)
     model = SGDClassifier(max_iter=1, tol=None)
     fit(model, in_blocks(X), in_blocks(y))
