@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from fastsgd._kernels import simd
+
+# A shell starts background jobs with Ctrl-C ignored. Tests of it, and their children, would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=simd.supported_levels())

@@ -34,7 +34,9 @@ def find_centering(rows: Rows, counted: np.ndarray) -> Centering | None:
     if rows.ones is not None:
         return None
     chosen = counted[:: -(-len(counted) // SAMPLED_ROWS)].copy()
-    sample = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype), np.empty(0)).take(rows, chosen)
+    sample = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype), np.empty(0)).take(
+        rows, chosen
+    )
     columns, places, counts = np.unique(sample.columns, return_inverse=True, return_counts=True)
     with np.errstate(all="ignore"):
         means = np.bincount(places, sample.values, len(columns)) / len(chosen)

@@ -31,7 +31,9 @@ def test_rows_equal_the_dense_difference(dtype):
     X[3, 4], order = 2, np.int32([3, 49, 0, 3, *range(50)])
     centers = np.zeros(12, dtype)
     centers[[0, 4, 11]] = [1, 2, -3]
-    rows = Centering(np.int32([0, 4, 11]), centers[[0, 4, 11]], np.ones(3)).take(checked_rows(X), order)
+    rows = Centering(np.int32([0, 4, 11]), centers[[0, 4, 11]], np.ones(3)).take(
+        checked_rows(X), order
+    )
     assert_array_equal(rows.to_csr().toarray(), X[order] - centers)
     assert rows.values.all()
 
