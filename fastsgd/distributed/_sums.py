@@ -94,7 +94,7 @@ class ClusterSums:
 
     def _total(self, answers: list[Future]) -> list[Any]:
         total = self.cluster.combine(_add, answers).result()
-        return [np.require(term, requirements="AW") if np.ndim(term) else term for term in total]
+        return [np.require(term, None, ["A", "W"]) if np.ndim(term) else term for term in total]
 
 
 def _evaluate(problem: Problem, smoothing: float, shard: Shard, coefficients: Any) -> Evaluated:

@@ -17,7 +17,7 @@ from fastsgd import (
     SGDClassifier,
     SGDRegressor,
 )
-from fastsgd.distributed import _layout, _sgd, decision_function, fit, predict
+from fastsgd.distributed import _layout, _sgd, _train, decision_function, fit, predict
 from tests.blocks import in_blocks, sorted_by
 from tests.samples import assert_same_model, logistic_problem, optimum, signs, sparse_rows
 
@@ -240,3 +240,17 @@ def test_what_cannot_be_fitted_is_refused_by_name():
             fit(*arguments)
     with pytest.raises(ValueError, match="2 features"):
         predict(LinearRegressor().fit(rows, labels), X[:, :2])
+
+
+def test_six_shards_hand_their_state_down_a_tree(client, monkeypatch):
+    """Two shards on each worker: three would need no relay."""
+    addresses, lay_out = list(client.nthreads()) * 2, _train.lay_out
+
+    def six_ways(cluster, intake, n_columns, workers, *rest):
+        layout = lay_out(cluster, intake, n_columns, dict.fromkeys(range(6), 1), *rest)
+        assert len(layout.shards) == 6
+        return layout
+
+    monkeypatch.setattr(_train, "lay_out", six_ways)
+    monkeypatch.setattr(_layout, "_nearest_workers", lambda *given: addresses)
+    assert excess(SGDClassifier("log_loss", **TEN), *problem("binary")) < 0.01
