@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fastsgd.core.threads import map_range
+
 CACHE_LINE = 64
 
 
@@ -29,7 +31,11 @@ def _aligned(
 
 def aligned_copy(array: np.ndarray) -> np.ndarray:
     copy = aligned_zeros(array.shape, array.dtype)
-    copy[...] = array
+
+    def fill(start: int, stop: int) -> None:
+        copy[start:stop] = array[start:stop]
+
+    map_range(fill, len(array), array.size)  # In pieces, so that Ctrl-C need not wait.
     return copy
 
 
