@@ -158,7 +158,7 @@ cdef inline void take_steps(
     cdef double* scores = y + 2 * outputs
     cdef double* mean_scores = y + 3 * outputs
     cdef double* reach = y + 4 * outputs
-    cdef double weight, size, change, per_count, unit_weight = 0, bias_stiffness = 0
+    cdef double weight, size, change, per_count, unused, unit_weight = 0, bias_stiffness = 0
     cdef int64_t done, k
     cdef Row row
     cdef AdaptiveStep step
@@ -216,10 +216,8 @@ cdef inline void take_steps(
             evaluate_row(&problem.loss, y, scores, outputs, slopes)
             for k in range(outputs):
                 slopes[k] *= weight * unit_weight
-        if step.stiffness and factors:
-            X.ops.factor_update(row, W, factors[0], &step, slopes)
-        elif step.stiffness:
-            X.ops.adaptive_update(row, W, slopes, &step)
+        # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
+        record(tally, &problem.loss, y, mean_scores, outputs, weight, &unused if outputs == 1 else reach)
         if step.stiffness and problem.fit_intercept:
             for k in range(outputs):
                 size = fabs(slopes[k])
@@ -231,9 +229,11 @@ cdef inline void take_steps(
                     change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
                 intercept[k] += change
                 lag[k] += clock.mean_count * change
+        if step.stiffness and factors:
+            X.ops.factor_update(row, W, factors[0], &step, slopes)
+        elif step.stiffness:
+            X.ops.adaptive_update(row, W, slopes, &step)
 
-        # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
-        record(tally, &problem.loss, y, mean_scores, outputs, weight, slopes)
         clock.steps += 1
         clock.rows += clock.rows_per_step
         if rule.late_weighted:

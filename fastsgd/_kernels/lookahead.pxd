@@ -9,9 +9,10 @@ from fastsgd._kernels.views cimport Matrix, Targets, prefetch, row_at
 
 cdef enum:
     LINE = 64
-    OFFSETS_AHEAD = 16
-    PAGES_AHEAD = 8
+    BATCH = 16
     ROW_AHEAD = 4
+    PAGES_AHEAD = ROW_AHEAD + BATCH
+    OFFSETS_AHEAD = PAGES_AHEAD + BATCH
     WEIGHTS_AHEAD = 2
 
 
@@ -22,30 +23,39 @@ cdef inline void prefetch_bytes(const void* start, int64_t count) noexcept nogil
         line += LINE
 
 
+cdef inline void touch_pages(
+    const Matrix* X, const Targets* y, const int32_t* upcoming
+) noexcept nogil:
+    """A prefetch waits for its page-table walk, but walks that start together overlap."""
+    cdef int64_t i, k
+    cdef Row row
+    for k in range(BATCH):
+        i = upcoming[OFFSETS_AHEAD + k]
+        prefetch(X.offsets + i * X.offset_size)
+        prefetch(X.offsets + (i + 1) * X.offset_size)
+        if y.flags:
+            prefetch(y.flags + i * y.outputs)
+        else:
+            prefetch(y.values + i)
+        if y.weights:
+            prefetch(y.weights + i)
+        row = row_at(X, upcoming[PAGES_AHEAD + k])
+        prefetch(row.columns)
+        prefetch(row.values)
+
+
 cdef inline void look_ahead(
     const Matrix* X, const Targets* y, Weights weights, const int32_t* upcoming, int64_t left
 ) noexcept nogil:
     """Call this after the row's dot product, whose own cache misses it would hold up."""
-    if left <= OFFSETS_AHEAD:
+    if left <= ROW_AHEAD:
         return
-    cdef int64_t i = upcoming[OFFSETS_AHEAD]
-    prefetch(X.offsets + i * X.offset_size)
-    prefetch(X.offsets + (i + 1) * X.offset_size)
-    if y.flags:
-        prefetch(y.flags + i * y.outputs)
-    else:
-        prefetch(y.values + i)
-    if y.weights:
-        prefetch(y.weights + i)
-
-    # One line first, so that the rest do not all queue behind the page-table walk.
-    cdef Row row = row_at(X, upcoming[PAGES_AHEAD])
-    prefetch(row.columns)
-    prefetch(row.values)
+    if left % BATCH == 0 and left >= OFFSETS_AHEAD + BATCH:
+        touch_pages(X, y, upcoming)
 
     # Rules with state end a row with a masked load, which waits even for the line it ignores.
     cdef int64_t overhang = LINE - 4 if weights.slots > 1 and weights.outputs == 1 else 0
-    row = row_at(X, upcoming[ROW_AHEAD])
+    cdef Row row = row_at(X, upcoming[ROW_AHEAD])
     prefetch_bytes(row.columns, row.length * sizeof(int32_t) + overhang)
     if X.value_stride:
         prefetch_bytes(row.values, row.length * X.item_size + overhang)

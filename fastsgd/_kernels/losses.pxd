@@ -4,6 +4,10 @@ from libc.math cimport copysign, exp, fabs, log
 from libc.stdint cimport int64_t
 
 
+cdef extern from "exponential.h" nogil:
+    double exp_below_zero(double x)
+
+
 cpdef enum LossKind:
     HINGE
     PERCEPTRON
@@ -48,7 +52,7 @@ cdef inline double logistic_parts(double y, double p, double* slope, double* fac
     """The loss is what this returns plus log(factor), so that many outputs can share one log."""
     cdef double margin = y * p, size = fabs(p)
     # exp(-40) is lost in rounding; smaller slopes would only breed slow denormals in float32.
-    cdef double tail = 0.0 if size > 40 else exp(-size)
+    cdef double tail = 0.0 if size > 40 else exp_below_zero(-size)
     cdef double wrong = 0.5 - copysign(0.5, margin)  # 0 or 1, without an unpredictable branch.
     factor[0] = 1 + tail
     slope[0] = -y * (wrong + (1 - wrong) * tail) / factor[0]
@@ -128,7 +132,7 @@ cdef inline double multinomial(
     for k in range(outputs):
         top = max(top, p[k])
     for k in range(outputs):
-        slopes[k] = 0.0 if top - p[k] > 40 else exp(p[k] - top)
+        slopes[k] = 0.0 if top - p[k] > 40 else exp_below_zero(p[k] - top)
         total += slopes[k]
     for k in range(outputs):
         slopes[k] = slopes[k] / total - (y[k] > 0)

@@ -83,6 +83,7 @@ cdef inline int64_t take_steps(
     cdef double eta, decay, weight, value, size, squares, unused, bias_step
     cdef double unit_weight = 0, bias_rate = 0, bias_limit = 0
     cdef double pace = 1 + REPLICA_HASTE * (1 - 1 / clock.rows_per_step)
+    cdef double next_eta = step_size(schedule, clock.steps + 1), scale
     cdef Units units
     cdef int64_t done, k
     cdef bint moved
@@ -91,7 +92,7 @@ cdef inline int64_t take_steps(
     step.averaged, step.l1 = schedule.averaged, schedule.l1
 
     for done in range(count):
-        eta = step_size(schedule, clock.steps + 1)
+        eta = next_eta
         decay = max(1 - eta * problem.l2, WIPE)
         if needs_fold(clock, decay):
             return done
@@ -104,16 +105,22 @@ cdef inline int64_t take_steps(
             bias_rate = intercept_rate(seen) if problem.fit_intercept else 0.0
             units = units_of(problem, seen)
             bias_limit = INTERCEPT_LIMIT * units.score / units.slope if units.slope else 0.0
+
+        X.ops.dot(row, W, scores)
+        # The divisions come here, where the processor is waiting for the score anyway.
         bias_step = eta * bias_rate
         if schedule.kind < PA1:
             bias_step = min(bias_step, bias_limit / sqrt(clock.steps + 1))
-
-        X.ops.dot(row, W, scores)
+        clock.steps += pace
+        next_eta = step_size(schedule, clock.steps + 1)
+        scale = clock.scale
+        clock.scale *= decay
+        size = -eta * (weight * unit_weight) / clock.scale
         look_ahead(X, Y, W, order + done, count - done)
         if problem.far_weights:
             prefetch_weights(X, W, order + done, count - done)
         for k in range(outputs):
-            scores[k] = clock.scale * scores[k] + intercept[k]
+            scores[k] = scale * scores[k] + intercept[k]
         record(tally, &problem.loss, y, scores, outputs, weight, slopes)
 
         if schedule.kind >= PA1:
@@ -121,10 +128,8 @@ cdef inline int64_t take_steps(
             for k in range(outputs):
                 value = evaluate(&problem.loss, y[k], scores[k], &unused)
                 slopes[k] *= aggressive_size(schedule, value, squares) / eta
-        clock.scale *= decay
         clock.l1_due += eta * problem.l1
         weight *= unit_weight
-        size = -eta * weight / clock.scale
         moved = schedule.l1
         for k in range(outputs):
             moved |= slopes[k] != 0
@@ -134,7 +139,6 @@ cdef inline int64_t take_steps(
             step.scale, step.scale_sum, step.l1_due = clock.scale, clock.scale_sum, clock.l1_due
             X.ops.scaled_update(row, W, slopes, &step)
 
-        clock.steps += pace
         clock.rows += clock.rows_per_step
         if clock.rows >= schedule.average_from:
             clock.scale_sum += clock.scale

@@ -38,6 +38,10 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
         return np.arange(labels.shape[1])
     if labels.dtype.kind not in "biu":
         check_classification_targets(labels)
+    if labels.dtype.kind in "biuf" and len(labels):  # Two numbers need no sorting or hashing.
+        low, high = labels.min(), labels.max()
+        if np.count_nonzero(labels == low) + np.count_nonzero(labels == high) == len(labels):
+            return np.array([low, high], labels.dtype)
     blocks = [np.unique(labels[at : at + _BLOCK]) for at in range(0, len(labels), _BLOCK)]
     return np.unique(np.concatenate(blocks))
 
@@ -47,7 +51,10 @@ def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     for at in range(0, len(labels), _BLOCK):
         block = labels[at : at + _BLOCK]
         try:
-            found = np.minimum(np.searchsorted(classes, block), len(classes) - 1)
+            if len(classes) == 2:
+                found = np.asarray(block == classes[1], np.intp)
+            else:
+                found = np.minimum(np.searchsorted(classes, block), len(classes) - 1)
         except TypeError:  # Labels that cannot even be compared with the classes.
             found = np.zeros(len(block), np.intp)
         if (unknown := classes[found] != block).any():

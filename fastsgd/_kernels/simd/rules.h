@@ -8,13 +8,15 @@ namespace {
 
 template <int Slots> struct Dot {
     static constexpr int slots = Slots, sums = 1, written = 0, cost = FULL_VECTORS_PAY;
+    explicit Dot(const void*) {}
     template <class V> INLINE void apply(V x, V* record, V, V* sum) const { sum[0] += x * record[0]; }
 };
 
 template <class T> void dot(const Row& row, const Weights& weights, double* scores) {
-    if (weights.slots == 1) sweep<T>(row, weights, Dot<1>{}, nullptr, scores);
-    else if (weights.slots == 2) sweep<T>(row, weights, Dot<2>{}, nullptr, scores);
-    else sweep<T>(row, weights, Dot<4>{}, nullptr, scores);
+    const void* no_step = nullptr;
+    if (weights.slots == 1) sweep<T, Dot<1>>(row, weights, no_step, nullptr, scores);
+    else if (weights.slots == 2) sweep<T, Dot<2>>(row, weights, no_step, nullptr, scores);
+    else sweep<T, Dot<4>>(row, weights, no_step, nullptr, scores);
 }
 
 // The record is v, then the L1 penalty paid, and last the correction that gives the mean.
@@ -42,13 +44,10 @@ template <class T, bool L1, bool Averaged> struct ScaledUpdate {
 
 template <class T>
 void scaled_update(const Row& row, const Weights& weights, const double* steps, const ScaledStep* step) {
-    auto run = [&](auto op) __attribute__((always_inline)) {
-        sweep<T>(row, weights, op, steps, nullptr);
-    };
-    if (step->l1 && step->averaged) run(ScaledUpdate<T, true, true>(step));
-    else if (step->l1) run(ScaledUpdate<T, true, false>(step));
-    else if (step->averaged) run(ScaledUpdate<T, false, true>(step));
-    else run(ScaledUpdate<T, false, false>(step));
+    if (step->l1 && step->averaged) sweep<T, ScaledUpdate<T, true, true>>(row, weights, step, steps, nullptr);
+    else if (step->l1) sweep<T, ScaledUpdate<T, true, false>>(row, weights, step, steps, nullptr);
+    else if (step->averaged) sweep<T, ScaledUpdate<T, false, true>>(row, weights, step, steps, nullptr);
+    else sweep<T, ScaledUpdate<T, false, false>>(row, weights, step, steps, nullptr);
 }
 
 template <class T, bool ScaleFree> struct Adaptive {
@@ -122,14 +121,14 @@ template <class T, bool ScaleFree> struct AdaptiveUpdate : Adaptive<T, ScaleFree
 
 template <class T>
 void adaptive_scores(const Row& row, const Weights& weights, const AdaptiveStep* step, double* sums) {
-    if (step->scale_free) sweep<T>(row, weights, AdaptiveScores<T, true>(step), nullptr, sums);
-    else sweep<T>(row, weights, AdaptiveScores<T, false>(step), nullptr, sums);
+    if (step->scale_free) sweep<T, AdaptiveScores<T, true>>(row, weights, step, nullptr, sums);
+    else sweep<T, AdaptiveScores<T, false>>(row, weights, step, nullptr, sums);
 }
 
 template <class T>
 void adaptive_update(const Row& row, const Weights& weights, const double* slopes, const AdaptiveStep* step) {
-    if (step->scale_free) sweep<T>(row, weights, AdaptiveUpdate<T, true>(step), slopes, nullptr);
-    else sweep<T>(row, weights, AdaptiveUpdate<T, false>(step), slopes, nullptr);
+    if (step->scale_free) sweep<T, AdaptiveUpdate<T, true>>(row, weights, step, slopes, nullptr);
+    else sweep<T, AdaptiveUpdate<T, false>>(row, weights, step, slopes, nullptr);
 }
 
 }  // namespace

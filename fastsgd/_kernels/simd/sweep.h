@@ -7,6 +7,8 @@
 //   written       a bit for each slot that it changes
 //   apply(x, record, input, sums), where `input` is a number given for each output
 #pragma once
+#include <algorithm>
+
 #include "records.h"
 #include "table.h"
 
@@ -57,19 +59,26 @@ INLINE void across_columns(Row row, T* data, T* kept, const Op op, const double*
         if (!Op::written && keep)
             for (int s = 0; s < S; s++) store(keep + s * N, record[s]);
         op.apply(x, record, input, sums);
-        if (Op::written) Access::write(data, columns, record);
+        if constexpr (Op::written && S == 1) store(keep, record[0]);
+        else if constexpr (Op::written) Access::write(data, columns, record, typename Access::Lanes());
     };
     auto place = [=](int64_t i) { return kept && i < KEPT_BYTES / Access::SIZE ? kept + i * S : nullptr; };
 
     int64_t i = 0;
-    if (Op::cost != KEPT_VECTORS_PAY || (kept && HAS_SCATTER))
+    if constexpr (Op::cost == KEPT_VECTORS_PAY) {
+        const int64_t count = kept ? std::min<int64_t>(row.length, KEPT_BYTES / Access::SIZE) : 0;
+        for (; i + N <= count; i += N) visit(row.columns + i, load<V>(values + i), kept + i * S);
+        if constexpr (S == 1)
+            for (int64_t k = 0; k < i; k += N) scatter(data, row.columns + k, kept + k);
+    } else {
         for (; i + N <= row.length; i += N) visit(row.columns + i, load<V>(values + i), place(i));
+    }
     if constexpr (Op::cost == ALL_VECTORS_PAY) {
-        static_assert(S > 1 || !Op::written, "a scatter would let padding lanes overwrite lane 0");
         if (const int rest = row.length - i) {
             // Padding lanes hold x = 0 and a column that is safe to read.
             int32_t columns[N];
             store(columns, load_first<N>(row.columns + i, rest, row.columns[i]));
+            __asm__("" : "+m"(columns));  // Reloading them is quicker than extracting them.
             visit(columns, load_first<N>(values + i, rest, T(0)), Op::keeps_rest ? place(i) : nullptr);
         }
         for (int s = 0; s < Op::sums; s++) totals[s] = total(sums[s]);
@@ -85,15 +94,24 @@ INLINE void across_columns(Row row, T* data, T* kept, const Op op, const double*
     }
 }
 
-template <class T, class Op>
-INLINE void sweep(Row row, Weights weights, const Op op, const double* inputs, double* totals) {
+// Each case is a function of its own, or the commonest would pay for the registers of them all.
+template <class T, class Op, bool OneOutput, class Step>
+__attribute__((noinline)) void sweep_case(const Row& row, const Weights& weights, const Step* step,
+                                          const double* inputs, double* totals) {
     T* data = (T*)weights.data;
-    if (weights.outputs > 1)
-        across_outputs<T, LANES<T>>(row, data, weights.outputs, 0, op, inputs, totals);
+    if constexpr (!OneOutput)
+        across_outputs<T, LANES<T>>(row, data, weights.outputs, 0, Op(step), inputs, totals);
     else if constexpr (Op::slots <= LANES<T>)
-        across_columns(row, data, (T*)weights.kept, op, inputs, totals);
+        across_columns(row, data, (T*)weights.kept, Op(step), inputs, totals);
     else  // A record wider than a vector.
-        across_outputs<T, 1>(row, data, 1, 0, op, inputs, totals);
+        across_outputs<T, 1>(row, data, 1, 0, Op(step), inputs, totals);
+}
+
+template <class T, class Op, class Step>
+INLINE void sweep(const Row& row, const Weights& weights, const Step* step, const double* inputs,
+                  double* totals) {
+    if (weights.outputs == 1) sweep_case<T, Op, true>(row, weights, step, inputs, totals);
+    else sweep_case<T, Op, false>(row, weights, step, inputs, totals);
 }
 
 }  // namespace

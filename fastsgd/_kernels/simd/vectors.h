@@ -75,14 +75,22 @@ template <class To, class From> INLINE To convert(From value) {
     else return __builtin_convertvector(value, To);
 }
 
+template <int First, class V, int... I> INLINE auto half(V a, std::integer_sequence<int, I...>) {
+    return Vector<std::decay_t<decltype(a[0])>, sizeof...(I)>{a[First + I]...};
+}
+
 template <class V> INLINE auto total(V a) {
     if constexpr (std::is_arithmetic_v<V>) {
         return a;
     } else {
-        using T = std::decay_t<decltype(a[0])>;
-        using Half = Vector<T, sizeof a / sizeof(T) / 2>;
-        union { V whole; Half half[2]; } parts{a};
-        return total(parts.half[0] + parts.half[1]);
+        constexpr int N = sizeof a / sizeof a[0];
+        const auto lanes = std::make_integer_sequence<int, N / 2>();
+        auto low = half<0>(a, lanes), high = half<N / 2>(a, lanes);
+#if defined(__SSE2__)
+        // Or the compiler would use a horizontal add, which is slow.
+        if constexpr (N == 2 && std::is_floating_point_v<decltype(high)>) __asm__("" : "+x"(high));
+#endif
+        return total(low + high);
     }
 }
 
