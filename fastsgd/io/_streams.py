@@ -29,9 +29,9 @@ def is_compressed(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _CODECS
 
 
-def open_to_read(f: File) -> AbstractContextManager[IO[bytes]]:
+def open_to_read(f: File) -> AbstractContextManager[Any]:
     if isinstance(f, str | os.PathLike):
-        return _CODECS.get(Path(f).suffix.lower(), open)(f, "rb")
+        return _open_archive(f) if is_compressed(f) else open(f, "rb")
     return _borrow(f, "rb", "read")
 
 
@@ -57,3 +57,32 @@ def _borrow(f: Any, mode: str, method: str) -> AbstractContextManager[IO[bytes]]
             f"{file_name(f)} is open in text mode: open it with {mode!r}, or pass its .buffer"
         )
     return nullcontext(f)
+
+
+@contextmanager
+def _open_archive(path: str | os.PathLike[str]) -> Iterator["_WholeText"]:
+    with _Archive(path) as archive, _CODECS[Path(path).suffix.lower()](archive, "rb") as text:
+        yield _WholeText(text, archive)
+
+
+class _Archive(io.FileIO):
+    exhausted = False
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        packed = super().read(size)
+        self.exhausted = not packed
+        return packed
+
+
+class _WholeText:
+    """bz2 and lzma take a damaged stream after a good one for junk, and end without a word."""
+
+    def __init__(self, text: io.BufferedIOBase, archive: _Archive) -> None:
+        self._text, self._archive = text, archive
+        self.read, self.seek = text.read, text.seek
+
+    def read1(self, size: int) -> bytes:
+        chunk = self._text.read1(size)
+        if not (chunk or self._archive.exhausted):
+            raise EOFError("the archive goes on with data that cannot be decompressed")
+        return chunk

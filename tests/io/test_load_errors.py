@@ -100,6 +100,17 @@ def test_damaged_archive(suffix, codec, damage, tmp_path):
         load_svmlight(path, n_jobs=2)
 
 
+@pytest.mark.parametrize(("suffix", "codec"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_damaged_later_stream_is_not_taken_for_the_end(suffix, codec, tmp_path):
+    stream, path = codec.compress(b"1 1:1\n" * 41), tmp_path / f"a.{suffix}"
+    path.write_bytes(stream * 3)
+    assert load_svmlight(path)[0].shape == (123, 1)
+    for damaged in b"\xff" + stream[1:], stream[:14] + b"\xff" * 8 + stream[22:]:
+        path.write_bytes(stream + damaged + stream)
+        with pytest.raises(ValueError, match=r"line 42: .*truncated or corrupt"):
+            load_svmlight(path)
+
+
 def test_truncated_archive_names_the_line_where_it_breaks_off(tmp_path):
     packer = zlib.compressobj(wbits=31)
     start = packer.compress(b"1 1:1\n" * 41 + b"1 7:0.") + packer.flush(zlib.Z_SYNC_FLUSH)
