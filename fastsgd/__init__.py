@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
     from fastsgd.estimators.streaming import fit_stream as fit_stream
-    from fastsgd.io import dump_svmlight as dump_svmlight
-    from fastsgd.io import iter_svmlight as iter_svmlight
-    from fastsgd.io import load_svmlight as load_svmlight
+    from fastsgd.io._dump import dump_svmlight as dump_svmlight
+    from fastsgd.io._load import iter_svmlight as iter_svmlight
+    from fastsgd.io._load import load_svmlight as load_svmlight
 
 __version__ = "0.1.0"
 
@@ -41,11 +41,11 @@ _HOMES = {
     "PolynomialRegressor": "estimators.polynomial",
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
-    "dump_svmlight": "io",
+    "dump_svmlight": "io._dump",
     "fit_stream": "estimators.streaming",
-    "iter_svmlight": "io",
+    "iter_svmlight": "io._load",
     "load": "estimators.saving.model_file",
-    "load_svmlight": "io",
+    "load_svmlight": "io._load",
     "make_model": "estimators.named",
     "regularization_path": "estimators.path",
     "show_config": "_config",
@@ -64,4 +64,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *_MODULES, "__version__"]
+    # help() fetches every name listed, and `distributed` and `plot` need extras.
+    return [*_HOMES, "datasets", "reference", "__version__"]

@@ -110,9 +110,9 @@ class Estimator(BaseEstimator, ABC):
         draft = object.__new__(type(self))
         draft.__dict__ = dict(self.__dict__)
         draft._check_parameters()
+        defaults = defaults_of(type(self))
         for name, cause in draft._ignored_parameters().items():
-            value = getattr(self, name)
-            if value != defaults_of(type(self)).get(name, value):
+            if name in defaults and (value := getattr(self, name)) != defaults[name]:
                 warnings.warn(f"{name}={value!r} is ignored with {cause}.", stacklevel=5)
         yield draft
         self.__dict__ = draft.__dict__

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from fastsgd.core.arrays import inner
 from fastsgd.core.kernels import KERNELS, Basis, Kernel, scale_gamma
+from fastsgd.core.penalty import Penalty
 from fastsgd.core.regularizer import Regularizer
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.targets import Targets
@@ -23,7 +24,6 @@ from fastsgd.estimators.parameters import (
 )
 from fastsgd.solvers.kernel.fit import Task, fit_kernel
 
-MOST_DEGREE = 1000
 MOST_COMPONENTS = 20_000  # Their factor alone takes 3 GB.
 
 KERNEL_PARAMETERS = {
@@ -31,10 +31,6 @@ KERNEL_PARAMETERS = {
     "gamma": Allowed(
         "'scale', 'auto' or a number above 0",
         lambda value: POSITIVE.accepts(value) or one_of(["scale", "auto"]).accepts(value),
-    ),
-    "degree": Allowed(
-        f"an integer from 1 to {MOST_DEGREE}",
-        lambda value: integer(1).accepts(value) and value <= MOST_DEGREE,
     ),
     # Below 0 the kernel is not positive definite, and the objective has no minimum.
     "coef0": NOT_NEGATIVE,
@@ -52,7 +48,6 @@ class BaseKernel(ExactEstimator):
     coef0: float
     n_components: int | None
     cache_size: float
-    l1_ratio = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the objective to within `tol`, or give a ConvergenceWarning."""
@@ -100,6 +95,9 @@ class BaseKernel(ExactEstimator):
             raise ValueError(
                 f"loss={self.loss!r} is not smooth, so it needs penalty='l2' with alpha above 0."
             )
+
+    def _penalty(self) -> Penalty:
+        return Penalty.named(self.penalty, self.alpha, l1_ratio=None)
 
     def _gamma(self, rows: Rows, targets: Targets) -> float:
         if self.gamma == "scale":

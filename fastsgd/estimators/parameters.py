@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastsgd.core.nonlinear import MOST_DEGREE
 from fastsgd.core.penalty import PENALTIES
 from fastsgd.solvers.order import SAMPLINGS
 from fastsgd.solvers.rules import STEP_RULES
@@ -64,7 +65,7 @@ PARAMETERS = {
         "a dict, 'balanced' or None",
         lambda value: isinstance(value, Mapping) or one_of(["balanced", None]).accepts(value),
     ),
-    "degree": integer(1),
+    "degree": integer(1, MOST_DEGREE),
     "early_stopping": BOOLEAN,
     "epsilon": NOT_NEGATIVE,
     "eta0": POSITIVE,

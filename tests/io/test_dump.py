@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_svmlight_file
 
-from fastsgd.io import _dump, dump_svmlight, load_svmlight
+from fastsgd import dump_svmlight, load_svmlight
+from fastsgd.io import _dump
 
 DENSE = np.array([[0, 2, 0], [0, 0, 0], [1, 0, 3]])
 TEXT = b"1 1:2\n-1\n100000 0:1 2:3\n"

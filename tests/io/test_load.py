@@ -16,7 +16,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from fastsgd.io import _lines, iter_svmlight, load_svmlight
+from fastsgd import iter_svmlight, load_svmlight
+from fastsgd.io import _lines
 from fastsgd.io._batches import read_raw_batches
 from fastsgd.io._options import ReadOptions
 

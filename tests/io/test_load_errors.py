@@ -11,7 +11,8 @@ import zlib
 import numpy as np
 import pytest
 
-from fastsgd.io import _lines, iter_svmlight, load_svmlight
+from fastsgd import iter_svmlight, load_svmlight
+from fastsgd.io import _lines
 from fastsgd.io._limits import MAX_LINE_BYTES
 
 BAD_LINES = [

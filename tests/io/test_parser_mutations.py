@@ -7,7 +7,8 @@ import re
 
 import pytest
 
-from fastsgd.io import _lines, load_svmlight
+from fastsgd import load_svmlight
+from fastsgd.io import _lines
 
 SEED_TEXT = b"+1 qid:3 1:0.5 12:-1e-3 # note\r\n\n-2.5\t7:.25 3:4 7:1E2\n3\n0 0:1 5:0"
 PIECES = [

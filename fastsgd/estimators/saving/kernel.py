@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.kernels import KERNELS, Kernel
-from fastsgd.estimators.kernel_base import MOST_DEGREE
+from fastsgd.core.nonlinear import MOST_DEGREE
 from fastsgd.estimators.saving.family import ExactFamily
 from fastsgd.io._archive import FLOATS, Section
 
