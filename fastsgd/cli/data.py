@@ -1,25 +1,19 @@
-"""The DATA arguments: svmlight text or .npz, whole for training or in batches for a model."""
+"""The DATA arguments: svmlight text or .npz, and loading them whole."""
 
 import os
 import sys
-import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.rows import checked_rows
-from fastsgd.io._batches import RawBatch
-from fastsgd.io._limits import MAX_FEATURES
 from fastsgd.io._load import load_files
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File
-from fastsgd.io._survey import ColumnSurvey
 from fastsgd.solvers.progress import progress_bar
 
 MOST_LABELS = 1 << 16
@@ -45,12 +39,12 @@ def load_training(
 ) -> tuple[Any, Any, bool | None]:
     """X, y, and whether the text was zero-based."""
     if is_npz(names):
-        X, y = stacked([_load_npz(name, labelled=True) for name in names], names)
+        X, y = stacked([load_npz(name, labelled=True) for name in names], names)
         return X, y, None if options.zero_based == "auto" else options.zero_based
     with progress_bar(verbose, None, "B") as bar:
         (X, y), zero_based = load_files(text_sources(names), options, bar.update)
     require_rows(X.shape[0], names)
-    return X, _label_flags(y) if options.multilabel else y, zero_based
+    return X, label_flags(y) if options.multilabel else y, zero_based
 
 
 def stacked(batches: Iterable[Batch], names: Sequence[str]) -> Batch:
@@ -68,103 +62,7 @@ def require_rows(count: int, names: Sequence[str]) -> None:
         raise ValueError(f"There are no rows in {', '.join(names)}.")
 
 
-@dataclass
-class Layout:
-    """The columns and labels of a model's training data, into which other data is read."""
-
-    n_features: int
-    zero_based: bool | None  # None if it was not trained on text.
-    n_labels: int | None = None  # Of multilabel data.
-
-    @classmethod
-    def of(cls, model: Any) -> "Layout":
-        multilabel = getattr(model, "_multilabel_dtype", None)
-        n_labels = len(model.classes_) if multilabel else None
-        return cls(model.n_features_in_, model._zero_based, n_labels)
-
-    def batches(
-        self,
-        names: Sequence[str],
-        zero_based: bool | None,
-        n_jobs: int | None,
-        labelled: bool = True,
-        verbose: int = 0,
-    ) -> Iterator[Batch]:
-        """`zero_based` is the user's word on these files, if any. Warns once of unseen columns."""
-        unseen = _Unseen()
-        if is_npz(names):
-            for name in names:
-                X, y = _load_npz(name, labelled)
-                if self.zero_based is None and X.shape[1] != self.n_features:
-                    raise ValueError(
-                        f"{name} has {X.shape[1]} columns, but the model has {self.n_features}."
-                    )
-                yield unseen.drop(X.indptr, X.indices, X.data, self.n_features), y
-        else:
-            # Any column is let through, except a 0 in a file that is said to have none.
-            options = ReadOptions(
-                MAX_FEATURES, multilabel=bool(self.n_labels), zero_based=zero_based is not False,
-                n_jobs=n_jobs,
-            )  # fmt: skip
-            survey = ColumnSurvey(options)
-            with progress_bar(verbose, None, "B") as bar:
-                raw: Iterable[RawBatch] = survey.read(text_sources(names), bar.update)
-                zero_based = self.zero_based if zero_based is None else zero_based
-                if zero_based is None:
-                    raw = list(raw)
-                    zero_based = self._evident_base(survey)
-                for batch in raw:
-                    batch.columns -= not zero_based
-                    X = unseen.drop(batch.indptr, batch.columns, batch.values, self.n_features)
-                    yield X, self._labels(batch) if labelled else None
-        unseen.report(names)
-
-    def _evident_base(self, survey: ColumnSurvey) -> bool:
-        if survey.uses_column_zero or survey.highest in (-1, self.n_features):
-            return survey.uses_column_zero
-        raise ValueError(
-            "The model was not trained on svmlight text, and this text may count its columns "
-            "from 0 or from 1. Pass --zero-based or --no-zero-based."
-        )
-
-    def _labels(self, batch: RawBatch) -> np.ndarray:
-        if self.n_labels is None:
-            return batch.labels
-        sets = [batch.labels[a:b] for a, b in pairwise(batch.label_indptr.tolist())]
-        return _label_flags(sets, self.n_labels)
-
-
-class _Unseen:
-    def __init__(self) -> None:
-        self.n_values = 0
-        self.columns: set[int] = set()
-
-    def drop(self, offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int) -> Any:
-        known = (columns >= 0) & (columns < width)
-        if not known.all():
-            self.n_values += len(known) - int(np.count_nonzero(known))
-            self.columns.update(np.unique(columns[~known]).tolist())
-            offsets = np.append(0, known.cumsum())[offsets]
-            columns, values = columns[known], values[known]
-        return sp.csr_array((values, columns, offsets), (len(offsets) - 1, width))
-
-    def report(self, names: Sequence[str]) -> None:
-        if not self.n_values:
-            return
-        message = (
-            f"{', '.join(names)}: ignored {_counted(len(self.columns), 'column')} unseen in "
-            f"training, with {_counted(self.n_values, 'value')}."
-        )
-        if -1 in self.columns:
-            message += " Column 0 is among them: the training text was read as counting from 1."
-        warnings.warn(message, stacklevel=1)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _label_flags(sets: Sequence[Any], n_labels: int | None = None) -> np.ndarray:
+def label_flags(sets: Sequence[Any], n_labels: int | None = None) -> np.ndarray:
     labels, limit = np.concatenate(sets), n_labels or MOST_LABELS
     if (stray := (labels != np.round(labels)) | (labels < 0) | (labels >= limit)).any():
         raise ValueError(
@@ -176,7 +74,7 @@ def _label_flags(sets: Sequence[Any], n_labels: int | None = None) -> np.ndarray
     return flags
 
 
-def _load_npz(name: str, labelled: bool) -> Batch:
+def load_npz(name: str, labelled: bool) -> Batch:
     with open(name, "rb") as file:
         try:
             if not zipfile.is_zipfile(file):

@@ -10,8 +10,8 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 
 from fastsgd.cli.data import Batch, require_rows
-from fastsgd.cli.output import show
-from fastsgd.cli.predict import model_and_data, plain_label
+from fastsgd.cli.layout import model_and_data
+from fastsgd.cli.output import plain_label, show
 
 PerRow = dict[str, np.ndarray]
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.cli.output import show
-from fastsgd.cli.predict import plain_label
+from fastsgd.cli.output import plain_label, show
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving.model_file import open_model, read_estimator
 

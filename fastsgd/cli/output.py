@@ -1,4 +1,4 @@
-"""What the command prints, apart from predictions."""
+"""What the command prints: messages, labels and tables of facts."""
 
 import json
 import math
@@ -14,6 +14,12 @@ def tell(message: str) -> None:
 
 def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def plain_label(label: Any) -> Any:
+    """Text gives 1.0 for the label 1."""
+    label = _plain(label)
+    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def show(facts: Mapping[str, Any], as_json: bool, file: TextIO | None = None) -> None:

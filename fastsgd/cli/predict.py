@@ -3,14 +3,13 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from fastsgd.cli.data import Batch, Layout
-from fastsgd.cli.output import printable
-from fastsgd.estimators.saving.model_file import load
+from fastsgd.cli.layout import model_and_data
+from fastsgd.cli.output import plain_label, printable
 
 
 def run(arguments: Namespace) -> None:
@@ -25,23 +24,6 @@ def run(arguments: Namespace) -> None:
         predictions = model.predict_proba(X) if arguments.proba else model.predict(X)
         lines = _lines(model, predictions, arguments.proba, arguments.json)
         sys.stdout.write("\n".join(lines) + "\n")
-
-
-def model_and_data(arguments: Namespace, labelled: bool, bar: bool) -> tuple[Any, Iterator[Batch]]:
-    model = load(arguments.model).set_params(n_jobs=arguments.jobs)
-    # A command has no column names to offer, so columns go by their places.
-    vars(model).pop("feature_names_in_", None)
-    verbose = int(bar and sys.stderr.isatty())
-    batches = Layout.of(model).batches(
-        arguments.data, arguments.zero_based, arguments.jobs, labelled, verbose
-    )
-    return model, batches
-
-
-def plain_label(label: Any) -> Any:
-    """Text gives 1.0 for the label 1."""
-    label = label.item() if isinstance(label, np.generic) else label
-    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def _lines(model: Any, predictions: np.ndarray, proba: bool, as_json: bool) -> Iterable[str]:

@@ -9,20 +9,14 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from fastsgd.cli.data import (
-    Batch,
-    Layout,
-    is_npz,
-    load_training,
-    require_rows,
-    stacked,
-    text_sources,
-)
+from fastsgd.cli.data import Batch, is_npz, load_training, require_rows, stacked, text_sources
 from fastsgd.cli.evaluate import measure
+from fastsgd.cli.layout import Layout
 from fastsgd.cli.models import build_estimator
 from fastsgd.cli.output import show
+from fastsgd.estimators.labels import require_whole
 from fastsgd.estimators.stochastic import StochasticEstimator
-from fastsgd.estimators.streaming import fit_files, require_whole
+from fastsgd.estimators.streaming import fit_files
 from fastsgd.io._atomic import atomic_write, require_writable
 from fastsgd.io._options import ReadOptions
 

@@ -33,6 +33,15 @@ def as_labels(y: Any) -> np.ndarray:
     return y
 
 
+def require_whole(labels: np.ndarray, first_row: int = 0) -> None:
+    if (fractional := labels != np.round(labels)).any():
+        row = fractional.argmax()
+        raise ValueError(
+            f"Classes must be whole numbers, but row {first_row + row} has the label "
+            f"{labels[row]}. Use a regression model for a continuous target."
+        )
+
+
 def find_classes(labels: np.ndarray) -> np.ndarray:
     if labels.ndim == 2:
         return np.arange(labels.shape[1])

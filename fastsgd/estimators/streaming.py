@@ -15,6 +15,7 @@ from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.estimators.base import require_weight
 from fastsgd.estimators.classifier import Classifier
+from fastsgd.estimators.labels import require_whole
 from fastsgd.estimators.saving.checkpoint import Checkpoint
 from fastsgd.estimators.stochastic import StochasticEstimator, warn_if_off_center
 from fastsgd.io._archive import FLOATS
@@ -184,15 +185,6 @@ def _learn_classes(classifier: Any, cache: RowCache) -> Targets:
     if np.count_nonzero(targets.weights) == 1:
         raise ValueError("At least 2 classes are needed, but only 1 class has any weight.")
     return targets
-
-
-def require_whole(labels: np.ndarray, first_row: int = 0) -> None:
-    if (fractional := labels != np.round(labels)).any():
-        row = fractional.argmax()
-        raise ValueError(
-            f"Classes must be whole numbers, but row {first_row + row} has the label "
-            f"{labels[row]}. Use a regression model for a continuous target."
-        )
 
 
 def _sample_targets(regressor: Any, cache: RowCache) -> Targets:
