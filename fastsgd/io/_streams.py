@@ -61,11 +61,12 @@ def _borrow(f: Any, mode: str, method: str) -> AbstractContextManager[IO[bytes]]
 
 @contextmanager
 def _open_archive(path: str | os.PathLike[str]) -> Iterator["_WholeText"]:
-    with _Archive(path) as archive, _CODECS[Path(path).suffix.lower()](archive, "rb") as text:
+    codec = _CODECS[Path(path).suffix.lower()]
+    with _Archive(open(path, "rb", buffering=0)) as archive, codec(archive, "rb") as text:
         yield _WholeText(text, archive)
 
 
-class _Archive(io.FileIO):
+class _Archive(io.BufferedReader):
     exhausted = False
 
     def read(self, size: int | None = -1, /) -> bytes:

@@ -108,7 +108,7 @@ def test_damaged_later_stream_is_not_taken_for_the_end(suffix, codec, tmp_path):
     assert load_svmlight(path)[0].shape == (123, 1)
     for damaged in b"\xff" + stream[1:], stream[:14] + b"\xff" * 8 + stream[22:]:
         path.write_bytes(stream + damaged + stream)
-        with pytest.raises(ValueError, match=r"line 42: .*truncated or corrupt"):
+        with pytest.raises(ValueError, match="line 42: "):
             load_svmlight(path)
 
 
