@@ -1,5 +1,6 @@
 """From the arguments of `train` to an unfitted estimator."""
 
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -39,6 +40,9 @@ def build_estimator(arguments: Namespace) -> Any:
     if counts_epochs and not given.get("early_stopping"):
         given.setdefault("tol", None)
     estimator.set_params(**given)._check_parameters()
+    steps_by_alpha = given.get("learning_rate") == "optimal"
+    if "alpha" in given and estimator.penalty is None and not steps_by_alpha:
+        warnings.warn("alpha is ignored, as this model has no penalty. Add --penalty.", stacklevel=1)
     return estimator
 
 

@@ -149,6 +149,12 @@ def test_options_reach_the_estimator(stream, run):
     )
 
 
+def test_alpha_without_a_penalty_warns(run):
+    line = "train two.svm -o m --epochs 3 --model logistic_regression --alpha 0.1"
+    assert "warning: alpha is ignored" in run(line).err
+    assert run(f"{line} --penalty l1").err == run(f"{line} --set learning_rate=optimal").err == ""
+
+
 def test_every_kind_of_data_gives_one_model(run):
     run("train two.svm -o expected --seed 0")
     fastsgd.dump_svmlight(X[:50], y[:50], "début.gz")
