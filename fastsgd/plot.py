@@ -18,6 +18,8 @@ def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     """The objective after each epoch or iteration, and any validation score on a second axis."""
     check_is_fitted(model)
     objective, scores = model.history_["objective"], model.history_["validation_score"]
+    if model.n_iter_ and not len(objective):
+        raise ValueError("This model has no history to draw: compact=True leaves it out of a file.")
     ax = ax or plt.subplots(layout="constrained")[1]
     lines = ax.plot(range(1, len(objective) + 1), objective, ".-", label="objective")
     ax.set(xlabel="iteration" if hasattr(model, "solver_") else "epoch", ylabel="objective")

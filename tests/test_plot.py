@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from fastsgd import LinearClassifier, SGDClassifier, plot
+from fastsgd import LinearClassifier, SGDClassifier, load, plot
 from tests.samples import logistic_problem
 
 pyplot.switch_backend("agg")
@@ -26,6 +26,12 @@ def test_learning_curve_makes_its_own_axes():
     ax = plot.learning_curve(LinearClassifier().fit(*logistic_problem(200, 5)))
     assert ax.get_xlabel() == "iteration" and len(ax.figure.axes) == 1
     pyplot.close(ax.figure)
+
+
+def test_learning_curve_of_a_compact_model_is_refused(tmp_path):
+    SGDClassifier().fit(*logistic_problem(200, 5)).save(tmp_path / "m", compact=True)
+    with pytest.raises(ValueError, match="no history"):
+        plot.learning_curve(load(tmp_path / "m"))
 
 
 def test_path_draws_the_weights_that_move():
