@@ -42,7 +42,9 @@ def build_estimator(arguments: Namespace) -> Any:
     estimator.set_params(**given)._check_parameters()
     steps_by_alpha = given.get("learning_rate") == "optimal"
     if "alpha" in given and estimator.penalty is None and not steps_by_alpha:
-        warnings.warn("alpha is ignored, as this model has no penalty. Add --penalty.", stacklevel=1)
+        warnings.warn(
+            "alpha is ignored, as this model has no penalty. Add --penalty.", stacklevel=1
+        )
     return estimator
 
 

@@ -1,0 +1,106 @@
+"""A public name is a promise, so the code and the reference pages must list the same ones."""
+
+import inspect
+import re
+import subprocess
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+
+import fastsgd
+from fastsgd.cli import main
+from tests.samples import logistic_problem
+
+ROOT = Path(__file__).parent.parent
+MODULES = [fastsgd, fastsgd.datasets, fastsgd.distributed, fastsgd.plot, fastsgd.reference]
+ESTIMATORS = [name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))]
+CODE = re.compile(r"`([^`]+)`")
+ROWS = [
+    (CODE.findall(entries), CODE.findall(owners))
+    for entries, owners in re.findall(
+        r"^\| (`.+?) \| (.+?) \|", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE
+    )
+]
+
+
+def documented(owner):
+    """`*` in a pattern stands for part of an estimator's name, and never for a module."""
+    matches = fnmatchcase if owner in ESTIMATORS else str.__eq__
+    return {
+        entry
+        for entries, patterns in ROWS
+        for entry in entries
+        if any(matches(owner, pattern) for pattern in patterns)
+    }
+
+
+def as_on_the_page(text):
+    return re.sub(r"<class 'numpy\.(\w+)'>", r"\1", text).replace("'", '"')
+
+
+def call(name, function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    return as_on_the_page(f"{name}{inspect.Signature(bare)}")
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_exports(module):
+    exported = {
+        name if name in ESTIMATORS else call(name, getattr(module, name)) for name in module.__all__
+    }
+    assert exported == documented(module.__name__)
+    # A function of the module's own that __all__ leaves out would still look public.
+    assert not [
+        name
+        for name, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__
+        and not (name.startswith("_") or name in module.__all__)
+    ]
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_estimator(name):
+    kind = getattr(fastsgd, name)
+    parameters = inspect.signature(kind).parameters
+    assert [key for key, each in parameters.items() if each.kind != each.KEYWORD_ONLY] == ["loss"]
+    found = {as_on_the_page(f"{key}={each.default!r}") for key, each in parameters.items()}
+
+    X, y = logistic_problem(100, 3)
+    model = kind(alpha=0.1, random_state=0).fit(pd.DataFrame(X, columns=list("abc")), y)
+    # The polynomial and the FM fix the shared loop's `stopping`, and take no such parameter.
+    known = {*parameters, *dir(BaseEstimator), "stopping"}
+    for key in {*dir(kind), *vars(model)} - known:
+        if not re.fullmatch(r"_.*|set_\w+_request", key):
+            found.add(key if key.endswith("_") else call(key, getattr(kind, key)))
+    assert found == documented(name)
+
+
+def test_every_row_of_the_page_is_checked():
+    owners = [*ESTIMATORS, *(module.__name__ for module in MODULES)]
+    for entries, patterns in ROWS:
+        assert patterns, entries
+        for pattern in patterns:
+            assert any(fnmatchcase(owner, pattern) for owner in owners), entries
+
+
+def test_command_options(capsys):
+    for command in ("", "train", "predict", "evaluate", "inspect", "demo"):
+        with pytest.raises(SystemExit):
+            main([*command.split(), "--help"])
+    option = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
+    page = (ROOT / "docs/command.md").read_text("utf-8")
+    assert set(option.findall(capsys.readouterr().out)) == set(option.findall(page))
+
+
+def test_help_needs_no_extras():
+    program = (
+        "import pydoc, sys; sys.modules.update(matplotlib=None, dask=None, distributed=None)\n"
+        "import fastsgd; print(pydoc.render_doc(fastsgd))"
+    )
+    shown = subprocess.run([sys.executable, "-c", program], capture_output=True, cwd=ROOT)
+    assert b"SGDClassifier" in shown.stdout, shown.stderr
