@@ -43,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"error: Out of memory. {error}")
         return 1
     except (ValueError, TypeError, OverflowError, ImportError) as error:
-        tell(f"error: {error}")
+        # The reader's advice is worded for Python.
+        tell(f"error: {error}".replace("pass multilabel=True", "train with --multilabel"))
         return 1
     return 0
 

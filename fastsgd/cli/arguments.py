@@ -15,6 +15,7 @@ LINEAR_MODELS = (
 )  # fmt: skip
 KERNEL_MODELS = ("kernel_svm", "kernel_l2_svm", "kernel_svr", "kernel_regression")
 TASK_MODELS = ("polynomial", "fm")
+_DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -54,6 +55,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
     arguments = parser.parse_args(argv)
     if arguments.command == "train":
+        arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
         _check_training(train, arguments)
     return arguments
 
@@ -85,8 +87,8 @@ def _add_training(train: ArgumentParser) -> None:
 
     add = train.add_argument_group("the model").add_argument
     names = (*LINEAR_MODELS, *KERNEL_MODELS, *TASK_MODELS)
-    add("--model", choices=names, default=names[0], metavar="NAME",
-        help=f"{', '.join(names)} (default: {names[0]})")  # fmt: skip
+    add("--model", choices=names, metavar="NAME",
+        help=f"{', '.join(names)} (default: logistic_ridge; ridge with --task regress)")  # fmt: skip
     add("--task", choices=["classify", "regress"], help="required for polynomial and fm")
     add("--solver", metavar="NAME", help="solve to the optimum, not by SGD; auto picks a solver")
     add("--loss", metavar="NAME", help="such as log_loss, hinge, squared_error, huber")

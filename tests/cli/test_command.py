@@ -149,6 +149,11 @@ def test_options_reach_the_estimator(stream, run):
     )
 
 
+def test_the_task_alone_picks_a_model(run):
+    run("train amounts.svm -o m --task regress --seed 0")
+    assert_same_model(fastsgd.load("m"), fastsgd.SGDRegressor(random_state=0).fit(X, amounts))
+
+
 def test_alpha_without_a_penalty_warns(run):
     line = "train two.svm -o m --epochs 3 --model logistic_regression --alpha 0.1"
     assert "warning: alpha is ignored" in run(line).err
@@ -199,6 +204,7 @@ def test_model_from_python_never_guesses_the_base(run):
 
 def test_multilabel(run):
     text = b"0,2 1:1\n1 2:1\n 3:1\n" * 20
+    assert "train with --multilabel" in run("train - -o m", text, status=1).err
     run("train - -o m --multilabel", text)
     assert run("predict m -", text).out.startswith("0,2\n1\n\n")
     assert json.loads(run("evaluate m - --json", text).out) == {"rows": 60, "accuracy": 1}
@@ -219,7 +225,7 @@ def test_multilabel(run):
         ("train absent -o m --set depth=3", 1, "no parameter 'depth'"),
         ("train absent -o m --set bounds=(0,1)", 1, "needs --solver"),
         ("train absent -o m --alpha -1", 1, "'alpha' parameter"),
-        ("train absent -o m --task regress", 1, "can only classify"),
+        ("train absent -o m --model svm --task regress", 1, "can only classify"),
         ("train absent -o m --plot curve.txt", 1, "--plot must name"),
         ("train absent -o nowhere/m", 1, "nowhere/m: No such file"),
         ("train absent -o .", 1, "Is a directory"),
