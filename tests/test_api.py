@@ -76,7 +76,7 @@ def test_estimator(name):
     known = {*parameters, *dir(BaseEstimator), "stopping"}
     for key in {*dir(kind), *vars(model)} - known:
         if not re.fullmatch(r"_.*|set_\w+_request", key):
-            found.add(key if key.endswith("_") else call(key, getattr(kind, key)))
+            found.add(call(key, method) if callable(method := getattr(kind, key, None)) else key)
     assert found == documented(name)
 
 

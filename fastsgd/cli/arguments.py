@@ -88,7 +88,7 @@ def _add_training(train: ArgumentParser) -> None:
     add = train.add_argument_group("the model").add_argument
     names = (*LINEAR_MODELS, *KERNEL_MODELS, *TASK_MODELS)
     add("--model", choices=names, metavar="NAME",
-        help=f"{', '.join(names)} (default: logistic_ridge; ridge with --task regress)")  # fmt: skip
+        help=f"{', '.join(names)} (default: logistic_ridge, or ridge to regress)")  # fmt: skip
     add("--task", choices=["classify", "regress"], help="required for polynomial and fm")
     add("--solver", metavar="NAME", help="solve to the optimum, not by SGD; auto picks a solver")
     add("--loss", metavar="NAME", help="such as log_loss, hinge, squared_error, huber")
