@@ -158,7 +158,9 @@ cdef inline void take_steps(
     cdef double* scores = y + 2 * outputs
     cdef double* mean_scores = y + 3 * outputs
     cdef double* reach = y + 4 * outputs
-    cdef double weight, size, change, per_count, unused, unit_weight = 0, bias_stiffness = 0
+    cdef double weight, size, change, per_count, unit_weight = 0, bias_stiffness = 0
+    cdef double spare  # Lets the compiler drop the work on a lone slope that nobody reads.
+    cdef double* unused = &spare if outputs == 1 else reach
     cdef int64_t done, k
     cdef Row row
     cdef AdaptiveStep step
@@ -217,7 +219,7 @@ cdef inline void take_steps(
             for k in range(outputs):
                 slopes[k] *= weight * unit_weight
         # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
-        record(tally, &problem.loss, y, mean_scores, outputs, weight, &unused if outputs == 1 else reach)
+        record(tally, &problem.loss, y, mean_scores, outputs, weight, unused)
         if step.stiffness and problem.fit_intercept:
             for k in range(outputs):
                 size = fabs(slopes[k])

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from time import perf_counter
 from typing import TypeVar
 
@@ -40,19 +41,42 @@ def slices(start: int, stop: int, size: int = 256) -> Slices:
         size = int(size * min(8.0, SLICE_SECONDS / (perf_counter() - began + 1e-9))) + 1
 
 
+@contextmanager
+def keeping_threads() -> Iterator[None]:
+    """Within this, `run_together` reuses its threads. None outlives it, so forking stays safe."""
+    outer, _local.idle = getattr(_local, "idle", None), {}
+    try:
+        yield
+    finally:
+        pools, _local.idle = _local.idle, outer
+        for pool in pools.values():
+            pool.shutdown()
+
+
 def run_together(tasks: Sequence[Callable[[], T]]) -> list[T]:
     """Run each task in a thread. The first runs in this one, where Ctrl-C arrives."""
     if len(tasks) == 1:
         return [tasks[0]()]
-    cancelled = threading.Event()
-    with ThreadPoolExecutor(
-        len(tasks) - 1, initializer=setattr, initargs=(_local, "cancelled", cancelled)
-    ) as pool:
-        try:
-            futures = [pool.submit(task) for task in tasks[1:]]
-            return [tasks[0](), *(future.result() for future in futures)]
-        finally:
-            cancelled.set()
+    if (idle := getattr(_local, "idle", None)) is None:
+        with keeping_threads():
+            return run_together(tasks)
+    cancelled, count = threading.Event(), len(tasks) - 1
+    pool = idle.pop(count, None) or ThreadPoolExecutor(count)
+
+    def cancellable(task: Callable[[], T]) -> T:
+        _local.cancelled = cancelled
+        return task()
+
+    try:
+        futures = [pool.submit(cancellable, task) for task in tasks[1:]]
+        results = [tasks[0](), *(future.result() for future in futures)]
+    except BaseException:
+        cancelled.set()
+        pool.shutdown()
+        raise
+    if idle.setdefault(count, pool) is not pool:  # A call within the first task left its own.
+        pool.shutdown()
+    return results
 
 
 def map_range(

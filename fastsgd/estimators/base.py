@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastsgd.core.losses import LOSSES, Loss
 from fastsgd.core.penalty import Penalty
 from fastsgd.core.targets import Targets
-from fastsgd.core.threads import thread_count
+from fastsgd.core.threads import keeping_threads, thread_count
 from fastsgd.estimators.parameters import Allowed, check_parameters, defaults_of
 
 
@@ -114,7 +114,8 @@ class Estimator(BaseEstimator, ABC):
         for name, cause in draft._ignored_parameters().items():
             if name in defaults and (value := getattr(self, name)) != defaults[name]:
                 warnings.warn(f"{name}={value!r} is ignored with {cause}.", stacklevel=5)
-        yield draft
+        with keeping_threads():
+            yield draft
         self.__dict__ = draft.__dict__
 
     def _fitted(self) -> Self:
