@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint sanitize fuzz installs bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/fastsgd demo
@@ -16,6 +16,19 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
+
+sanitize: $(VENV)/.dev
+	ci/sanitized $(abspath $(BIN))/python -m pytest --capture=sys
+
+# make fuzz TARGET=svmlight|model [DURATION=seconds]. Needs Clang.
+fuzz: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet atheris
+	CC=clang CXX=clang++ MORE_FLAGS="-fsanitize=fuzzer-no-link -fno-sanitize=function,vptr" \
+	ASAN_RUNTIME=$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so \
+	ci/sanitized $(abspath $(BIN))/python ci/fuzz.py $(TARGET) -max_total_time=$(or $(DURATION),600)
+
+installs: $(VENV)/.dev
+	ci/installs $(abspath $(BIN))/python
 
 # make bench DATA=folder [ONLY="a pytest -k expression"]
 bench: $(VENV)/.bench

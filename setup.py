@@ -12,6 +12,8 @@ HEADERS = [str(path) for path in KERNELS.rglob("*.h")]
 # No -march=native and no -ffast-math: one wheel runs on every CPU, and NaN stays detectable.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", "-Wno-psabi"]
 FLAGS += ["-Wno-uninitialized", "-Wno-maybe-uninitialized"]  # GCC 12 flags its own intrinsics.
+SANITIZERS = os.environ.get("FASTSGD_SANITIZE", "").split()  # Flags, from ci/sanitized.
+CHECKED = bool(SANITIZERS)
 X86_LEVELS = {
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw", "-mfma"],
@@ -25,7 +27,8 @@ def extension(source: Path) -> Extension:
         language="c++",
         include_dirs=[str(KERNELS)],
         depends=HEADERS,
-        extra_compile_args=FLAGS + X86_LEVELS.get(source.stem, []),
+        extra_compile_args=FLAGS + X86_LEVELS.get(source.stem, []) + SANITIZERS,
+        extra_link_args=SANITIZERS,
     )
 
 
@@ -38,9 +41,10 @@ setup(
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": CHECKED,
             "wraparound": False,
-            "initializedcheck": False,
+            "initializedcheck": CHECKED,
+            "show_performance_hints": not CHECKED,
             "cdivision": True,
         },
     ),

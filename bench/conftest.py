@@ -22,6 +22,7 @@ CHART = Path(__file__).parent / "results" / "speed.png"
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="folder of the real data sets, as .npz")
+    parser.addoption("--scratch", type=Path, help="folder for the 27 GB of test_huge.py")
     parser.addoption("--seeds", type=int, default=5, help="runs of each side; medians are shown")
 
 

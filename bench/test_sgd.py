@@ -62,6 +62,20 @@ def test_same_work(race, report, data, name, loss, dtype):
         report("5 epochs, L2, two threads (target 5x)", case, *versus(runs, peer, ours))
 
 
+@pytest.mark.parametrize("name", ["imdb-tfidf", "flights", *LARGE])
+def test_beside_a_matrix_product(race, report, data, name):
+    """X @ w reads the rows once and in order, and writes no weight: a floor for any epoch."""
+    X, y = data(name)
+    kinds, weights = (SGDClassifier, linear_model.SGDClassifier), np.ones(X.shape[1], X.dtype)
+    fits = [fitter(kind, X, y, loss="log_loss", **SAME_WORK) for kind in kinds]
+    ours, peer, product = race(*fits, lambda _: X @ weights)
+    note = (
+        f"ours {ours.seconds * 200:.1f} ms, scikit-learn {peer.seconds * 200:.1f} ms, "
+        f"X @ w {product.seconds * 1000:.1f} ms"
+    )
+    report("a fifth of a 5-epoch fit, beside X @ w", name, None, note)
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("name", ["imdb-tfidf", "flights", *LARGE])
 def test_penalties_and_averaging(race, report, data, name, variant):

@@ -1,11 +1,17 @@
+import os
 import signal
 
 import pytest
 
 from fastsgd._kernels import simd
+from fastsgd.core import arrays
 
 # A shell starts background jobs with Ctrl-C ignored. Tests of it, and their children, would hang.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+if os.environ.get("FASTSGD_SANITIZE"):
+    # The padding that aligns an array would hide small overruns from AddressSanitizer.
+    arrays._aligned = lambda allocate, shape, dtype: allocate(shape, dtype)
 
 
 @pytest.fixture(params=simd.supported_levels())

@@ -72,8 +72,7 @@ def test_estimator(name):
 
     X, y = logistic_problem(100, 3)
     model = kind(alpha=0.1, random_state=0).fit(pd.DataFrame(X, columns=list("abc")), y)
-    # The polynomial and the FM fix the shared loop's `stopping`, and take no such parameter.
-    known = {*parameters, *dir(BaseEstimator), "stopping"}
+    known = {*parameters, *dir(BaseEstimator)}
     for key in {*dir(kind), *vars(model)} - known:
         if not re.fullmatch(r"_.*|set_\w+_request", key):
             found.add(call(key, method) if callable(method := getattr(kind, key, None)) else key)

@@ -1,5 +1,6 @@
 """Parse whole lines of svmlight text into the caller's arrays, without the GIL."""
 
+cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
 
 
@@ -41,6 +42,7 @@ def count_marks(const uint8_t[::1] text):
     return marks.newlines, marks.colons, marks.commas
 
 
+@cython.boundscheck(False)  # It only takes addresses, and an array may be empty.
 def parse_lines(
     const uint8_t[::1] text,
     Rules rules,

@@ -21,7 +21,6 @@ class NonlinearEstimator(StochasticEstimator):
 
     degree: int
     interaction_only: bool
-    stopping = "objective"
     _least_degree: int
     _model: NonlinearModel
 

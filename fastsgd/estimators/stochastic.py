@@ -25,7 +25,6 @@ class StochasticEstimator(Estimator):
     tol: float | None
     shuffle: bool
     sampling: str
-    stopping: str
     early_stopping: bool
     validation_fraction: float
     n_iter_no_change: int
@@ -70,11 +69,12 @@ class StochasticEstimator(Estimator):
         return ignored | ({"stopping": "early_stopping=True"} if self.early_stopping else {})
 
     def _plan(self) -> Plan:
+        watched = getattr(self, "stopping", "objective")  # Only the linear models have a choice.
         return Plan(
             max_epochs=int(self.max_iter),
             sampling=self.sampling if self.shuffle else None,
             seed=self._seed,
-            stopping="validation" if self.early_stopping else self.stopping,
+            stopping="validation" if self.early_stopping else watched,
             tol=self.tol,
             patience=self.n_iter_no_change,
             validation_fraction=self.validation_fraction,

@@ -101,7 +101,7 @@ def coordinate_descent(
     X: np.ndarray,
     Y: np.ndarray,
     *,
-    sweeps: int,
+    iterations: int,
     l1: float = 0.0,
     l2: float = 0.0,
     bounds: tuple[float, float] = (-np.inf, np.inf),
@@ -111,7 +111,7 @@ def coordinate_descent(
     shares = _shares(X, sample_weight)
     x_mean, y_mean = (shares * X).sum(axis=0), (shares * Y).sum(axis=0)
     centred, w = X - x_mean, np.zeros((X.shape[1], Y.shape[1]))
-    for _ in range(sweeps):
+    for _ in range(iterations):
         for j, column in enumerate(centred.T):
             w[j] = 0
             pull = column @ (shares * (Y - y_mean - centred @ w))

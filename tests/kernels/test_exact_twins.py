@@ -119,6 +119,6 @@ def test_coordinate_descent(build, monkeypatch):
     close(data.columns.transposed.to_csr().toarray(), X.T)
     found = cd.Model(objective, state, data.columns, working, 0, weights).minimise()
     expected = reference.coordinate_descent(
-        X, Y, sweeps=2, l1=0.02, l2=0.1, bounds=(-0.1, 0.3), sample_weight=weights
+        X, Y, iterations=2, l1=0.02, l2=0.1, bounds=(-0.1, 0.3), sample_weight=weights
     )
     close(np.append(*found), np.append(*expected))

@@ -44,6 +44,12 @@ def test_logistic_loss_at_extreme_scores():
     assert_allclose(slopes[:, 0], [-1, -1, 0, 0], atol=1e-15)
 
 
+def test_logistic_slope_is_right_to_the_last_digits():
+    scores = np.random.default_rng(0).uniform(-40, 40, (20_000, 1))
+    _, slopes = Loss("log_loss").evaluate(Targets(np.ones(len(scores))), scores)
+    assert_allclose(slopes, -1 / (1 + np.exp(scores)), rtol=2e-15)
+
+
 def test_logistic_loss_of_thousands_of_outputs():
     values, _ = Loss("log_loss").evaluate(Targets(np.zeros(1), outputs=3000), np.zeros((1, 3000)))
     assert values[0] == pytest.approx(3000 * np.log(2))

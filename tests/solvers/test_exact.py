@@ -168,7 +168,7 @@ def test_the_gap_is_a_bound_far_from_the_optimum(penalty, fit_intercept, max_ite
     ("loss", "twin", "params"),
     [
         ("squared_error", reference.normal_equations, {}),
-        ("squared_error", reference.coordinate_descent, {"sweeps": 50}),
+        ("squared_error", reference.coordinate_descent, {"iterations": 50}),
         ("poisson", reference.newton, {"iterations": 15, "loss": "poisson"}),
         ("multinomial", reference.newton, {"iterations": 15, "loss": "multinomial"}),
         ("log_loss", reference.gradient_descent, {"iterations": 400, "loss": "log_loss"}),

@@ -149,9 +149,20 @@ def mutate(tree, arrays, rng):
         node[key] = copy.deepcopy(rng.choice(ODD_VALUES))
 
 
+def use(model, case):
+    X, y = problem(*CASES[case][2:], n_rows=9)
+    model.set_params(n_jobs=None, verbose=0)
+    # Valid but absurd numbers may overflow; that is an ordinary error or warning.
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        assert len(scores(model, X)) == len(y)
+        model.objective(X, y)
+        if hasattr(model, "partial_fit"):
+            model.partial_fit(X, y)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_mutated_fields_are_refused_or_usable(case, tmp_path, rounds=120):
-    rng, path, (X, y) = random.Random(case), tmp_path / "bad", problem(*CASES[case][2:], n_rows=9)
+    rng, path = random.Random(case), tmp_path / "bad"
     original, loaded = unpack(FIXTURES / f"{case}.model"), 0
     for _ in range(rounds):
         tree, arrays = copy.deepcopy(original)
@@ -159,11 +170,5 @@ def test_mutated_fields_are_refused_or_usable(case, tmp_path, rounds=120):
         pack(path, tree, arrays)
         if model := load_or_none(path):
             loaded += 1
-            model.set_params(n_jobs=None, verbose=0)
-            # Valid but absurd numbers may overflow; that is an ordinary error or warning.
-            with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-                assert len(scores(model, X)) == len(y)
-                model.objective(X, y)
-                if hasattr(model, "partial_fit"):
-                    model.partial_fit(X, y)
+            use(model, case)
     assert 0 < loaded < rounds / 2

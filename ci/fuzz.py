@@ -1,0 +1,70 @@
+"""Fuzzes a file reader: `fuzz.py svmlight|model [libFuzzer options]`. See `make fuzz`."""
+
+import copy
+import random
+import sys
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["fastsgd.io", "fastsgd.estimators", "tests"]):
+    from fastsgd.io import _lines
+    from tests import model_files
+    from tests.estimators.saving import test_bad_files as bad_files
+    from tests.io import test_parser_mutations as parsing
+
+ORIGINALS = {
+    case: model_files.unpack(model_files.FIXTURES / f"{case}.model") for case in model_files.CASES
+}
+
+
+def svmlight(data, _):
+    """The parser must agree with a plain Python reading, on the rows or on the first bad line."""
+    mode, text = sum(data[:1]), data[1:]
+    _lines.BLOCK_BYTES, multilabel = (7, 64, 2**20)[mode // 2 % 3], bool(mode % 2)
+    assert parsing.compiled_reading(text, multilabel) == parsing.plain_reading(text, multilabel)
+
+
+def model(data, path):
+    """A damaged file must be refused by name, or be safe to predict and train with."""
+    case = random.Random(data[:1]).choice(list(ORIGINALS))
+    tree, arrays = copy.deepcopy(ORIGINALS[case])
+    for start in range(2, min(len(data), 14), 4):
+        with suppress(TypeError, ValueError), np.errstate(all="ignore"):  # An edit may not apply.
+            bad_files.mutate(tree, arrays, random.Random(data[start : start + 4]))
+    model_files.pack(path, tree, arrays)
+    rng, depth = random.Random(data[1:]), sum(data[1:2]) % 4
+    if depth == 1:
+        path.write_bytes(spliced(path.read_bytes(), rng))
+    elif depth == 2:
+        damage_a_member(path, rng)
+    if loaded := bad_files.load_or_none(path):
+        bad_files.use(loaded, case)
+
+
+def spliced(contents, rng):
+    at, size = rng.randrange(len(contents)), rng.choice([1, 1, 2, 4])
+    return contents[:at] + rng.randbytes(rng.choice([size, size, 0])) + contents[at + size :]
+
+
+def damage_a_member(path, rng):
+    """With its checksum made right, so that the damage gets further."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    victim = rng.choice(sorted(members))
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, contents in members.items():
+            archive.writestr(name, spliced(contents, rng) if name == victim else contents)
+
+
+target = {"svmlight": svmlight, "model": model}[sys.argv.pop(1)]
+with tempfile.TemporaryDirectory() as folder:
+    corpus = Path(folder, "corpus")
+    corpus.mkdir()
+    (corpus / "seed").write_bytes(b"\0" + parsing.SEED_TEXT if target is svmlight else b"\0" * 6)
+    atheris.Setup([*sys.argv, str(corpus)], lambda data: target(data, Path(folder, "bad")))
+    atheris.Fuzz()
