@@ -49,12 +49,11 @@ def fit_exact(layout: Layout, draft: BaseLinear) -> Solution:
     joined = typical.outputs if loss.name == "multinomial" else 1
     narrow = is_narrow(cast(Rows, layout), joined, direct)  # It reads only the sizes.
 
-    source = ClusterSource(
-        layout, sources.Plan(1, "permutation", plan.seed, threads=layout.threads)
-    )
     shape = layout.n_columns, typical.outputs
     recipe = Recipe(loss, penalty, fit_intercept)
     learner = new_learner(recipe, *shape, layout.dtype, typical.regression)
+    passes = sources.Plan(1, "permutation", plan.seed, threads=layout.threads)
+    source = ClusterSource(layout, passes, learner)
     constant = source.calibrate(learner)
     # Without a penalty the start would decide among the optima, and a factored Hessian needs none.
     if warm is None and (penalty.l1 or penalty.l2) and not (narrow and regularizer.smooth):

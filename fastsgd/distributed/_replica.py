@@ -29,6 +29,19 @@ class ReplicaSum:
         return self.learner.weights.nbytes
 
 
+@dataclass(frozen=True, slots=True)
+class Blank:
+    """Stands for a state whose weights are all 0, so that those need not travel."""
+
+    shell: Learner
+    n_records: int
+
+    def learner(self) -> Learner:
+        learner, like = self.shell.copy(), self.shell.weights
+        learner.weights = aligned_zeros((self.n_records, *like.shape[1:]), like.dtype)
+        return learner
+
+
 class Round(NamedTuple):
     plan: Plan
     epoch: int
@@ -44,12 +57,6 @@ def shell_of(learner: Learner) -> Learner:
     shell = learner.copy(share_weights=True)
     shell.weights = learner.weights[:0].copy()
     return shell
-
-
-def blank(shell: Learner, n_records: int) -> ReplicaSum:
-    learner = shell.copy()
-    learner.weights = aligned_zeros((n_records, *shell.weights.shape[1:]), shell.weights.dtype)
-    return ReplicaSum(learner)
 
 
 def add(*sums: ReplicaSum, share: float = 1.0) -> ReplicaSum:
@@ -69,8 +76,10 @@ def add(*sums: ReplicaSum, share: float = 1.0) -> ReplicaSum:
     )
 
 
-def mean(*sums: ReplicaSum) -> Learner:
-    """In arrays of its own: a task must leave its inputs as they are."""
+def mean(*sums: Any) -> Learner:
+    """Of `ReplicaSum`s or a `Blank`, in arrays of its own: a task must not change its inputs."""
+    if isinstance(sums[0], Blank):
+        return sums[0].learner()
     return add(*sums, share=1 / sum(s.count for s in sums)).learner
 
 
@@ -87,11 +96,12 @@ def split(shard: Shard, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
 
 
 def train(
-    job: Round, number: int, shard: Shard, counted: np.ndarray, *sums: ReplicaSum
+    job: Round, number: int, shard: Shard, counted: np.ndarray | None, *sums: ReplicaSum
 ) -> ReplicaSum:
     learner, plan = mean(*sums), job.plan
+    counted = shard.targets.counted_rows() if counted is None else counted.copy()
     seed = int(np.random.default_rng([plan.seed, job.epoch, number]).integers(1 << 63))
-    order = next(epoch_orders(counted.copy(), plan.sampling, seed))
+    order = next(epoch_orders(counted, plan.sampling, seed))
     # Equal steps keep the lazy scalars equal, so a smaller shard repeats a row or two.
     order = order if len(order) == job.size else np.resize(order, job.size)
     learner.clock |= (job.clock or {}) | {"rows_per_step": float(job.replicas)}

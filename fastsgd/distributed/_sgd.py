@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from functools import partial
 from itertools import count, pairwise
 from time import monotonic
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from distributed import Future
@@ -27,6 +27,14 @@ WORK_PER_ROUND, WORK_PER_SENT_NUMBER = 20_000_000, 20
 CHECKPOINT_SECONDS = 60.0
 
 
+class Survey(NamedTuple):
+    """What a fit would start from if one shard were all the rows."""
+
+    constant: np.ndarray
+    constant_loss: float
+    learner: Learner  # Without weights.
+
+
 class RemoteLearner:
     """What the epoch loop uses of a learner. The weights stay on the workers until asked for."""
 
@@ -34,9 +42,9 @@ class RemoteLearner:
         self.cluster, self.recipe = layout.cluster, learner.recipe
         self.shell, self.n_numbers = replica.shell_of(learner), learner.weights.size
         self.last_penalty = 0.0
-        self.sums: list[Future]  # Of all the replicas, between them.
+        self.sums: list[Any]  # Of all the replicas, between them.
         if blank:
-            self.sums = [self.cluster.submit(replica.blank, self.shell, len(learner.weights), at=0)]
+            self.sums = [replica.Blank(self.shell, len(learner.weights))]
         else:
             self.restart_from(learner)
 
@@ -74,15 +82,20 @@ class RemoteLearner:
 class ClusterSource(Source):
     """A leg is a whole epoch. Its learner is a `RemoteLearner`, once training has begun."""
 
-    def __init__(self, layout: Layout, plan: Plan) -> None:
+    def __init__(self, layout: Layout, plan: Plan, learner: Learner) -> None:
         self.layout, self.cluster, self.plan = layout, layout.cluster, plan
-        self.counted = self.cluster.on_each(partial(_rows_of, plan, False), layout.shards)
+        self.counted: list[Any] = [None] * len(layout.shards)  # All of each shard's rows.
+        if plan.stopping == "validation":
+            self.counted = self.cluster.on_each(partial(_rows_of, plan, False), layout.shards)
+        survey = partial(_survey, replica.shell_of(learner))
+        self.surveys: list[Survey] = self.cluster.gather(
+            self.cluster.on_each(survey, layout.shards, self.counted)
+        )
 
     def calibrate(self, learner: Learner) -> tuple[np.ndarray, float]:
         """The shards are alike, so the mean of what each finds for itself serves for all."""
-        find = partial(_calibrate, replica.shell_of(learner))
-        found = self.cluster.gather(self.cluster.on_each(find, self.layout.shards, self.counted))
-        constants, losses, parts = zip(*found, strict=True)
+        constants, losses, learners = zip(*self.surveys, strict=True)
+        parts = [each.statistics for each in learners]
         seen = {name: np.array([part[name] for part in parts]) for name in parts[0]}
         shares = seen["weight"] / seen["weight"].sum()
         learner.statistics = {name: float(values.sum()) for name, values in seen.items()}
@@ -96,9 +109,8 @@ class ClusterSource(Source):
 
     def centered(self, learner: Learner) -> Learner:
         """The learner, or one that takes the same centres off the rows of every shard."""
-        first = replica.shell_of(learner), self.layout.shards[0], self.counted[0]
-        centered = self.cluster.submit(_centered, *first, at=0).result().copy()
-        centered.weights = learner.weights
+        centered = self.surveys[0].learner.copy()
+        centered.weights, centered.statistics = learner.weights, learner.statistics
         return centered
 
     def prepare_warm_start(self, learner: Learner) -> None:
@@ -179,7 +191,7 @@ class ClusterValidation:
 
 
 def fit_sgd(layout: Layout, learner: Learner, plan: Plan, start: epochs.Start) -> epochs.Outcome:
-    source = ClusterSource(layout, plan)
+    source = ClusterSource(layout, plan, learner)
     learner = source.centered(learner)
     course = epochs.begin(learner, source, plan, start)
     course.learner = cast(Learner, RemoteLearner(layout, learner, blank=start[0] is None))
@@ -193,13 +205,10 @@ def _rows_of(plan: Plan, held: bool, shard: Shard) -> np.ndarray:
     return replica.split(shard, plan)[held]
 
 
-def _centered(shell: Learner, shard: Shard, counted: np.ndarray) -> Learner:
-    return centered_if_needed(shell, shard.rows, counted)
-
-
-def _calibrate(shell: Learner, shard: Shard, counted: np.ndarray) -> tuple[Any, ...]:
-    learner = shell.copy()
-    return *MemorySource(shard.rows, shard.targets, counted).calibrate(learner), learner.statistics
+def _survey(shell: Learner, shard: Shard, counted: np.ndarray | None) -> Survey:
+    counted = shard.targets.counted_rows() if counted is None else counted
+    learner = centered_if_needed(shell.copy(), shard.rows, counted)
+    return Survey(*MemorySource(shard.rows, shard.targets, counted).calibrate(learner), learner)
 
 
 def _prepare_warm_start(learner: Learner, shard: Shard) -> np.ndarray:
