@@ -1,4 +1,4 @@
-"""Over 2^31 non-zeros from a memory map. Needs --scratch: 27 GB there, and 18 GB of memory."""
+"""Over 2^31 non-zeros from a memory map. Needs --scratch: 27 GB there, and 10 GB of memory."""
 
 import tempfile
 from pathlib import Path

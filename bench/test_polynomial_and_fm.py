@@ -65,11 +65,12 @@ def peak_megabytes(fit):
         tracemalloc.stop()
 
 
-def test_flights_polynomial(race, report, data):
+@pytest.mark.parametrize("buckets", ["auto", 2**20])
+def test_flights_polynomial(race, report, data, buckets):
     X, y = data("flights")
 
     def fit_ours(seed):
-        return PolynomialClassifier(random_state=seed, **FIVE_EPOCHS).fit(X, y)
+        return PolynomialClassifier(n_buckets=buckets, random_state=seed, **FIVE_EPOCHS).fit(X, y)
 
     def fit_peer(seed):
         linear = linear_model.SGDClassifier(random_state=seed, **FIVE_EPOCHS)
@@ -81,7 +82,7 @@ def test_flights_polynomial(race, report, data):
         for runs, fit in ((ours, fit_ours), (peer, fit_peer))
     )
     group = "Degree 2 against PolynomialFeatures (target AUC 0.797, 3x, a quarter of the memory)"
-    report(group, "flights", peer.seconds / ours.seconds, note)
+    report(group, f"flights, n_buckets={buckets}", peer.seconds / ours.seconds, note)
 
 
 def growth_fitter(degree=2, n_factors=16, nonzeros=32, n_rows=20_000, n_columns=512):

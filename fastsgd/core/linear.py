@@ -48,11 +48,16 @@ class LinearModel:
             return (checked_rows(X, np.float64).to_csr() @ weights).toarray()
         if not sp.issparse(X):
             return _score_dense(X, weights)
-        rows = unchecked_rows(X, weights.dtype)
+        # The other float is converted a block at a time, which spares a copy of all the values.
+        by_blocks = X.format == "csr" and X.dtype in (np.float32, np.float64)
+        rows = unchecked_rows(X, X.dtype if by_blocks else weights.dtype)
         records, scores = weights[:, None], np.empty((rows.n_rows, weights.shape[1]))
 
         def score(start: int, stop: int) -> bool:
-            return kernel.score_unchecked(rows, records, start, stop, scores)
+            if rows.dtype == weights.dtype:
+                return kernel.score_unchecked(rows, records, start, stop, scores)
+            block = rows.unchecked_block(start, stop, weights.dtype)
+            return kernel.score_unchecked(block, records, 0, stop - start, scores[start:stop])
 
         if all(map_range(score, rows.n_rows, rows.n_stored, threads)):
             return scores

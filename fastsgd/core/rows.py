@@ -46,6 +46,13 @@ class Rows:
     def primitives(self) -> object:
         return simd.tables[self.values.itemsize]
 
+    def unchecked_block(self, start: int, stop: int, dtype: DTypeLike) -> "Rows":
+        """Some rows in another dtype, which may turn a value into 0 or infinity."""
+        offsets = self.offsets[start : stop + 1]
+        stored = slice(offsets[0], offsets[-1])
+        values = _converted(self.values[stored], dtype)
+        return Rows(offsets - offsets[0], self.columns[stored], values, self.n_columns)
+
     def to_csr(self) -> sp.csr_array:
         return sp.csr_array(
             (self.values, self.columns, self.offsets), shape=(self.n_rows, self.n_columns)

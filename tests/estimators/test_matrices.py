@@ -1,6 +1,7 @@
 """Every form of a matrix gives the clean result, and every broken one a clear error."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from fastsgd import (
     SGDClassifier,
     SGDRegressor,
 )
+from fastsgd.datasets import make_sparse_regression
 
 RNG = np.random.default_rng(0)
 DENSE = RNG.integers(0, 4, (60, 20)) * (RNG.random((60, 20)) < 0.5) * 1.0
@@ -214,3 +216,24 @@ def test_column_names(fitted):
     with pytest.raises(ValueError, match="same order"):
         fitted.predict(frame.iloc[:, ::-1])
     assert not hasattr(fitted.fit(DENSE, Y), "feature_names_in_")
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize(("trained", "given"), [(np.float64, np.float32), (np.float32, np.float64)])
+def test_rows_of_the_other_float_are_predicted_without_a_whole_copy(trained, given, n_jobs):
+    X, y = make_sparse_regression(12_000, 3000, nonzeros_per_row=400, dtype=given, random_state=0)
+    model = SGDRegressor(max_iter=1, tol=None, n_jobs=n_jobs).fit(X[:500].astype(trained), y[:500])
+    expected = model.predict(X.astype(trained))
+    tracemalloc.start()
+    predicted = model.predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_allclose(predicted, expected, rtol=0)
+    assert peak < 0.3 * X.nnz * np.dtype(trained).itemsize
+
+    X.data[X.indptr[9000]] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 9000"):
+        model.predict(X)
+    X.indptr[5000:] -= X.nnz
+    with pytest.raises(ValueError, match="indptr"):
+        model.predict(X)
