@@ -211,6 +211,7 @@ FREE, NO_INTERCEPT = {}, {"fit_intercept": False}
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # Only from scikit-learn 1.10 on.
 def test_scikit_learn_agrees(loss, params, peer):
     X, y, *_ = problem_for(loss, N)
     model = exact_model(loss, alpha=ALPHA, tol=1e-10, **params).fit(X, y)
