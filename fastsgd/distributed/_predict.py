@@ -28,20 +28,22 @@ def _by_blocks(estimator: Any, method: str, X: Any) -> da.Array:
     # A copy, so that the result is that of the model as it is now.
     model = deepcopy(without(estimator._fitted(), "_learner"))
     empty = getattr(model, method)(blank_row(X))[:0]
-    return da.map_blocks(
+    # Not `drop_axis`, which joins the blocks of a row: older Dask cannot do that to a csr_array.
+    table = empty[:, None] if empty.ndim == 1 else empty
+    results = da.map_blocks(
         _apply,
         X,
         dask.delayed(model, traverse=False),  # One task, which all the blocks share.
         method,
-        empty_result=empty,
-        chunks=(X.chunks[0], *((size,) for size in empty.shape[1:])),
-        drop_axis=[1] if empty.ndim == 1 else [],
-        meta=empty,
+        empty_result=table,
+        chunks=(X.chunks[0], table.shape[1:]),
+        meta=table,
     )
+    return results[:, 0] if empty.ndim == 1 else results
 
 
 def _apply(
     X: Any, model: Any, method: str, empty_result: np.ndarray, block_id: tuple[int, ...] = (0,)
 ) -> np.ndarray:
     with in_block(block_id[0]):
-        return getattr(model, method)(X) if X.shape[0] else empty_result
+        return getattr(model, method)(X).reshape(X.shape[0], -1) if X.shape[0] else empty_result
