@@ -95,13 +95,17 @@ def split(shard: Shard, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     return hold_out(every, shard.targets, plan.validation_fraction, plan.seed)
 
 
+def training_rows(shard: Shard, counted: np.ndarray | None) -> np.ndarray:
+    """In an array of their own. None stands for all, which spares a task to list them."""
+    return shard.targets.counted_rows() if counted is None else counted.copy()
+
+
 def train(
     job: Round, number: int, shard: Shard, counted: np.ndarray | None, *sums: ReplicaSum
 ) -> ReplicaSum:
     learner, plan = mean(*sums), job.plan
-    counted = shard.targets.counted_rows() if counted is None else counted.copy()
     seed = int(np.random.default_rng([plan.seed, job.epoch, number]).integers(1 << 63))
-    order = next(epoch_orders(counted, plan.sampling, seed))
+    order = next(epoch_orders(training_rows(shard, counted), plan.sampling, seed))
     # Equal steps keep the lazy scalars equal, so a smaller shard repeats a row or two.
     order = order if len(order) == job.size else np.resize(order, job.size)
     learner.clock |= (job.clock or {}) | {"rows_per_step": float(job.replicas)}

@@ -206,7 +206,7 @@ def _rows_of(plan: Plan, held: bool, shard: Shard) -> np.ndarray:
 
 
 def _survey(shell: Learner, shard: Shard, counted: np.ndarray | None) -> Survey:
-    counted = shard.targets.counted_rows() if counted is None else counted
+    counted = replica.training_rows(shard, counted)
     learner = centered_if_needed(shell.copy(), shard.rows, counted)
     return Survey(*MemorySource(shard.rows, shard.targets, counted).calibrate(learner), learner)
 
