@@ -1,0 +1,1 @@
+"""Text and tables as CSR rows. No solver knows of them."""
