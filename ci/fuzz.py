@@ -11,7 +11,7 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["fastsgd.io", "fastsgd.estimators", "tests"]):
+with atheris.instrument_imports(include=["fastsgd", "tests"]):
     from fastsgd.io import _lines
     from tests import model_files
     from tests.estimators.saving import test_bad_files as bad_files

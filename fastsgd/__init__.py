@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from fastsgd.estimators.path import regularization_path as regularization_path
     from fastsgd.estimators.polynomial import PolynomialClassifier as PolynomialClassifier
     from fastsgd.estimators.polynomial import PolynomialRegressor as PolynomialRegressor
-    from fastsgd.estimators.saving.model_file import load as load
+    from fastsgd.estimators.saving import load as load
+    from fastsgd.estimators.saving import save as save
     from fastsgd.estimators.sgd import SGDClassifier as SGDClassifier
     from fastsgd.estimators.sgd import SGDRegressor as SGDRegressor
     from fastsgd.estimators.streaming import fit_stream as fit_stream
@@ -44,10 +45,11 @@ _HOMES = {
     "dump_svmlight": "io._dump",
     "fit_stream": "estimators.streaming",
     "iter_svmlight": "io._load",
-    "load": "estimators.saving.model_file",
+    "load": "estimators.saving",
     "load_svmlight": "io._load",
     "make_model": "estimators.named",
     "regularization_path": "estimators.path",
+    "save": "estimators.saving",
     "show_config": "_config",
 }
 _MODULES = ("datasets", "distributed", "plot", "reference")

@@ -4,9 +4,24 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from fastsgd.docstrings import with_parameters
+
 __all__ = ["make_sparse_classification", "make_sparse_regression"]
 
+_described = with_parameters(
+    {
+        "n_samples": ("int", "The rows."),
+        "n_features": ("int", "The columns."),
+        "nonzeros_per_row": ("int", "How many columns each row draws. Repeats count once."),
+        "n_classes": ("int", "At least 2."),
+        "noise": ("float", "The noise's scale. The true scores have a standard deviation of 1."),
+        "dtype": ("float32 or float64", "The type of X."),
+        "random_state": ("int or None", "Seeds the data."),
+    }
+)
 
+
+@_described
 def make_sparse_classification(
     n_samples: int = 10_000,
     n_features: int = 10_000,
@@ -19,7 +34,11 @@ def make_sparse_classification(
 ) -> tuple[sp.csr_array, np.ndarray]:
     """Rows of length 1 with up to `nonzeros_per_row` values, and labels from a logit model.
 
-    `noise` is the scale of the logit noise; the true scores have a standard deviation of 1.
+    Examples
+    --------
+    >>> X, y = make_sparse_classification(100, 50, random_state=0)
+    >>> X.shape, np.unique(y)
+    ((100, 50), array([0, 1]))
     """
     if n_classes < 2:
         raise ValueError(f"n_classes must be at least 2, not {n_classes}.")
@@ -31,6 +50,7 @@ def make_sparse_classification(
     return X, (scores + rng.gumbel(0, noise, scores.shape)).argmax(axis=1)
 
 
+@_described
 def make_sparse_regression(
     n_samples: int = 10_000,
     n_features: int = 10_000,
@@ -40,7 +60,14 @@ def make_sparse_regression(
     dtype: DTypeLike = np.float32,
     random_state: int | None = None,
 ) -> tuple[sp.csr_array, np.ndarray]:
-    """Rows as for classification, and a linear target of variance 1 plus Gaussian `noise`."""
+    """Rows as for classification, and a linear target of variance 1 plus Gaussian `noise`.
+
+    Examples
+    --------
+    >>> X, y = make_sparse_regression(100, 50, random_state=0)
+    >>> X.shape, y.shape
+    ((100, 50), (100,))
+    """
     rng = np.random.default_rng(random_state)
     X = _zipf_rows(n_samples, n_features, nonzeros_per_row, dtype, rng)
     return X, _scores(X, 1, rng)[:, 0] + rng.normal(0, noise, n_samples)

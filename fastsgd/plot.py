@@ -15,14 +15,28 @@ _MOST_LABELS = 10  # The colours of matplotlib's default cycle.
 
 
 def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The objective after each epoch or iteration, and any validation score on a second axis."""
+    """The objective after each epoch or iteration, and any validation score on a second axis.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> import fastsgd
+    >>> model = fastsgd.LinearClassifier().fit([[-1.0], [1.0]], [0, 1])
+    >>> learning_curve(model).get_ylabel()
+    'objective'
+    """
     check_is_fitted(model)
     objective, scores = model.history_["objective"], model.history_["validation_score"]
     if model.n_iter_ and not len(objective):
         raise ValueError("This model has no history to draw: compact=True leaves it out of a file.")
     ax = ax or plt.subplots(layout="constrained")[1]
     lines = ax.plot(range(1, len(objective) + 1), objective, ".-", label="objective")
-    ax.set(xlabel="iteration" if hasattr(model, "solver_") else "epoch", ylabel="objective")
+    ax.set(xlabel="iteration" if hasattr(model, "gap_") else "epoch", ylabel="objective")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if len(objective) and max(objective) > 30 * min(objective) > 0:
         ax.set_yscale("log")
@@ -38,6 +52,18 @@ def path(alphas: Any, coefs: Any, *, ax: Axes | None = None) -> Axes:
     """Each weight against alpha, from `regularization_path`.
 
     Draws the 200 weights that grow largest, and names the first 10 of them.
+
+    Parameters
+    ----------
+    alphas, coefs : arrays
+        What `regularization_path` gave.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> path([1.0, 0.1], [[0.0, 0.0], [1.0, -2.0]]).get_xlabel()
+    'alpha'
     """
     alphas, coefs = np.asarray(alphas, np.float64), np.asarray(coefs, np.float64)
     if alphas.ndim != 1 or coefs.ndim not in (2, 3) or len(coefs) != len(alphas) or not coefs.size:

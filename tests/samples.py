@@ -1,11 +1,16 @@
 """Small seeded problems, and optima found without fastsgd's solvers."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import minimize
 
 from fastsgd import LinearClassifier, LinearRegressor, reference
-from fastsgd.core.losses import LOSSES
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.problem import Problem
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import MemoryData
 
 
 def sparse_rows(rng, n_rows, n_columns, density=0.4):
@@ -34,9 +39,26 @@ def signs(y):
     return Y[:, 1:] if Y.shape[1] == 2 else Y
 
 
-def optimum(X, Y, *, loss, parameter=0.1, l1=0.0, l2=0.0, sample_weight=None):
+def parameter_of(loss):
+    """The epsilon, quantile or power that tests give a loss."""
+    return 1.3 if loss == "tweedie" else 0.1
+
+
+def loss_named(name, parameter=0.1):
+    return LOSSES[name].shaped(parameter_of(name) if name == "tweedie" else parameter)
+
+
+def posed(model, y, weights=None):
+    """The problem and the targets that an estimator makes of its parameters and y."""
+    job, blank = model.__fastsgd_job__(), np.zeros((len(y), 1))
+    targets = driver.prepare(replace(job, notices=()), MemoryData(blank, y, weights))[1].typical
+    return Problem.of(job.parameters, targets.outputs), targets
+
+
+def optimum(X, Y, *, loss, parameter=None, l1=0.0, l2=0.0, sample_weight=None):
     """The least objective, by L-BFGS-B on w = plus - minus with both parts non-negative."""
     X = X.toarray() if sp.issparse(X) else X
+    parameter = parameter_of(loss) if parameter is None else parameter
     shares = np.ones(len(X)) if sample_weight is None else sample_weight
     shares, d = (shares / shares.sum())[:, None], X.shape[1]
 
@@ -66,8 +88,8 @@ def problem_for(loss, n_rows=150, n_columns=9, seed=0):
     X = sparse_rows(rng, n_rows, n_columns)
     scores = X @ rng.normal(size=(n_columns, 3)) * 3 / np.sqrt(n_columns)
     weights = rng.integers(0, 4, n_rows).astype(float)
-    if loss == "poisson":
-        y = rng.poisson(np.exp(scores[:, 0] / 3)).astype(float)
+    if LOSSES[loss].power:
+        y = rng.poisson(np.exp(scores[:, 0] / 3)) + 0.3 * (loss == "gamma")
     elif loss == "multinomial" or not LOSSES[loss].regresses:
         classes = 3 if loss == "multinomial" else 2
         y = (scores + rng.gumbel(size=scores.shape))[:, :classes].argmax(axis=1)
@@ -78,11 +100,11 @@ def problem_for(loss, n_rows=150, n_columns=9, seed=0):
 
 
 def exact_model(loss, **params):
-    """The Linear* estimator for a loss, whose epsilon or quantile is the reference's 0.1."""
+    """The Linear* estimator for a loss, whose epsilon or quantile or power is `parameter_of` it."""
     if loss == "multinomial":
         return LinearClassifier(multi_class="multinomial", **params)
     if LOSSES[loss].regresses:
-        return LinearRegressor(loss, quantile=0.1, **params)
+        return LinearRegressor(loss, quantile=0.1, power=1.3, **params)
     return LinearClassifier(loss, **params)
 
 

@@ -1,5 +1,6 @@
 """A public name is a promise, so the code and the reference pages must list the same ones."""
 
+import doctest
 import inspect
 import re
 import subprocess
@@ -9,12 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from sklearn.base import BaseEstimator
 
 import fastsgd
 from fastsgd.cli import main
 from tests.samples import logistic_problem
 
+pyplot.switch_backend("agg")
 ROOT = Path(__file__).parent.parent
 MODULES = [fastsgd, fastsgd.datasets, fastsgd.distributed, fastsgd.plot, fastsgd.reference]
 ESTIMATORS = [name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))]
@@ -77,6 +80,36 @@ def test_estimator(name):
         if not re.fullmatch(r"_.*|set_\w+_request", key):
             found.add(call(key, method) if callable(method := getattr(kind, key, None)) else key)
     assert found == documented(name)
+
+
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in MODULES
+    for name in module.__all__
+}
+
+
+def described_names(described):
+    lines = re.findall(r"^\**([\w, ]+?)(?: : .*)?$", inspect.getdoc(described), re.MULTILINE)
+    return {name for line in lines for name in line.split(", ")}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_docstring_has_every_parameter_and_an_example_that_runs(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    described = PUBLIC[name]
+    assert set(inspect.signature(described).parameters) <= described_names(described)
+    names = dict(vars(inspect.getmodule(described)))
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(described), names, name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    pyplot.close("all")
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_docstring_has_every_attribute(name):
+    attributes = {entry for entry in documented(name) if entry.endswith("_")}
+    assert attributes and attributes <= described_names(getattr(fastsgd, name))
 
 
 def test_every_row_of_the_page_is_checked():

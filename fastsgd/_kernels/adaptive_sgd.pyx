@@ -1,12 +1,15 @@
 """SGD with a step size for each weight: AdaGrad, FTRL, and the scale-free default."""
 
+from fastsgd import constants
+
 from cython cimport floating
 from libc.math cimport fabs, log, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
 from fastsgd._kernels.losses cimport (
-    LOG_LOSS, MULTINOMIAL, PERCEPTRON, Loss, evaluate, evaluate_row, logistic_parts, multinomial
+    LOG_LOSS, MULTINOMIAL, PERCEPTRON, Loss, evaluate, evaluate_row, logistic_parts, multinomial,
+    require_formula,
 )
 from fastsgd._kernels.nonlinear cimport (
     Expansion, expand_next, prefetch_next, view_expansion, view_factor_weights, view_factors
@@ -22,7 +25,7 @@ cdef struct Rule:
     bint scale_free
     bint refresh  # Bring a row's weights up to date with the penalty before scoring it.
     bint late_weighted  # Average with weights t^2 instead of evenly.
-    double stiffness, offset  # Of the named rules; the scale-free one derives its own.
+    double damping, offset  # Of the named rules; the scale-free one derives its own.
     double average_from
 
 
@@ -31,10 +34,14 @@ cdef struct Clock:
     double mean_count, l1_due, l2_due
 
 
-# Measured together on text, one-hot and dense data; results change little within a factor of 2.
-cdef double STIFFNESS = 0.35, FLOOR = 0.5, INTERCEPT_STIFFNESS = 0.5
-cdef double TRUSTED_SCORES = 2
-cdef double FACTOR_START = 0.3, FACTOR_STIFFNESS = 1.4, FACTOR_FLOOR = 0.3, FACTOR_STRENGTH = 3
+cdef double DAMPING = constants.DAMPING
+cdef double HISTORY_FLOOR = constants.HISTORY_FLOOR
+cdef double INTERCEPT_DAMPING = constants.INTERCEPT_DAMPING
+cdef double TRUSTED_SCORES = constants.TRUSTED_SCORES
+cdef double FACTOR_START = constants.FACTOR_START
+cdef double FACTOR_DAMPING = constants.FACTOR_DAMPING
+cdef double FACTOR_FLOOR = constants.FACTOR_FLOOR
+cdef double FACTOR_STRENGTH = constants.FACTOR_STRENGTH
 cdef double LATE_WEIGHT = 2.0 ** -30  # Keeps the sum of t^2 within float32 for any real t.
 cdef double TINY = 1e-300
 
@@ -43,15 +50,15 @@ cdef inline void set_units(
     AdaptiveStep* step, const Rule* rule, const Problem* problem, const Statistics* seen
 ) noexcept nogil:
     if not rule.scale_free:
-        step.stiffness, step.offset, step.floor, step.limit = rule.stiffness, rule.offset, 0, 0
+        step.damping, step.offset, step.floor, step.limit = rule.damping, rule.offset, 0, 0
         return
     cdef Units units = units_of(problem, seen)
     step.offset = 0
-    step.floor = FLOOR * units.slope
+    step.floor = HISTORY_FLOOR * units.slope
     step.limit = TRUSTED_SCORES * units.score
-    step.stiffness = 0  # Until the targets have shown a scale, there is nothing to learn.
+    step.damping = 0  # Until the targets have shown a scale, there is nothing to learn.
     if units.score > 0 and units.slope > 0:
-        step.stiffness = STIFFNESS * sqrt(seen.nonzeros / seen.rows + 1) / units.score
+        step.damping = DAMPING * sqrt(seen.nonzeros / seen.rows + 1) / units.score
 
 
 cdef void set_factor_units(
@@ -64,11 +71,11 @@ cdef void set_factor_units(
     cdef double size = sqrt(units.score)
     if size > 1 and degree > 2:
         size = pow(units.score, 1 / degree)
-    factors.start = factors.stiffness = factors.floor = 0
+    factors.start = factors.damping = factors.floor = 0
     factors.strength = FACTOR_STRENGTH * units.slope
     if units.score > 0 and units.slope > 0:
         factors.start = FACTOR_START * size / sqrt(length * sqrt(factors.count))
-        factors.stiffness = FACTOR_STIFFNESS * sqrt(length) / size
+        factors.damping = FACTOR_DAMPING * sqrt(length) / size
         factors.floor = FACTOR_FLOOR * units.slope * units.score / size
 
 
@@ -103,16 +110,10 @@ def mean_norms(records, double mean_count):
     return norms[0], norms[1]
 
 
-def history_floor(Problem problem, Rule rule, Statistics seen):
+def step_units(Problem problem, Rule rule, Statistics seen):
     cdef AdaptiveStep step
     set_units(&step, &rule, &problem, &seen)
-    return step.floor
-
-
-def inertia_terms(Problem problem, Rule rule, Statistics seen):
-    cdef AdaptiveStep step
-    set_units(&step, &rule, &problem, &seen)
-    return step.stiffness, step.offset
+    return step.damping, step.offset, step.floor
 
 
 cdef inline void weigh_without_overshoot(
@@ -158,7 +159,7 @@ cdef inline void take_steps(
     cdef double* scores = y + 2 * outputs
     cdef double* mean_scores = y + 3 * outputs
     cdef double* reach = y + 4 * outputs
-    cdef double weight, size, change, per_count, unit_weight = 0, bias_stiffness = 0
+    cdef double weight, size, change, per_count, unit_weight = 0, bias_damping = 0
     cdef double spare  # Lets the compiler drop the work on a lone slope that nobody reads.
     cdef double* unused = &spare if outputs == 1 else reach
     cdef int64_t done, k
@@ -177,7 +178,7 @@ cdef inline void take_steps(
         if problem.streaming or done == 0:
             unit_weight = seen.rows / seen.weight
             set_units(&step, rule, problem, seen)
-            bias_stiffness = step.stiffness * (INTERCEPT_STIFFNESS if rule.scale_free else 1)
+            bias_damping = step.damping * (INTERCEPT_DAMPING if rule.scale_free else 1)
             if factors:
                 set_factor_units(factors, problem, seen)
         step.mean_count = clock.mean_count
@@ -208,7 +209,7 @@ cdef inline void take_steps(
             mean_scores[k] = scores[k] - (mean_scores[k] + lag[k]) * per_count
             if problem.fit_intercept:
                 history[k] = max(history[k], step.floor)
-                reach[k] += 1 / (bias_stiffness * history[k] + TINY)
+                reach[k] += 1 / (bias_damping * history[k] + TINY)
 
         if rule.scale_free:
             weigh_without_overshoot(
@@ -220,20 +221,20 @@ cdef inline void take_steps(
                 slopes[k] *= weight * unit_weight
         # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
         record(tally, &problem.loss, y, mean_scores, outputs, weight, unused)
-        if step.stiffness and problem.fit_intercept:
+        if step.damping and problem.fit_intercept:
             for k in range(outputs):
                 size = fabs(slopes[k])
                 if rule.scale_free:
-                    change = -slopes[k] / (bias_stiffness * max(history[k], 0.5 * size))
+                    change = -slopes[k] / (bias_damping * max(history[k], 0.5 * size))
                     history[k] += size * (size / (2 * history[k] + size))
                 else:
                     history[k] = sqrt(history[k] * history[k] + size * size)
-                    change = -slopes[k] / (bias_stiffness * history[k] + step.offset)
+                    change = -slopes[k] / (bias_damping * history[k] + step.offset)
                 intercept[k] += change
                 lag[k] += clock.mean_count * change
-        if step.stiffness and factors:
+        if step.damping and factors:
             X.ops.factor_update(row, W, factors[0], &step, slopes)
-        elif step.stiffness:
+        elif step.damping:
             X.ops.adaptive_update(row, W, slopes, &step)
 
         clock.steps += 1
@@ -249,6 +250,7 @@ def run(
     Problem problem, Rule rule, Clock clock, Statistics seen, Tally tally,
     expansion=None, factors=None,
 ):
+    require_formula(&problem.loss)
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
     cdef Weights W = view_weights(weights, True)

@@ -33,8 +33,8 @@ cdef inline void touch_pages(
         i = upcoming[OFFSETS_AHEAD + k]
         prefetch(X.offsets + i * X.offset_size)
         prefetch(X.offsets + (i + 1) * X.offset_size)
-        if y.flags:
-            prefetch(y.flags + i * y.outputs)
+        if y.offsets:
+            prefetch(y.offsets + i * y.index_size)
         else:
             prefetch(y.values + i)
         if y.weights:

@@ -1,6 +1,6 @@
 # Each loss gives its value and its slope in the score p. Class targets y are -1 or 1.
 
-from libc.math cimport copysign, exp, fabs, log
+from libc.math cimport NAN, copysign, exp, expm1, fabs, isnan, log, pow
 from libc.stdint cimport int64_t
 
 
@@ -21,11 +21,14 @@ cpdef enum LossKind:
     SQUARED_EPSILON_INSENSITIVE
     POISSON
     QUANTILE
+    GAMMA
+    TWEEDIE
 
 
 cdef struct Loss:
     int kind
     double parameter  # Epsilon, or the quantile.
+    double power  # With a log link, the variance of y grows as the mean to this power; else 0.
     bint bounded_slope
 
 
@@ -95,6 +98,24 @@ cdef inline double poisson(double y, double p, double* slope) noexcept nogil:
     return slope[0] + (y * (log(y) - p) if y > 0 else 0.0)
 
 
+cdef inline double gamma(double y, double p, double* slope) noexcept nogil:
+    cdef double log_ratio = log(y) - p
+    slope[0] = -expm1(log_ratio)
+    return -slope[0] - log_ratio
+
+
+cdef inline double tweedie(double y, double p, double power, double* slope) noexcept nogil:
+    """In this form no digits are lost as the power nears 1 or 2."""
+    cdef double rise = 2 - power, fall = power - 1
+    if y == 0:
+        slope[0] = exp(rise * p)
+        return slope[0] / rise
+    cdef double excess = p - log(y), size = pow(y, rise)
+    cdef double over = expm1(rise * excess), under = expm1(-fall * excess)
+    slope[0] = size * (over - under)
+    return size * (over / rise + under / fall)
+
+
 cdef inline double pinball(double y, double p, double quantile, double* slope) noexcept nogil:
     slope[0] = (1 - quantile) * (p > y) - quantile * (p < y)
     return slope[0] * (p - y)
@@ -121,7 +142,21 @@ cdef inline double evaluate(const Loss* loss, double y, double p, double* slope)
         return squared_insensitive(y, p, loss.parameter, slope)
     if loss.kind == POISSON:
         return poisson(y, p, slope)
-    return pinball(y, p, loss.parameter, slope)
+    if loss.kind == QUANTILE:
+        return pinball(y, p, loss.parameter, slope)
+    if loss.kind == GAMMA:
+        return gamma(y, p, slope)
+    if loss.kind == TWEEDIE:
+        return tweedie(y, p, loss.power, slope)
+    slope[0] = NAN
+    return NAN
+
+
+cdef inline int require_formula(const Loss* loss) except -1:
+    cdef double slope
+    if loss.kind != MULTINOMIAL and isnan(evaluate(loss, 1, 0, &slope)):
+        raise ValueError(f"The loss of kind {loss.kind} has no formula.")
+    return 0
 
 
 cdef inline double multinomial(

@@ -6,8 +6,9 @@ from fastsgd._kernels.views cimport Targets, targets_at, view_targets
 
 
 def evaluate_rows(Loss loss, targets, const double[:, ::1] scores):
+    require_formula(&loss)
     cdef Targets y = view_targets(targets)
-    if scores.shape[0] != len(targets.values) or scores.shape[1] != y.outputs:
+    if scores.shape[0] != len(targets) or scores.shape[1] != y.outputs:
         raise ValueError("The scores do not match the targets.")
     values, slopes = np.empty(scores.shape[0]), np.empty((scores.shape[0], y.outputs))
     cdef double[::1] value = values, wanted = np.empty(y.outputs)

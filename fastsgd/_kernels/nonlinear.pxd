@@ -49,7 +49,7 @@ cdef inline Factors view_factors(object space) except *:
     cdef Factors F
     F.degree, F.distinct = space.function.degree, space.function.interaction_only
     F.count, F.scratch, F.seed = space.function.n_factors, address(space.sums, True), space.seed
-    F.start = F.stiffness = F.floor = F.strength = 0
+    F.start = F.damping = F.floor = F.strength = 0
     return F
 
 

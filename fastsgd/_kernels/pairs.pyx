@@ -8,7 +8,9 @@ whose score is too high to one whose score is too low. Their sum stays 0, so the
 from libc.math cimport INFINITY, fabs, log
 from libc.stdint cimport int64_t
 
-from fastsgd._kernels.duals cimport Form, form_of, highest, lowest
+from fastsgd._kernels.duals cimport (
+    Form, form_of, highest, log_link_limit, log_link_score, lowest
+)
 from fastsgd._kernels.losses cimport LOG_LOSS, Loss
 from fastsgd._kernels.primitives cimport Choice, GramPrimitives, Wants
 from fastsgd._kernels.tables cimport primitives_for
@@ -17,7 +19,8 @@ from fastsgd._kernels.views cimport address
 
 cdef struct Dual:
     Form form
-    bint logistic  # Or else Poisson, if the form is not piecewise.
+    bint logistic
+    double power  # Of a loss with a log link.
     double floor  # Probabilities and rates count as at least this, which keeps their logs finite.
 
 
@@ -25,9 +28,12 @@ cdef struct Member:
     double y, slope, reach
 
 
-cdef inline Dual dual_of(Loss* loss, double floor) noexcept nogil:
+cdef inline Dual dual_of(Loss* loss, double floor) except *:
     cdef Dual dual
-    dual.form, dual.logistic, dual.floor = form_of(loss), loss.kind == LOG_LOSS, floor
+    dual.form, dual.logistic = form_of(loss), loss.kind == LOG_LOSS
+    dual.power, dual.floor = loss.power, floor
+    if not (dual.form.piecewise or dual.logistic or dual.power):
+        raise ValueError(f"The loss of kind {loss.kind} has no dual for single rows.")
     return dual
 
 
@@ -35,8 +41,8 @@ cdef inline double barrier(const Dual* dual, const Member* row, double way) noex
     """The next bound or kink that the slope meets, going up (way = 1) or down (-1)."""
     if dual.logistic:
         return 0.5 * (way - row.y)
-    if not dual.form.piecewise:
-        return INFINITY if way > 0 else -row.y
+    if dual.power:
+        return log_link_limit(dual.power, row.y, way)
     if dual.form.dead and row.slope * way < 0:
         return 0
     return highest(&dual.form, row.y) if way > 0 else lowest(&dual.form, row.y)
@@ -54,8 +60,7 @@ cdef inline double wanted_score(
         wrong, right = max(fabs(u), dual.floor), max(1 - fabs(u), dual.floor)
         bend[0] = 1 / (wrong * right)
         return y * log(right / wrong)
-    bend[0] = 1 / max(u + y, dual.floor)
-    return -log(bend[0])
+    return log_link_score(dual.power, y, u, dual.floor, bend)
 
 
 cdef inline void describe(

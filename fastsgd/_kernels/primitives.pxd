@@ -20,7 +20,7 @@ cdef extern from "simd/table.h" nogil:
         bint averaged, l1
 
     ctypedef struct AdaptiveStep:
-        double stiffness, offset, l1_due, l2_due, mean_count, floor, limit
+        double damping, offset, l1_due, l2_due, mean_count, floor, limit
         bint scale_free
 
     ctypedef struct Monomials:
@@ -39,9 +39,9 @@ cdef extern from "simd/table.h" nogil:
         bint distinct
         void* scratch
         uint32_t seed
-        double start, stiffness, floor, strength
+        double start, damping, floor, strength
 
-    ctypedef struct Survey:
+    ctypedef struct Scan:
         int64_t outside, non_finite, zeros, ones, descents
         double squares
 
@@ -89,7 +89,7 @@ cdef extern from "simd/table.h" nogil:
     ctypedef struct Primitives:
         GramPrimitives gram
         WidePrimitives wide
-        void (*survey)(Row, int64_t, Survey*) noexcept nogil
+        void (*scan)(Row, int64_t, Scan*) noexcept nogil
         void (*sort)(Row, int32_t*, void*) noexcept nogil
         double (*squares)(Row) noexcept nogil
         void (*dot)(Row, Weights, double*) noexcept nogil

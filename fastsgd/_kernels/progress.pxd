@@ -1,10 +1,10 @@
 # What every stochastic kernel is told about the problem, and what it keeps count of.
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport fabs, log, pow, sqrt
 from libc.stdint cimport int64_t
 
 from fastsgd._kernels.losses cimport (
-    HUBER, LOG_LOSS, PERCEPTRON, POISSON, Loss, evaluate_row, logistic_parts
+    HUBER, LOG_LOSS, PERCEPTRON, Loss, evaluate_row, logistic_parts
 )
 from fastsgd._kernels.primitives cimport Row
 from fastsgd._kernels.views cimport Matrix
@@ -65,8 +65,8 @@ cdef struct Units:
 
 cdef inline Units units_of(const Problem* problem, const Statistics* seen) noexcept nogil:
     cdef Units units = Units(1, 1)
-    if problem.loss.kind == POISSON:
-        units.slope = seen.center + seen.spread
+    if problem.loss.power:
+        units.slope = pow(seen.center + seen.spread, 2 - problem.loss.power)
     elif problem.regression:
         units.score = seen.spread
         units.slope = 1.0 if problem.loss.bounded_slope else units.score

@@ -3,22 +3,22 @@
 from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels cimport primitives
-from fastsgd._kernels.primitives cimport Row, Survey
-from fastsgd._kernels.survey cimport block_rows, survey_rows
+from fastsgd._kernels.primitives cimport Row, Scan
+from fastsgd._kernels.scan cimport block_rows, scan_rows
 from fastsgd._kernels.views cimport Matrix, address, offset_at, row_at, view_matrix
 
 KEPT_BYTES = primitives.KEPT_BYTES
 
 
-def survey(rows, int64_t start, int64_t stop):
+def scan(rows, int64_t start, int64_t stop):
     """Counts of what rows [start, stop) hold, or None if their offsets are broken."""
     cdef Matrix X = view_matrix(rows)
     cdef int64_t block = block_rows(&X, rows.n_rows)
-    cdef Survey found = Survey(0, 0, 0, 0, 0, 0)
+    cdef Scan found = Scan(0, 0, 0, 0, 0, 0)
     cdef bint sound = True
     with nogil:
         while sound and start < stop:
-            sound = survey_rows(&X, start, min(start + block, stop), &found)
+            sound = scan_rows(&X, start, min(start + block, stop), &found)
             start += block
     return found if sound else None
 

@@ -14,6 +14,6 @@ def run(
     column_records: np.ndarray,
     settings: dict[str, float],
 ) -> None: ...
-def survey(
+def longest_row(
     rows: Rows, targets: Targets, subset: np.ndarray, bias: float, holders_out: np.ndarray
 ) -> float: ...

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.affine cimport score_row, soft, value_at
 from fastsgd._kernels.lookahead cimport look_ahead
-from fastsgd._kernels.losses cimport Loss, evaluate_row
+from fastsgd._kernels.losses cimport Loss, evaluate_row, require_formula
 from fastsgd._kernels.primitives cimport Row, Weights
 from fastsgd._kernels.views cimport (
     Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, weight_at
@@ -27,6 +27,7 @@ def run(
     rows, targets, Loss loss, const int32_t[::1] order, coefficients, mean_gradient, stored_slopes,
     column_records, Settings settings,
 ):
+    require_formula(&loss)
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
     cdef int64_t outputs = Y.outputs, count = order.shape[0], done, i, at, j, k
@@ -70,7 +71,7 @@ def run(
                     mean[j] += change[k] * x * share
 
 
-def survey(rows, targets, const int32_t[::1] subset, double bias, holders_out):
+def longest_row(rows, targets, const int32_t[::1] subset, double bias, holders_out):
     """The largest weighted squared length of a row. Counts the rows that hold each column."""
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)

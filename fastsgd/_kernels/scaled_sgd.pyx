@@ -1,10 +1,12 @@
 """SGD with one step size for all columns: lazy scale, cumulative L1 and lazy averaging."""
 
+from fastsgd import constants
+
 from libc.math cimport pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
-from fastsgd._kernels.losses cimport evaluate
+from fastsgd._kernels.losses cimport evaluate, require_formula
 from fastsgd._kernels.primitives cimport KEPT_BYTES, Row, ScaledStep, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
@@ -34,13 +36,10 @@ cdef struct Clock:
     double slowdown  # What the adaptive schedule has divided eta0 by.
 
 
+cdef double INTERCEPT_LIMIT = constants.INTERCEPT_LIMIT
+cdef double REPLICA_SPEEDUP = constants.REPLICA_SPEEDUP
 cdef double SMALLEST_SCALE = 1e-6
 cdef double MOST_CANCELLATION = 16  # The lazy mean loses about this factor in precision.
-# Every row moves the intercept, so under large steps it is the noisiest weight. Its step is at
-# most this over the root of the step count, in the units of the target.
-cdef double INTERCEPT_LIMIT = 3
-# Replicas on their own clocks take steps too noisy for the hinge; on the common clock, too short.
-cdef double REPLICA_HASTE = 0.65
 cdef double WIPE = 1e-20  # Stands for a decay of 0, which a scale cannot hold.
 
 
@@ -82,7 +81,7 @@ cdef inline int64_t take_steps(
     cdef double* slopes = y + 2 * outputs
     cdef double eta, decay, weight, value, size, squares, unused, bias_step
     cdef double unit_weight = 0, bias_rate = 0, bias_limit = 0
-    cdef double pace = 1 + REPLICA_HASTE * (1 - 1 / clock.rows_per_step)
+    cdef double pace = 1 + REPLICA_SPEEDUP * (1 - 1 / clock.rows_per_step)
     cdef double next_eta = step_size(schedule, clock.steps + 1), scale
     cdef Units units
     cdef int64_t done, k
@@ -153,6 +152,7 @@ def run(
     Problem problem, Schedule schedule, Clock clock, Statistics seen, Tally tally,
 ):
     """Step through `order`. Stops early where the scale must be folded into the weights."""
+    require_formula(&problem.loss)
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
     cdef Weights W = view_weights(weights, True)

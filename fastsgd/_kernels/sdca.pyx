@@ -9,7 +9,9 @@ from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.affine cimport add_row, score_row, soft, value_at
-from fastsgd._kernels.duals cimport Form, form_of, leeway, peak
+from fastsgd._kernels.duals cimport (
+    Form, form_of, leeway, log_link_curvature, log_link_score, peak
+)
 from fastsgd._kernels.lookahead cimport OFFSETS_AHEAD, look_ahead, prefetch_bytes
 from fastsgd._kernels.losses cimport LOG_LOSS, Loss, evaluate, evaluate_row, logistic_parts
 from fastsgd._kernels.primitives cimport Row, Weights
@@ -70,12 +72,16 @@ cdef inline double logistic_step(
     return u + (slope - u) * min(relaxation / (1 + q * h), 1.0)
 
 
-cdef inline double poisson_step(
+cdef inline double log_link_step(
     const Loss* loss, double y, double p, double u, double q, double weight, Tally* tally
 ) noexcept nogil:
-    cdef double slope
-    tally.loss += weight * evaluate(loss, y, min(p, 200.0), &slope)
-    cdef double h = max(u, slope) + y
+    cdef double slope, bend, h = log_link_curvature(loss.power, y, 0, u)
+    p = min(max(p, -200.0), 200.0) if loss.power > 1 else min(p, 200.0)
+    tally.loss += weight * evaluate(loss, y, p, &slope)
+    if y and loss.power > 1:  # Only then does the curvature at u need the score there.
+        log_link_score(loss.power, y, u, 0, &bend)
+        h = 1 / bend
+    h = max(h, log_link_curvature(loss.power, y, p, slope))  # It is convex: an end is highest.
     tally.gap += weight * (slope - u) * (slope - u) / (2 * h + 1e-300)
     return u + (slope - u) / (1 + q * h)
 
@@ -146,8 +152,8 @@ def run(
                     tally.gap += weight * 0.5 * form.softness * (slope - u[0]) * (slope - u[0])
             elif loss.kind == LOG_LOSS:
                 new[0] = logistic_step(y[0], p[0], u[0], q, weight, settings.relaxation, &tally)
-            elif outputs == 1:
-                new[0] = poisson_step(&loss, y[0], p[0], u[0], q, weight, &tally)
+            elif loss.power:
+                new[0] = log_link_step(&loss, y[0], p[0], u[0], q, weight, &tally)
             else:
                 multinomial_step(
                     &loss, y, p, u, outputs, q, weight, settings.relaxation, &tally, new

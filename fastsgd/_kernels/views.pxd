@@ -2,7 +2,7 @@
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.primitives cimport Primitives, Row, Weights
 
@@ -28,7 +28,9 @@ cdef struct Matrix:
 
 cdef struct Targets:
     const double* values  # Numbers, signs, or with several outputs class numbers.
-    const uint8_t* flags  # In place of values: rows x outputs, for multilabel data.
+    const char* offsets  # With `labels`, in place of values: multilabel data as a CSR pattern.
+    const char* labels
+    int64_t index_size
     const double* weights  # NULL when all are 1.
     int64_t outputs
 
@@ -58,9 +60,13 @@ cdef inline Matrix view_matrix(object rows) except *:
 
 
 cdef inline Targets view_targets(object targets) except *:
-    cdef Targets y = Targets(NULL, NULL, <const double*>address(targets.weights), targets.outputs)
-    if targets.values.ndim == 2:
-        y.flags = <const uint8_t*>address(targets.values)
+    cdef Targets y = Targets(
+        NULL, NULL, NULL, 0, <const double*>address(targets.weights), targets.outputs
+    )
+    if targets.multilabel:
+        y.offsets = <const char*>address(targets.values.indptr)
+        y.labels = <const char*>address(targets.values.indices)
+        y.index_size = targets.values.indices.itemsize
     else:
         y.values = <const double*>address(targets.values)
     return y
@@ -74,10 +80,14 @@ cdef inline Weights view_weights(object array, bint writable) except *:
     return weights
 
 
+cdef inline int64_t index_at(const char* indices, int64_t size, int64_t i) noexcept nogil:
+    if size == 4:
+        return (<const int32_t*>indices)[i]
+    return (<const int64_t*>indices)[i]
+
+
 cdef inline int64_t offset_at(const Matrix* X, int64_t i) noexcept nogil:
-    if X.offset_size == 4:
-        return (<const int32_t*>X.offsets)[i]
-    return (<const int64_t*>X.offsets)[i]
+    return index_at(X.offsets, X.offset_size, i)
 
 
 cdef inline Row stored_between(const Matrix* X, int64_t start, int64_t stop) noexcept nogil:
@@ -98,13 +108,14 @@ cdef inline double weight_at(const Targets* y, int64_t i) noexcept nogil:
 
 cdef inline void targets_at(const Targets* y, int64_t i, double* out) noexcept nogil:
     """One target for each output: a number, or the sign of membership in that class."""
-    cdef int64_t k
-    if y.flags:
-        for k in range(y.outputs):
-            out[k] = 2.0 * y.flags[i * y.outputs + k] - 1
-    elif y.outputs == 1:
+    cdef int64_t k, size = y.index_size
+    if y.outputs == 1:
         out[0] = y.values[i]
-    else:
-        for k in range(y.outputs):
-            out[k] = -1
+        return
+    for k in range(y.outputs):
+        out[k] = -1
+    if y.values:
         out[<int64_t>y.values[i]] = 1
+        return
+    for k in range(index_at(y.offsets, size, i), index_at(y.offsets, size, i + 1)):
+        out[index_at(y.labels, size, k)] = 1

@@ -15,6 +15,7 @@ LINEAR_MODELS = (
 )  # fmt: skip
 KERNEL_MODELS = ("kernel_svm", "kernel_l2_svm", "kernel_svr", "kernel_regression")
 TASK_MODELS = ("polynomial", "fm")
+SGD_ONLY_MODELS = (*TASK_MODELS, "perceptron")
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -119,14 +120,12 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
     if model in TASK_MODELS and not arguments.task:
         train.error(f"--model {model} needs --task classify or --task regress")
     solving = arguments.solver is not None or "solver" in dict(arguments.set)
-    if solving and model in (*TASK_MODELS, "perceptron"):
+    if solving and model in SGD_ONLY_MODELS:
         train.error(f"--model {model} trains only by SGD, so it takes no --solver")
     if arguments.stream and model in KERNEL_MODELS:
         train.error(f"--model {model} needs all its rows in memory, so it cannot --stream")
     if arguments.stream and solving:
         train.error("--solver needs all the rows in memory, so it cannot --stream")
-    if arguments.stream and arguments.multilabel:
-        train.error("--stream reads one label a row, so it cannot take --multilabel")
     if arguments.scheduler is not None:
         if not arguments.scheduler:
             train.error("--scheduler needs an address")

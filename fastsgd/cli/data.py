@@ -11,12 +11,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.rows import checked_rows
+from fastsgd.io._label_sets import label_flags
 from fastsgd.io._load import load_files
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File
 from fastsgd.solvers.progress import progress_bar
 
-MOST_LABELS = 1 << 16
 Batch = tuple[Any, Any]  # X and y.
 
 
@@ -44,7 +44,9 @@ def load_training(
     with progress_bar(verbose, None, "B") as bar:
         (X, y), zero_based = load_files(text_sources(names), options, bar.update)
     require_rows(X.shape[0], names)
-    return X, label_flags(y) if options.multilabel else y, zero_based
+    if options.multilabel:
+        y = label_flags(np.cumsum([0, *map(len, y)]), np.concatenate(y), None)
+    return X, y, zero_based
 
 
 def stacked(batches: Iterable[Batch], names: Sequence[str]) -> Batch:
@@ -60,18 +62,6 @@ def stacked(batches: Iterable[Batch], names: Sequence[str]) -> Batch:
 def require_rows(count: int, names: Sequence[str]) -> None:
     if not count:
         raise ValueError(f"There are no rows in {', '.join(names)}.")
-
-
-def label_flags(sets: Sequence[Any], n_labels: int | None = None) -> np.ndarray:
-    labels, limit = np.concatenate(sets), n_labels or MOST_LABELS
-    if (stray := (labels != np.round(labels)) | (labels < 0) | (labels >= limit)).any():
-        raise ValueError(
-            f"Labels of multilabel data must be whole numbers from 0 to {limit - 1}, not "
-            f"{labels[stray.argmax()]:g}."
-        )
-    flags = np.zeros((len(sets), n_labels or max(int(labels.max(initial=0)) + 1, 2)), np.uint8)
-    flags[np.repeat(np.arange(len(sets)), [len(row) for row in sets]), labels.astype(np.intp)] = 1
-    return flags
 
 
 def load_npz(name: str, labelled: bool) -> Batch:

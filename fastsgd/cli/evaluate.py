@@ -10,8 +10,9 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 
 from fastsgd.cli.data import Batch, require_rows
-from fastsgd.cli.layout import model_and_data
 from fastsgd.cli.output import plain_label, show
+from fastsgd.cli.reading import model_and_data
+from fastsgd.fitting.reader import checked_numbers
 
 PerRow = dict[str, np.ndarray]
 
@@ -31,7 +32,7 @@ def measure(model: Any, batches: Iterable[Batch], names: Sequence[str]) -> dict[
 
 
 def _judge_numbers(model: Any, X: Any, y: np.ndarray) -> PerRow:
-    return {"y": model._read_targets(y, None, X.shape[0]).values, "guess": model.predict(X)}
+    return {"y": checked_numbers(y, X.shape[0]), "guess": model.predict(X)}
 
 
 def _number_metrics(rows: PerRow) -> dict[str, Any]:

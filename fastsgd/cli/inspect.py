@@ -8,21 +8,23 @@ import scipy.sparse as sp
 
 from fastsgd.cli.output import plain_label, show
 from fastsgd.estimators.coefficients import LinearEstimator
-from fastsgd.estimators.saving.model_file import open_model, read_estimator
+from fastsgd.estimators.saving import read_model
+from fastsgd.fitting.model_file import open_model
 
 LARGEST = 10
 
 
 def run(arguments: Namespace) -> None:
     with open_model(arguments.model) as tree:
-        model = read_estimator(tree)
+        model = read_model(tree)
+        fitted = model.__fastsgd_fitted__
         facts: dict[str, Any] = {
             "estimator": tree.text("estimator"),
             "format_version": tree.integer("version"),
             "written_by": tree.text("written_by"),
             "n_features": model.n_features_in_,
-            "zero_based": model._zero_based,
-            "training_state": "_learner" in vars(model),
+            "zero_based": fitted.schema.zero_based,
+            "training_state": fitted.learner is not None,
             "checkpoint": "checkpoint" in tree.fields,
         }
     if hasattr(model, "classes_"):
@@ -43,9 +45,10 @@ def run(arguments: Namespace) -> None:
 def _largest(model: Any, weights: sp.coo_array) -> dict[str, float]:
     """Columns go by their names, or by their numbers as the training text wrote them."""
     names, largest = getattr(model, "feature_names_in_", None), {}
+    from_one = model.__fastsgd_fitted__.schema.zero_based is False
     for at in np.argsort(-np.abs(weights.data), kind="stable")[:LARGEST]:
         column = weights.col[at]
-        name = str(column + (model._zero_based is False) if names is None else names[column])
+        name = str(column + from_one if names is None else names[column])
         if weights.shape[0] > 1:
             name += f" for class {plain_label(model.classes_[weights.row[at]])}"
         largest[name] = weights.data[at]

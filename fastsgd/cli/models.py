@@ -39,7 +39,7 @@ def build_estimator(arguments: Namespace) -> Any:
     counts_epochs = isinstance(estimator, StochasticEstimator) and arguments.epochs is not None
     if counts_epochs and not given.get("early_stopping"):
         given.setdefault("tol", None)
-    estimator.set_params(**given)._check_parameters()
+    estimator.set_params(**given).__fastsgd_job__()
     steps_by_alpha = given.get("learning_rate") == "optimal"
     if "alpha" in given and estimator.penalty is None and not steps_by_alpha:
         warnings.warn(

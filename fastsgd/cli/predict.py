@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd.cli.layout import model_and_data
 from fastsgd.cli.output import plain_label, printable
+from fastsgd.cli.reading import model_and_data
 
 
 def run(arguments: Namespace) -> None:

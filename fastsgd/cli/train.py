@@ -11,13 +11,15 @@ from sklearn.base import is_classifier
 
 from fastsgd.cli.data import Batch, is_npz, load_training, require_rows, stacked, text_sources
 from fastsgd.cli.evaluate import measure
-from fastsgd.cli.layout import Layout
 from fastsgd.cli.models import build_estimator
 from fastsgd.cli.output import show
-from fastsgd.estimators.labels import require_whole
+from fastsgd.cli.reading import ModelInput
+from fastsgd.estimators.base import note_base
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.estimators.streaming import fit_files
+from fastsgd.fitting.labels import require_whole
 from fastsgd.io._atomic import atomic_write, require_writable
+from fastsgd.io._cache import RowCache
 from fastsgd.io._options import ReadOptions
 
 
@@ -48,7 +50,7 @@ def run(arguments: Namespace) -> None:
             "estimator": type(estimator).__name__,
             "rows": n_rows,
             "n_features": estimator.n_features_in_,
-            "zero_based": estimator._zero_based,
+            "zero_based": estimator.__fastsgd_fitted__.schema.zero_based,
             "iterations": estimator.n_iter_,
             "objective": objectives[-1] if objectives else None,
             "seconds": seconds,
@@ -63,13 +65,13 @@ def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None
     X, y, zero_based = load_training(arguments.data, options, estimator.verbose)
     if is_classifier(estimator) and y.dtype.kind == "f" and y.ndim == 1:
         require_whole(y)
-    layout = Layout(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
-    validation = _load_validation(layout, arguments)
+    model_input = ModelInput(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
+    validation = _load_validation(model_input, arguments)
     if validation and isinstance(estimator, StochasticEstimator):
         estimator.fit(X, y, X_val=validation[0], y_val=validation[1])
     else:
         estimator.fit(X, y)
-    estimator._zero_based = zero_based
+    note_base(estimator, zero_based)
     return X.shape[0], validation
 
 
@@ -78,9 +80,10 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | No
         raise ValueError("--stream reads svmlight text: an .npz can only be loaded whole.")
     validation = None
 
-    def load_validation(zero_based: bool, n_features: int) -> Batch:
+    def load_validation(cache: RowCache) -> Batch:
         nonlocal validation
-        validation = _load_validation(Layout(n_features, zero_based), arguments)
+        model_input = ModelInput(cache.n_features, cache.zero_based, cache.n_labels or None)
+        validation = _load_validation(model_input, arguments)
         return validation or (None, None)
 
     n_rows = fit_files(
@@ -98,21 +101,24 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | No
 def _fit_on_cluster(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
     if is_npz(arguments.data):
         raise ValueError("--scheduler reads svmlight text: an .npz can only be loaded whole.")
-    if arguments.valid and getattr(estimator, "early_stopping", False):
-        raise ValueError("With --scheduler, early_stopping holds out rows of DATA: drop --valid.")
     try:
         from distributed import Client
 
         from fastsgd.distributed._svmlight import read_files
-        from fastsgd.distributed._train import fit, require_supported
+        from fastsgd.distributed._train import fit, supported_job
     except ImportError as error:
         raise ImportError(f"--scheduler needs Dask, from the dask extra: {error}") from None
-    require_supported(estimator)
+    supported_job(estimator)
     with Client(arguments.scheduler, set_as_default=False) as client:
         X, y, zero_based = read_files(arguments.data, _read_options(estimator, arguments), client)
         require_rows(X.shape[0], arguments.data)
-        validation = _load_validation(Layout(X.shape[1], zero_based), arguments)
-        fit(estimator, X, y, client)._zero_based = zero_based
+        validation = _load_validation(ModelInput(X.shape[1], zero_based), arguments)
+        X_val, y_val = (
+            validation
+            if validation and isinstance(estimator, StochasticEstimator)
+            else (None, None)
+        )
+        note_base(fit(estimator, X, y, client, X_val=X_val, y_val=y_val), zero_based)
     return X.shape[0], validation
 
 
@@ -128,10 +134,10 @@ def _read_options(estimator: Any, arguments: Namespace) -> ReadOptions:
     )
 
 
-def _load_validation(layout: Layout, arguments: Namespace) -> Batch | None:
+def _load_validation(model_input: ModelInput, arguments: Namespace) -> Batch | None:
     if not (names := arguments.valid):
         return None
-    return stacked(layout.batches(names, arguments.zero_based, arguments.jobs), names)
+    return stacked(model_input.batches(names, arguments.zero_based, arguments.jobs), names)
 
 
 def _plotter(path: str) -> Callable[[Any], None]:

@@ -1,14 +1,18 @@
-"""Allocation for arrays that kernels write to."""
+"""Arrays that kernels write to, and arrays too large to copy."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsgd.core.threads import map_range
 
 CACHE_LINE = 64
+BLOCK_ITEMS = 1 << 16
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
@@ -42,3 +46,43 @@ def aligned_copy(array: np.ndarray) -> np.ndarray:
 def inner(a: np.ndarray, b: np.ndarray) -> float:
     """The sum of a * b. Uses einsum, because BLAS would wake its own threads."""
     return float(np.einsum("i,i", a.ravel(), b.ravel()))
+
+
+class LazyArray:
+    """`read(records)`, worked out only for the rows that are asked for."""
+
+    def __init__(self, records: Any, read: Callable[[Any], np.ndarray]) -> None:
+        self._records, self._read, self.dtype = records, read, records.dtype
+
+    def __len__(self) -> int:
+        return self._records.shape[0]
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self[:0].shape[1:]
+
+    def __getitem__(self, index: Any) -> Any:
+        """Some rows; or for an index such as [..., 0], a part of every row, lazily again."""
+        if isinstance(index, tuple):
+            return LazyArray(self._records, lambda records: self._read(records)[index])
+        with np.errstate(all="ignore"):
+            return self._read(self._records[index])
+
+    def whole(self, threads: int = 1) -> np.ndarray:
+        array = aligned_empty(self.shape, self.dtype)
+
+        def read(start: int, stop: int) -> None:
+            array[start:stop] = self[start:stop]
+
+        map_range(read, len(array), self._records.size, threads)
+        return array
+
+
+def row_blocks(array: Any) -> Iterator[np.ndarray]:
+    """An array, lazy or sparse too, as dense blocks of rows that are small beside a model."""
+    if sp.issparse(array):
+        array = LazyArray(array.tocsr(), lambda block: block.toarray())
+    if not array.shape:
+        array = array.reshape(1)
+    size = max(BLOCK_ITEMS // max(math.prod(array.shape[1:]), 1), 1)
+    return (array[start : start + size] for start in range(0, len(array), size))

@@ -1,16 +1,21 @@
-"""Columns that lie far from 0, such as a year, and rows with their centres taken off."""
+"""Columns that lie far from 0, such as a year, and rows with their centres taken off.
 
+Such a column is nearly parallel to the intercept. SGD then learns its weight so slowly that the
+objective looks flat, and would stop with a wrong model. The intercept is free, so centring leaves
+the optimum where it is.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastsgd._kernels.centering import center_rows
+from fastsgd.constants import CENTERING_GAIN, CENTERING_ROWS
 from fastsgd.core.rows import Rows
+from fastsgd.core.targets import Batch
 
-SAMPLED_ROWS = 128
-# Centring costs a copy of each row on its way to the kernel, so it must remove at least this many
-# times the curvature that the row's other values bring.
-WORTHWHILE = 2
+COPIED_VALUES = 1 << 16  # At a time: few enough to stay in cache.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,23 +33,42 @@ class Centering:
         center_rows(rows, order, self.columns, self.centers, offsets, columns, values)
         return Rows(offsets, columns[: offsets[-1]], values[: offsets[-1]], rows.n_columns)
 
+    def view(self, batch: Batch) -> Iterator[Batch]:
+        """The counted rows, centred, a few at a time."""
+        rows, size = batch.rows, 1 + COPIED_VALUES // (1 + batch.rows.n_stored // batch.rows.n_rows)
+        for start in range(0, len(batch.counted), size):
+            part = batch.counted[start : start + size]
+            in_turn = np.arange(len(part), dtype=np.int32)
+            yield Batch(self.take(rows, part), batch.targets.take(part), in_turn)
 
-def find_centering(rows: Rows, counted: np.ndarray) -> Centering | None:
-    """Judged from a sample: any centre near the mean will do, and none changes the optimum."""
-    if rows.ones is not None:
+    def shift(self, weights: np.ndarray) -> np.ndarray:
+        """What the centres add to the scores, given the weights of their columns."""
+        return self.centers.astype(np.float64) @ weights
+
+
+def sample_stride(n_rows: int) -> int:
+    """Centres are found from every so many rows: any near the mean will do."""
+    return -(-n_rows // CENTERING_ROWS)
+
+
+def sample_of(batch: Batch) -> Rows:
+    rows = batch.rows
+    as_stored = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype), np.empty(0))
+    return as_stored.take(rows, batch.counted[:: sample_stride(len(batch.counted))].copy())
+
+
+def find_centering(sample: Rows) -> Centering | None:
+    if (sample.values == 1).all():
         return None
-    chosen = counted[:: -(-len(counted) // SAMPLED_ROWS)].copy()
-    sample = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype), np.empty(0)).take(
-        rows, chosen
-    )
+    n_rows, dtype = sample.n_rows, sample.dtype
     columns, places, counts = np.unique(sample.columns, return_inverse=True, return_counts=True)
     with np.errstate(all="ignore"):
-        means = np.bincount(places, sample.values, len(columns)) / len(chosen)
+        means = np.bincount(places, sample.values, len(columns)) / n_rows
         # In units of the squared mean. Each row that lacks the column is one mean away from it.
         scatter = np.bincount(places, (sample.values / means[places] - 1) ** 2, len(columns))
-        variances = (scatter + len(chosen) - counts) / len(chosen)
+        variances = (scatter + n_rows - counts) / n_rows
     # A column that varies only by rounding is a constant: centred, it would be pure noise.
-    far = (variances < 1) & (variances > (100 * np.finfo(rows.dtype).eps) ** 2)
-    if (1 / variances[far]).sum() < WORTHWHILE * (sample.n_stored / len(chosen) + 1):
+    far = (variances < 1) & (variances > (100 * np.finfo(dtype).eps) ** 2)
+    if (1 / variances[far]).sum() < CENTERING_GAIN * (sample.n_stored / n_rows + 1):
         return None
-    return Centering(columns[far], means[far].astype(rows.dtype), variances[far] ** -0.5)
+    return Centering(columns[far], means[far].astype(dtype), variances[far] ** -0.5)

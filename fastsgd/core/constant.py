@@ -4,11 +4,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import logit
 
-from fastsgd.core.losses import Loss
+from fastsgd.constants import CONSTANT_SEARCH_ROWS
+from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Targets
-
-SEARCHED_ROWS = 20_000  # Enough for a starting point, where a search needs many passes.
-SIGNS = np.array([-1.0, 1.0])
 
 
 def best_constant(
@@ -26,25 +24,23 @@ def best_constant(
     # A class that has no rows, or all of them, would put the best score at infinity.
     least = min(0.5 / (n_rows or len(targets)), 0.25)
     finite = np.where(shares <= 0, least, np.where(shares >= 1, 1 - least, shares))
-    if loss.name == "multinomial":
+    if loss.joint:
         scores = (np.log(finite) - np.log(finite).mean()) * fit_intercept
         return scores, float(np.logaddexp.reduce(scores) - shares @ scores)
     scores, value = np.zeros(len(shares)), 0.0
     for k, share in enumerate(shares):
-        two_rows = Targets(SIGNS, np.array([1 - share, share]))
-        if fit_intercept and loss.name != "perceptron":
-            scores[k] = logit(finite[k]) if loss.name == "log_loss" else _best_score(loss, two_rows)
+        two_rows = Targets.of_classes(np.arange(2), 2, np.array([1 - share, share]))
+        if fit_intercept and not loss.least_at_zero:
+            scores[k] = logit(finite[k]) if loss.logistic else _best_score(loss, two_rows)
         value += loss.mean(two_rows, scores[k])
     return scores, value
 
 
 def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
-    if loss.name == "squared_error":
-        return targets.mean(targets.values)
-    if loss.name == "poisson":
-        return float(np.log(targets.mean(targets.values) or 0.5 / len(targets)))
+    if loss.quadratic or loss.power:
+        return float(loss.score_for(targets.mean(targets.values), least=0.5 / len(targets)))
     rows = targets.counted_rows()
-    sample = targets.take(rows if exact else rows[:: -(-len(rows) // SEARCHED_ROWS)])
+    sample = targets.take(rows if exact else rows[:: -(-len(rows) // CONSTANT_SEARCH_ROWS)])
 
     def slope(score: float) -> float:
         return sample.mean(loss.evaluate(sample, np.full((len(sample), 1), score))[1][:, 0])

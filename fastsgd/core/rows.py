@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from fastsgd._kernels import rows as kernel
+from fastsgd._kernels import rows as compiled
 from fastsgd._kernels import simd
 from fastsgd.core.threads import map_range
 
@@ -62,22 +62,21 @@ class Rows:
 def checked_rows(X: Any, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
     """Rows of a SciPy matrix or a 2-D array. X is never changed, and only copied to repair it."""
     rows = unchecked_rows(X, dtype)
-    found = _survey(rows, threads)
+    found = _scan(rows, threads)
     if found["descents"]:
         rows = _sorted(rows, threads)
-        found = _survey(rows, threads)
+        found = _scan(rows, threads)
     elif found["zeros"]:
         rows = replace(rows, columns=rows.columns.copy(), values=rows.values.copy())
     if found["descents"] or found["zeros"]:
         rows = _compacted(rows)
-        found = _survey(rows, threads)
+        found = _scan(rows, threads)
     one_hot = found["ones"] == rows.n_stored
     ones = np.ones(np.diff(rows.offsets).max(), rows.dtype) if one_hot else None
     return replace(rows, squares=found["squares"], ones=ones)
 
 
-def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
-    """The right types and lengths, but contents that only a checking kernel may read."""
+def require_matrix(X: Any) -> None:
     if X.ndim != 2:
         raise ValueError(f"X must have 2 dimensions, not {X.ndim}. Reshape your data.")
     if X.dtype.kind not in "biuf":
@@ -86,6 +85,11 @@ def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
         raise ValueError(f"X has no {'columns' if X.shape[0] else 'rows'}: shape {X.shape}.")
     if max(X.shape) > MOST_INDEX:
         raise ValueError(f"X has shape {X.shape}; the limit is {MOST_INDEX} rows and columns.")
+
+
+def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
+    """The right types and lengths, but contents that only a checking kernel may read."""
+    require_matrix(X)
     if dtype is None:
         dtype = np.float32 if X.dtype.type is np.float32 else np.float64
     if not sp.issparse(X):
@@ -158,7 +162,7 @@ def _to_csr(X: Any, dtype: DTypeLike) -> Any:
     """SciPy's conversions trust their input, and would add repeats in a narrow dtype."""
     if X.format == "csc":
         flipped = _from_compressed(X, X.shape[::-1], dtype, "column")
-        _survey(flipped, 1, "column", "row")
+        _scan(flipped, 1, "column", "row")
         return flipped.to_csr().T.tocsr()
     if X.format == "bsr":
         X = X.copy()
@@ -174,14 +178,14 @@ def _to_csr(X: Any, dtype: DTypeLike) -> Any:
     return sp.csr_array((_converted(X.data, dtype), (X.row, X.col)), shape=X.shape)
 
 
-def _survey(rows: Rows, threads: int, line: str = "row", place: str = "column") -> dict[str, float]:
-    def survey(start: int, stop: int) -> dict[str, float]:
-        found = kernel.survey(rows, start, stop)
+def _scan(rows: Rows, threads: int, line: str = "row", place: str = "column") -> dict[str, float]:
+    def scan(start: int, stop: int) -> dict[str, float]:
+        found = compiled.scan(rows, start, stop)
         if found is None or found["outside"] or found["non_finite"]:
             _explain(rows, line, place)
         return found
 
-    parts = map_range(survey, rows.n_rows, rows.n_stored // 4, threads)
+    parts = map_range(scan, rows.n_rows, rows.n_stored // 4, threads)
     return {key: sum(part[key] for part in parts) for key in parts[0]}
 
 
@@ -211,7 +215,7 @@ def describe_non_finite(value: Any, where: str) -> str:
 def _sorted(rows: Rows, threads: int) -> Rows:
     columns, values = np.empty_like(rows.columns), np.empty_like(rows.values)
     map_range(
-        lambda start, stop: kernel.sort_rows(rows, start, stop, columns, values),
+        lambda start, stop: compiled.sort_rows(rows, start, stop, columns, values),
         rows.n_rows,
         rows.n_stored,
         threads,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastsgd._kernels import rows as kernel
-from fastsgd.core.losses import Loss
-from fastsgd.core.rows import Rows
-from fastsgd.core.targets import Targets
+from fastsgd._kernels import rows as compiled
+from fastsgd.constants import ROBUST_SPREAD
+from fastsgd.core.loss import Loss
+from fastsgd.core.targets import Batch, Targets
 from fastsgd.core.threads import slices
 
 Statistics = dict[str, float]
@@ -15,35 +15,31 @@ def no_statistics() -> Statistics:
     return dict.fromkeys(("rows", "weight", "nonzeros", "squares", "center", "spread"), 0.0)
 
 
-def measure(
-    rows: Rows, subset: np.ndarray, targets: Targets, loss: Loss, constant: float
-) -> Statistics:
-    """Statistics of the rows in `subset`, whose `targets` have the best score `constant`."""
-    return row_totals(rows, subset, targets) | target_scales(targets, loss, constant)
-
-
-def row_totals(rows: Rows, subset: np.ndarray, targets: Targets) -> Statistics:
-    """The statistics that add up over blocks of rows; the others are 0."""
-    seen = no_statistics() | {"rows": float(len(subset)), "weight": targets.total_weight()}
-    if len(subset) == rows.n_rows:
+def row_totals(batch: Batch) -> Statistics:
+    """The statistics that add up over batches."""
+    rows, counted = batch.rows, batch.counted
+    seen = {"rows": float(len(counted)), "weight": batch.counted_targets().total_weight()}
+    if len(counted) == rows.n_rows:
         return seen | {"nonzeros": float(rows.n_stored), "squares": rows.squares}
-    for start, stop in slices(0, len(subset), 1 << 14):
-        stored, squares = kernel.totals(rows, subset[start:stop])
+    seen |= {"nonzeros": 0.0, "squares": 0.0}
+    for start, stop in slices(0, len(counted), 1 << 14):
+        stored, squares = compiled.totals(rows, counted[start:stop])
         seen["nonzeros"] += stored
         seen["squares"] += squares
     return seen
 
 
 def target_scales(targets: Targets, loss: Loss, constant: float) -> Statistics:
+    """The other statistics, for targets whose best constant score is given."""
     if not targets.regression:
-        return {}
-    center = float(np.exp(constant)) if loss.name == "poisson" else constant
+        return {"center": 0.0, "spread": 0.0}
+    center = float(loss.prediction(constant))
     return {"center": center, "spread": _spread(targets, loss, center) or abs(center) or 1.0}
 
 
 def _spread(targets: Targets, loss: Loss, center: float) -> float:
     distances = targets.values - center
-    if not loss.traits.bounded_slope:
+    if not loss.bounded_slope:
         return float(np.sqrt(targets.mean(np.square(distances, out=distances))))
     if not (mean := targets.mean(np.abs(distances, out=distances))):
         return 0.0
@@ -51,4 +47,4 @@ def _spread(targets: Targets, loss: Loss, center: float) -> float:
     counted = distances > 1e-9 * mean
     if targets.weights is not None:
         counted &= targets.weights > 0
-    return min(mean, 10 * float(np.median(distances[counted], overwrite_input=True)))
+    return min(mean, ROBUST_SPREAD * float(np.median(distances[counted], overwrite_input=True)))

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from fastsgd._kernels import sdca
-from fastsgd._kernels import sums as kernel
-from fastsgd.core.columns import Columns
-from fastsgd.core.losses import Loss
+from fastsgd._kernels import sums as compiled
+from fastsgd.core.loss import Loss
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together, slices
+from fastsgd.core.transposed import Transposed
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,9 +84,9 @@ class RowSums:
         targets: Targets,
         loss: Loss,
         threads: int = 1,
-        columns: Columns | None = None,
+        columns: Transposed | None = None,
     ) -> None:
-        self.columns = columns or Columns(rows)  # Problems on the same rows may share them.
+        self.columns = columns or Transposed(rows)  # Problems on the same rows may share them.
         self.rows, self.targets, self.loss, self.threads = rows, targets, loss, threads
         self.total_weight = targets.total_weight()
         self.shape = (rows.n_columns + 1, targets.outputs)
@@ -97,8 +97,8 @@ class RowSums:
     def evaluate(self, at: Point) -> Evaluation:
         self._at = None
         add = partial(
-            kernel.evaluate,
-            *(self.rows, self.targets, self.loss.for_kernel(), at.smoothing, at.coefficients),
+            compiled.evaluate,
+            *(self.rows, self.targets, self.loss.as_struct(), at.smoothing, at.coefficients),
             *(self._slopes, self._curvatures),
         )
         sums = self._accumulate(add, (at.coefficients.size + 4,))
@@ -109,15 +109,15 @@ class RowSums:
         return Evaluation(sums[:-4].reshape(self.shape), smoothed, loss, slack, mistakes, flows)
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
-        add = partial(kernel.hessian_product, self.rows, self._per_row(at)[1], direction)
+        add = partial(compiled.hessian_product, self.rows, self.per_row(at)[1], direction)
         return self._accumulate(add, self.shape)
 
     def diagonal(self, at: Point) -> np.ndarray:
-        add = partial(kernel.moments, self.rows, self.curvatures(at))
+        add = partial(compiled.moments, self.rows, self.curvatures(at))
         return self._accumulate(add, (*self.shape, 2))
 
     def tangent(self, at: Point, scales: np.ndarray) -> tuple[float, np.ndarray]:
-        slopes = self._per_row(at)[0]
+        slopes = self.per_row(at)[0]
         slopes = slopes * scales[slope_groups(self.targets, slopes), None]
         return self.height(slopes), self.combine(weighted(self.targets, slopes))
 
@@ -125,51 +125,52 @@ class RowSums:
         side, curvatures = self.shape[0], self.curvatures(at)
         if self.rows.n_stored == self.rows.n_rows * self.rows.n_columns:
             return self._dense_hessian(curvatures)
-        add = partial(kernel.gram, self.rows, curvatures)
+        add = partial(compiled.gram, self.rows, curvatures)
         lower = self._accumulate(add, (side, side), 1 + self.rows.n_stored // self.rows.n_rows)
         return lower + np.tril(lower, -1).T
 
     def slopes(self, at: Point) -> np.ndarray:
-        return self._per_row(at)[0]
+        return self.per_row(at)[0]
 
     def curvatures(self, at: Point) -> np.ndarray:
         """Each row's weighted second derivative in each of its scores."""
-        kept = self._per_row(at)[1]
+        kept = self.per_row(at)[1]
         if self.targets.outputs == 1:
             return kept
         return kept * (1 - kept / np.maximum(kept.sum(axis=1, keepdims=True), 1e-300))
 
     def height(self, slopes: np.ndarray) -> float:
         """The value at 0 of the highest plane below the loss that has these slopes."""
-        total = partial(kernel.conjugates, self.targets, self.loss.for_kernel(), slopes)
+        total = partial(compiled.conjugates, self.targets, self.loss.as_struct(), slopes)
         return -sum(map_range(total, len(slopes), 4 * slopes.size, self.threads))
 
     def combine(self, factors: np.ndarray) -> np.ndarray:
         """[X 1]' factors, over as many of the first rows as there are factors."""
-        add = partial(kernel.add_rows, self.rows, factors)
+        add = partial(compiled.add_rows, self.rows, factors)
         return self._accumulate(add, self.shape, count=len(factors))
 
     def ascend(
         self, order: np.ndarray, start: int, stop: int, records: np.ndarray, *rest: Any
     ) -> dict[str, Any]:
         """Steps of dual ascent: see `run` in _kernels/sdca.pyx."""
-        problem = self.rows, self.targets, self.loss.for_kernel()
+        problem = self.rows, self.targets, self.loss.as_struct()
         return sdca.run(*problem, order, start, stop, records, *rest)
 
     def inspect(
         self, coefficients: np.ndarray, records: np.ndarray, leeways: np.ndarray | None
     ) -> float:
         """The weighted loss. Fills in the leeways of dual ascent's records, unless None."""
-        problem = self.rows, self.targets, self.loss.for_kernel()
+        problem = self.rows, self.targets, self.loss.as_struct()
         total = partial(sdca.inspect, *problem, coefficients, records, leeways)
         work = self.rows.n_stored * self.shape[1]
         return sum(map_range(total, self.rows.n_rows, work, self.threads))
 
     def recall(self, at: Point, slopes: np.ndarray, curvatures: np.ndarray) -> None:
-        """Take over what `_per_row` gave for the same problem. `evaluate` would overwrite it."""
+        """Take over what `per_row` gave for the same problem. `evaluate` would overwrite it."""
         self._at, self._slopes, self._curvatures = at, slopes, curvatures
 
-    def _per_row(self, at: Point) -> tuple[np.ndarray, np.ndarray]:
+    def per_row(self, at: Point) -> tuple[np.ndarray, np.ndarray]:
+        """The slopes, and the curvatures in the form that the kernels keep."""
         if at is not self._at:
             self.evaluate(at)
         return self._slopes, self._curvatures

@@ -4,29 +4,60 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
+
+from fastsgd.core.rows import Rows
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Targets:
-    """`values` is one of four things:
+    """Made by the three class methods, which say what `values` holds."""
 
-    regression  float64 numbers
-    binary      float64 signs, -1 or 1
-    multiclass  float64 class numbers below `outputs`
-    multilabel  uint8 flags, rows x outputs
-    """
-
-    values: np.ndarray
-    weights: np.ndarray | None = None  # float64; None when all are equal.
+    values: Any
+    weights: np.ndarray | None  # float64; None when all are equal.
     outputs: int = 1
     regression: bool = False
 
+    @classmethod
+    def of_numbers(cls, numbers: np.ndarray, weights: np.ndarray | None = None) -> "Targets":
+        """Regression targets, in float64."""
+        return cls(values=numbers, weights=weights, regression=True)
+
+    @classmethod
+    def of_classes(
+        cls, numbers: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+    ) -> "Targets":
+        """Two classes become the signs of one output; more keep their numbers, in float64."""
+        if n_classes == 2:
+            return cls(values=2.0 * numbers - 1.0, weights=weights)
+        return cls(values=numbers.astype(np.float64), weights=weights, outputs=n_classes)
+
+    @classmethod
+    def of_labels(cls, flags: sp.csr_array, weights: np.ndarray | None = None) -> "Targets":
+        """Multilabel data: rows x labels, with one stored True for each label that a row has."""
+        return cls(values=flags, weights=weights, outputs=flags.shape[1])
+
     def __len__(self) -> int:
-        return len(self.values)
+        return self.values.shape[0]
+
+    @property
+    def multilabel(self) -> bool:
+        return self.values.ndim == 2
 
     def take(self, rows: np.ndarray | slice) -> "Targets":
         weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
-        return replace(self, values=np.ascontiguousarray(self.values[rows]), weights=weights)
+        values = self.values[rows] if self.multilabel else np.ascontiguousarray(self.values[rows])
+        return replace(self, values=values, weights=weights)
+
+    def only(self, outputs: np.ndarray) -> "Targets":
+        """The problem of one output against the rest, or of some classes among themselves."""
+        if len(outputs) == self.outputs:
+            return self
+        if len(outputs) > 1:  # Rows of the other classes have no weight.
+            numbers = np.maximum(np.searchsorted(outputs, self.values, "right") - 1.0, 0)
+            return replace(self, values=numbers, outputs=len(outputs))
+        member = self.values[:, outputs].toarray() if self.multilabel else self.values == outputs
+        return Targets.of_classes(member.reshape(-1), 2, self.weights)
 
     def counted_rows(self) -> np.ndarray:
         """The rows of positive weight, as int32. Training treats the others as absent."""
@@ -44,12 +75,52 @@ class Targets:
 
     def positive_shares(self) -> np.ndarray:
         """For each output of a classifier, the share of the weight that belongs to its class."""
-        if self.values.ndim == 2:
-            return np.array([self.mean(flags) for flags in self.values.T])
         if self.outputs == 1:
             return np.array([self.mean(self.values > 0)])
-        totals = np.bincount(self.values.astype(np.intp), self.weights, self.outputs)
-        return totals / totals.sum()
+        totals = self.class_totals()
+        return totals / (self.total_weight() if self.multilabel else totals.sum())
+
+    def class_totals(self) -> np.ndarray:
+        """The weight of each class or label."""
+        if self.multilabel:
+            weights, flags = self.weights, self.values
+            each = None if weights is None else np.repeat(weights, np.diff(flags.indptr))
+            return np.bincount(flags.indices, each, self.outputs)
+        numbers = self.values > 0 if self.outputs == 1 else self.values.astype(np.intp)
+        return np.bincount(numbers, self.weights, max(self.outputs, 2))
+
+
+def summary_targets(class_totals: np.ndarray, total_weight: float, multilabel: bool) -> Targets:
+    """A few weighted rows in which each class has the same share as in all the rows."""
+    shares = class_totals / (total_weight or 1.0)
+    if not multilabel:
+        return Targets.of_classes(np.arange(len(shares)), len(shares), shares)
+    levels = np.unique(np.append(shares, [0, 1]))
+    return Targets.of_labels(sp.csr_array(shares >= levels[1:, None]), np.diff(levels))
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    rows: Rows
+    targets: Targets
+    counted: np.ndarray  # The numbers of the rows in use, as int32. Training shuffles them.
+
+    @classmethod
+    def of(cls, rows: Rows, targets: Targets) -> "Batch":
+        return cls(rows, targets, targets.counted_rows())
+
+    def of_rows(self, counted: np.ndarray) -> "Batch":
+        return Batch(self.rows, self.targets, counted)
+
+    def counted_targets(self) -> Targets:
+        """In no particular order."""
+        whole = len(self.counted) == len(self.targets)
+        return self.targets if whole else self.targets.take(self.counted)
+
+
+def require_weight(total: float) -> None:
+    if not total:
+        raise ValueError("The weights of all rows are zero: at least one must be positive.")
 
 
 def require_finite(values: np.ndarray, name: str) -> None:

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.estimators.base import Estimator
+from fastsgd.fitting.reader import require_length
 
 
 def by_rows(X: Any) -> da.Array:
@@ -39,24 +39,13 @@ def beside(X: da.Array, values: Any, name: str) -> da.Array:
                 "sizes. Call compute_chunk_sizes() on both first."
             )
         return values
-    if X.shape[0] != values.shape[0]:
-        raise ValueError(
-            f"X has {X.shape[0]} rows, but {name} has {values.shape[0]}: inconsistent numbers of "
-            "samples."
-        )
+    require_length(values.shape[0], X.shape[0], name)
     return values if values.chunks[0] == X.chunks[0] else values.rechunk({0: X.chunks[0]})
 
 
 def blank_row(X: da.Array) -> sp.csr_array:
     """Stands in for X where only its width and dtype matter."""
     return sp.csr_array((1, X.shape[1]), dtype=np.float32 if X.dtype == np.float32 else float)
-
-
-def without(estimator: Estimator, *names: str) -> Any:
-    """A shallow copy that is cheaper to send."""
-    copy = object.__new__(type(estimator))
-    copy.__dict__ = {name: value for name, value in vars(estimator).items() if name not in names}
-    return copy
 
 
 @contextmanager

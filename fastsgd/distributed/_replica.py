@@ -1,19 +1,19 @@
 """The tasks of local SGD: a replica trains on its shard, and replicas add up."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsgd.core.arrays import aligned_empty, aligned_zeros
+from fastsgd.core.targets import Batch
 from fastsgd.core.threads import map_range
 from fastsgd.distributed._shard import Shard
-from fastsgd.solvers.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.order import epoch_orders
-from fastsgd.solvers.replicas import Replicas, add_up
-from fastsgd.solvers.sources import Plan
-from fastsgd.solvers.validation import hold_out
+from fastsgd.solvers.sgd.learner import Learner, Tally, add_tallies
+from fastsgd.solvers.sgd.replicas import Replicas, add_up
+from fastsgd.solvers.sgd.settings import SGDSettings
+from fastsgd.solvers.source import Measure
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,8 @@ class Blank:
 
 
 class Round(NamedTuple):
-    plan: Plan
+    settings: SGDSettings
+    threads: int
     epoch: int
     start: int  # In the epoch's order.
     stop: int
@@ -83,38 +84,29 @@ def mean(*sums: Any) -> Learner:
     return add(*sums, share=1 / sum(s.count for s in sums)).learner
 
 
-def on_mean(function: Callable[[Learner, Shard], Any], shard: Shard, *sums: ReplicaSum) -> Any:
-    return function(mean(*sums), shard)
+def measure_mean(measure: Measure, shard: Shard, counted: np.ndarray | None, *sums: Any) -> Any:
+    return measure(_batch(shard, counted), mean(*sums) if sums else None)
 
 
-def split(shard: Shard, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to train on, and those held out."""
-    every = shard.targets.counted_rows()
-    if plan.stopping != "validation":
-        return every, every[:0]
-    return hold_out(every, shard.targets, plan.validation_fraction, plan.seed)
-
-
-def training_rows(shard: Shard, counted: np.ndarray | None) -> np.ndarray:
-    """In an array of their own. None stands for all, which spares a task to list them."""
-    return shard.targets.counted_rows() if counted is None else counted.copy()
+def _batch(shard: Shard, counted: np.ndarray | None) -> Batch:
+    """With its own row numbers. None stands for all, which spares a task to list them."""
+    batch = Batch.of(shard.rows, shard.targets)
+    return batch if counted is None else batch.of_rows(counted.copy())
 
 
 def train(
     job: Round, number: int, shard: Shard, counted: np.ndarray | None, *sums: ReplicaSum
 ) -> ReplicaSum:
-    learner, plan = mean(*sums), job.plan
-    seed = int(np.random.default_rng([plan.seed, job.epoch, number]).integers(1 << 63))
-    order = next(epoch_orders(training_rows(shard, counted), plan.sampling, seed))
+    learner, settings, batch = mean(*sums), job.settings, _batch(shard, counted)
+    seed = int(np.random.default_rng([settings.seed, job.epoch, number]).integers(1 << 63))
+    order = next(epoch_orders(batch.counted, settings.sampling, seed))
     # Equal steps keep the lazy scalars equal, so a smaller shard repeats a row or two.
     order = order if len(order) == job.size else np.resize(order, job.size)
     learner.clock |= (job.clock or {}) | {"rows_per_step": float(job.replicas)}
-    threads = Replicas(learner, job.stop - job.start, plan.threads)
-    tally = threads.run(
-        shard.rows, shard.targets, order[job.start : job.stop], lambda rows: None, threads.merges
-    )
+    team = Replicas(learner, job.stop - job.start, job.threads)
+    tally = team.run(batch.of_rows(order[job.start : job.stop]), lambda rows: None, team.merges)
     learner.clock["rows_per_step"] = 1.0
-    penalty = learner.penalty(plan.threads) if job.stop == job.size else 0.0
+    penalty = learner.penalty(job.threads) if job.stop == job.size else 0.0
     return ReplicaSum(learner, 1, tally, penalty)
 
 

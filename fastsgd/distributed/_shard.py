@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.rows import Rows, checked_rows
-from fastsgd.core.targets import Targets
+from fastsgd.core.targets import Targets, summary_targets
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,48 @@ class Shard:
         for name, part in state.items():
             aligned = {key: np.require(a, requirements="A") for key, a in _arrays(part).items()}
             vars(self)[name] = replace(part, **aligned)
+        if self.targets.multilabel:
+            vars(self)["targets"] = replace(self.targets, values=self.targets.values.copy())
 
     def take(self, chosen: np.ndarray | slice) -> "Shard":
         rows = self.rows
         # Unlike csr_array, this never widens the columns to match 64-bit offsets.
         X = sp.csr_matrix((rows.values, rows.columns, rows.offsets), (len(self), rows.n_columns))
         return Shard(checked_rows(X[chosen]), self.targets.take(chosen))
+
+
+class Summary(NamedTuple):
+    """Of a shard, or of several."""
+
+    n_rows: int
+    n_stored: int
+    squares: float
+    weight: float
+    class_totals: Any  # None for regression.
+    n_columns: int
+    dtype: np.dtype
+    multilabel: bool
+
+    def joined(self, other: "Summary") -> "Summary":
+        sums = [None if a is None else a + b for a, b in zip(self[:5], other[:5], strict=True)]
+        dtype = np.result_type(self.dtype, other.dtype)
+        return Summary._make([*sums, self.n_columns, dtype, self.multilabel])
+
+    def typical(self) -> Targets:
+        if not np.isfinite(self.weight):
+            raise ValueError("The sum of sample_weight is too large for float64. Scale it down.")
+        if self.class_totals is None:
+            return Targets.of_numbers(np.zeros(1))
+        return summary_targets(self.class_totals, self.weight, self.multilabel)
+
+
+def summarize(shard: Shard | None) -> Summary | None:
+    if shard is None:
+        return None
+    rows, targets = shard.rows, shard.targets
+    totals = None if targets.regression else targets.class_totals()
+    sums = rows.n_rows, rows.n_stored, rows.squares, targets.total_weight(), totals
+    return Summary(*sums, rows.n_columns, rows.dtype, targets.multilabel)
 
 
 def _arrays(part: Rows | Targets) -> dict[str, Any]:
@@ -65,7 +101,8 @@ def join(dtype: np.dtype, *shards: Shard) -> Shard:
         sum(part.squares for part in parts),
         max(ones, key=len).astype(dtype) if len(ones) == len(parts) else None,
     )
-    values = np.concatenate([shard.targets.values for shard in shards])
+    each = [shard.targets.values for shard in shards]
+    values = sp.vstack(each, "csr") if first.targets.multilabel else np.concatenate(each)
     weights = [shard.targets.weights for shard in shards if shard.targets.weights is not None]
     return Shard(
         rows,

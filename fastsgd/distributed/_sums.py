@@ -8,27 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import Future
 
-from fastsgd.core.losses import Loss
+from fastsgd.core.loss import Loss
 from fastsgd.core.sums import Evaluation, Point, RowSums
-from fastsgd.core.targets import Targets
-from fastsgd.distributed._layout import Layout
 from fastsgd.distributed._shard import Shard
-from fastsgd.solvers.exact.outputs import one_problem
+from fastsgd.distributed._sharding import Shards
 
 INLINE_BYTES = 1 << 19  # Up to this, a copy in each task is quicker than a tree of transfers.
 
 
-class Problem(NamedTuple):
+class Subproblem(NamedTuple):
     loss: Loss
     kept: np.ndarray  # The outputs that it stands for.
     mean_weight: float
     threads: int
 
     def sums(self, shard: Shard) -> RowSums:
-        targets = one_problem(shard.targets, self.loss, int(self.kept[0]))
-        if len(self.kept) < targets.outputs:
-            numbers = np.searchsorted(self.kept, targets.values).astype(np.float64)
-            targets = Targets(numbers, targets.weights, len(self.kept))
+        targets = shard.targets.only(self.kept)
         if targets.weights is not None:
             targets = replace(targets, weights=targets.weights / self.mean_weight)
         return RowSums(shard.rows, targets, self.loss, self.threads)
@@ -49,10 +44,11 @@ class Evaluated:
 class ClusterSums:
     """A `LossSums`. Each call is a round: an array goes down the tree, and a sum comes up."""
 
-    def __init__(self, layout: Layout, loss: Loss, kept: np.ndarray) -> None:
-        self.cluster, self.shards = layout.cluster, layout.shards
-        self.loss, self.total_weight = loss, float(layout.n_rows)
-        self._problem = Problem(loss, kept, layout.total_weight / layout.n_rows, layout.threads)
+    def __init__(self, shards: Shards, loss: Loss, kept: np.ndarray) -> None:
+        self.cluster, self.shards = shards.cluster, shards.futures
+        self.loss, self.total_weight = loss, float(shards.summary.n_rows)
+        mean_weight = shards.summary.weight / shards.summary.n_rows
+        self._problem = Subproblem(loss, kept, mean_weight, shards.threads)
         self._at: Point | None = None
         self._evaluated: list[Future] = []
 
@@ -97,9 +93,9 @@ class ClusterSums:
         return [np.require(term, None, ["A", "W"]) if np.ndim(term) else term for term in total]
 
 
-def _evaluate(problem: Problem, smoothing: float, shard: Shard, coefficients: Any) -> Evaluated:
+def _evaluate(problem: Subproblem, smoothing: float, shard: Shard, coefficients: Any) -> Evaluated:
     sums, point = problem.sums(shard), Point(np.require(coefficients, requirements="A"), smoothing)
-    return Evaluated(point, sums.evaluate(point), sums._per_row(point))
+    return Evaluated(point, sums.evaluate(point), sums.per_row(point))
 
 
 def _evaluation(evaluated: Evaluated) -> tuple[Any, ...]:
@@ -107,7 +103,7 @@ def _evaluation(evaluated: Evaluated) -> tuple[Any, ...]:
 
 
 def _answer(
-    problem: Problem, method: str, shard: Shard, evaluated: Evaluated, *arrays: np.ndarray
+    problem: Subproblem, method: str, shard: Shard, evaluated: Evaluated, *arrays: np.ndarray
 ) -> tuple[Any, ...]:
     sums = problem.sums(shard)
     sums.recall(evaluated.point, *evaluated.per_row)

@@ -1,7 +1,7 @@
 """Reads svmlight files on the workers, in byte ranges."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from operator import itemgetter
@@ -16,9 +16,9 @@ from numpy.typing import DTypeLike
 
 from fastsgd.distributed._cluster import Cluster
 from fastsgd.io._collector import RowCollector
+from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._options import ReadOptions, check_integer
-from fastsgd.io._streams import is_compressed
-from fastsgd.io._survey import ColumnSurvey
+from fastsgd.io._streams import is_compressed, listed
 
 Path = str | os.PathLike[str]
 BLOCK_BYTES = 1 << 27
@@ -39,17 +39,24 @@ def read_svmlight(
     ----------
     paths : path, or a list of them
         Read as one file. Every worker must find them under the same names.
-    n_features, dtype, zero_based
+    n_features, dtype, zero_based : optional
         As in `load_svmlight`, but for all the files together.
     block_bytes : int
         The text that goes into one block. A compressed file is a single block.
     client : distributed.Client, optional
         By default the current one.
+
+    Examples
+    --------
+    >>> import distributed, tempfile
+    >>> with tempfile.NamedTemporaryFile(buffering=0) as file:
+    ...     _ = file.write(b"1 1:0.5\\n-1 2:3\\n")
+    ...     with distributed.Client(processes=False, dashboard_address=None):
+    ...         print(read_svmlight(file.name)[1].compute())
+    [ 1. -1.]
     """
-    several = isinstance(paths, Iterable) and not (isinstance(paths, str) or hasattr(paths, "read"))
-    names: Any = list(paths) if several else [paths]  # type: ignore[arg-type]
     options = ReadOptions(n_features, dtype, zero_based=zero_based)
-    return read_files(names, options, client, block_bytes)[:2]
+    return read_files(listed(paths), options, client, block_bytes)[:2]
 
 
 def read_files(
@@ -69,13 +76,13 @@ def read_files(
         found = cluster.gather([cluster.submit(_findings, block) for block in parsed])
         sizes, zeros, highest = zip(*found, strict=True)
 
-        survey = ColumnSurvey(options)
-        survey.uses_column_zero, survey.highest = any(zeros), max(highest)
-        if any(zeros) and survey.highest == options.n_features:
+        used = ColumnRange(options)
+        used.uses_column_zero, used.highest = any(zeros), max(highest)
+        if any(zeros) and used.highest == options.n_features:
             # Only now is that column known not to fit. Reading it again finds its line.
-            name, part = ranges[highest.index(survey.highest)]
+            name, part = ranges[highest.index(used.highest)]
             cluster.submit(_parse, name, replace(part, zero_based=True)).result()
-        zero_based, width = survey.settle()
+        zero_based, width = used.settle()
 
         # These futures are the caller's, and outlive the `with`.
         submit, token = cluster.client.submit, uuid4().hex
@@ -105,12 +112,12 @@ def _ranges(names: list[str], options: ReadOptions, most: int) -> list[tuple[str
 
 def _parse(name: str, options: ReadOptions) -> tuple[sp.csr_matrix, np.ndarray, bool, int]:
     """X with its columns as written, y, whether column 0 occurs, and the highest column."""
-    rows, survey = RowCollector(options), ColumnSurvey(options)
-    with closing(survey.read([name])) as batches:
+    rows, used = RowCollector(options), ColumnRange(options)
+    with closing(used.read([name])) as batches:
         for batch in batches:
             rows.add(batch, 0, batch.n_rows)
-    X, y = rows.finish(0, max(survey.highest + 1, 1))
-    return X, y, survey.uses_column_zero, survey.highest
+    X, y = rows.finish(0, max(used.highest + 1, 1))
+    return X, y, used.uses_column_zero, used.highest
 
 
 def _findings(parsed: tuple[Any, ...]) -> tuple[int, bool, int]:

@@ -1,24 +1,33 @@
 """`fit`: from Dask arrays to an ordinary fitted estimator."""
 
-from dataclasses import replace
 from typing import Any, TypeVar
 
+import dask.array as da
 from distributed import Client
 
-from fastsgd.core.rows import checked_rows
-from fastsgd.distributed._blocks import blank_row, by_rows
+from fastsgd.core.problem import Problem
 from fastsgd.distributed._cluster import Cluster
-from fastsgd.distributed._exact import fit_exact, require_batch_solver
-from fastsgd.distributed._intake import take_in
-from fastsgd.distributed._layout import lay_out
-from fastsgd.distributed._sgd import fit_sgd
-from fastsgd.estimators.linear_base import BaseLinear
+from fastsgd.distributed._dataset import ClusterData
+from fastsgd.estimators.linear import BaseLinear
 from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import Validation, validation_in_memory
+from fastsgd.fitting.job import Job
 
 E = TypeVar("E")
+BATCH_SOLVERS = ("auto", "newton", "gd", "normal")
 
 
-def fit(estimator: E, X: Any, y: Any, client: Client | None = None, sample_weight: Any = None) -> E:
+def fit(
+    estimator: E,
+    X: Any,
+    y: Any,
+    client: Client | None = None,
+    sample_weight: Any = None,
+    *,
+    X_val: Any = None,
+    y_val: Any = None,
+) -> E:
     """Fit an SGD, linear, polynomial or FM estimator on rows that stay on a cluster's workers.
 
     Parameters
@@ -27,39 +36,53 @@ def fit(estimator: E, X: Any, y: Any, client: Client | None = None, sample_weigh
         Fitted in place and returned. Its `n_jobs` counts the threads on each worker.
     X : Dask array
         Of SciPy sparse or dense blocks, of any sizes and with the rows in any order.
-    y, sample_weight : Dask arrays
+    y : Dask array
         As in the estimator's `fit`.
     client : distributed.Client, optional
         By default the current one.
+    sample_weight : Dask array, optional
+        How much each row counts.
+    X_val, y_val : Dask arrays or arrays in memory, optional
+        Rows that are scored after each epoch, as in the `fit` of the estimators that take them.
+
+    Examples
+    --------
+    >>> import dask.array as da, distributed, fastsgd
+    >>> X = da.random.default_rng(0).normal(size=(2000, 3), chunks=(500, 3))
+    >>> with distributed.Client(processes=False, dashboard_address=None):
+    ...     model = fastsgd.distributed.fit(fastsgd.LinearRegressor(), X, 2 * X[:, 0])
+    >>> model.coef_[:1].round(2)
+    array([2.])
     """
     model: Any = estimator
-    require_supported(model)
-    X = by_rows(X)
-    with model._changing() as draft, Cluster(client) as cluster:
-        workers = cluster.workers()
-        blank = draft._read_matrix(blank_row(X), reset=True)
-        checked_rows(blank)  # Refuses a width past the limit.
-        intake = take_in(cluster, draft, X, y, sample_weight)
-        workers = workers or cluster.workers()  # Some clusters start theirs when work arrives.
-        if isinstance(draft, StochasticEstimator):
-            draft._draw_seed()
-        plan = draft._plan()
-        layout = lay_out(cluster, intake, X.shape[1], workers, draft.n_jobs, plan.seed)
-        if isinstance(draft, StochasticEstimator):
-            like = checked_rows(blank, layout.dtype), layout.typical
-            plan = replace(plan, threads=layout.threads)
-            draft._conclude(fit_sgd(layout, draft._new_learner(*like), plan, draft._start(*like)))
-        else:
-            draft._keep(fit_exact(layout, draft))
+    job = supported_job(model)
+    held: Validation | None = validation_in_memory(X_val, y_val)
+    if held and not job.stochastic:
+        raise ValueError(f"{job.owner} has no epochs to score X_val after. Leave it out.")
+    with Cluster(client) as cluster:
+        data = ClusterData(cluster, job.owner, X, y, sample_weight)
+        if isinstance(X_val, da.Array):
+            held = ClusterData(cluster, job.owner, X_val, y_val)
+        model.__fastsgd_fitted__ = driver.fit(job, data, held)
     return estimator
 
 
-def require_supported(estimator: object) -> None:
+def supported_job(estimator: object) -> Job:
     if not isinstance(estimator, StochasticEstimator | BaseLinear):
         raise TypeError(
             f"{type(estimator).__name__} cannot train on a cluster. Only fastsgd's SGD, linear, "
             "polynomial and FM estimators can."
         )
-    estimator._check_parameters()
+    job = estimator.__fastsgd_job__()
     if isinstance(estimator, BaseLinear):
-        require_batch_solver(estimator)
+        if not Problem.of(job.parameters).loss.smooth:
+            raise ValueError(
+                f"loss={estimator.loss!r} is not smooth, so {job.owner} cannot fit it on a "
+                "cluster. Use SGDClassifier or SGDRegressor."
+            )
+        if estimator.solver not in BATCH_SOLVERS:
+            raise ValueError(
+                f"solver={estimator.solver!r} needs all its rows on one machine. On a cluster, use "
+                f"one of {', '.join(map(repr, BATCH_SOLVERS))}."
+            )
+    return job

@@ -1,78 +1,183 @@
-"""What every estimator shares: reading input, changing all at once, and the objective."""
+"""What every estimator shares. It turns its parameters into a job, and keeps the result."""
 
-import os
-import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
-import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from fastsgd.core.losses import LOSSES, Loss
-from fastsgd.core.penalty import Penalty
-from fastsgd.core.targets import Targets
-from fastsgd.core.threads import keeping_threads, thread_count
-from fastsgd.estimators.parameters import Allowed, check_parameters, defaults_of
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.problem import Problem
+from fastsgd.core.targets import require_weight
+from fastsgd.core.threads import thread_count
+from fastsgd.docstrings import with_parameters
+from fastsgd.estimators import descriptions, old_pickles
+from fastsgd.estimators.attributes import Field
+from fastsgd.estimators.descriptions import ARGUMENTS
+from fastsgd.estimators.parameters import PARAMETERS, Allowed, check_parameters
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import MemoryData
+from fastsgd.fitting.fitted import OBJECTIVE, Fitted
+from fastsgd.fitting.job import Job
+from fastsgd.fitting.model_file import (
+    VERSION,
+    ModelFile,
+    read_parameters,
+    require_version,
+    tree_of,
+    write_model,
+)  # fmt: skip
+from fastsgd.fitting.reader import Reader
+from fastsgd.io._archive import Damaged, Section
+from fastsgd.io._fields import Unpickled, picklable
+from fastsgd.models.function import PredictionFunction
+from fastsgd.models.model import PerRow, losses
+
+E = TypeVar("E", bound="type[Estimator]")
+BY_HAND = ("coef_", "intercept_", "classes_", "n_features_in_", "feature_names_in_")
 
 
-class Estimator(BaseEstimator, ABC):
-    """Fitting builds a whole new set of attributes and swaps it in, and predicting reads one set.
+@dataclass_transform(eq_default=False)
+def parametrized(kind: E) -> E:
+    """Writes an `__init__` that stores the class's fields, and a public class's docstring."""
+    dataclass(repr=False, eq=False, match_args=False)(kind)
+    if kind.__name__.endswith(("Classifier", "Regressor")) and hasattr(kind, "_function"):
+        kind.__fastsgd_describe__()
+    return kind
 
-    So a failed fit leaves the old model, and other threads see the old model or the new.
+
+def _defaults_of(kind: Any) -> dict[str, Any]:
+    """Of fastsgd's own parameters, to which a subclass may have added others."""
+    return {
+        field.name: field.default for field in fields(kind) if field.name in descriptions.PARAMETERS
+    }
+
+
+defaults_of: Callable[[type], dict[str, Any]] = cache(_defaults_of)
+
+
+@parametrized
+class Estimator(BaseEstimator):
+    """Fitting makes a new `Fitted` and swaps it in, and predicting reads one of them.
+
+    So a failed fit leaves the old model, and other threads see the old model or the new. The
+    members named `__fastsgd_*__` are for the functions that train or store any estimator.
     """
 
-    _allowed: ClassVar[Mapping[str, Allowed]]
-    loss: str
-    penalty: str | None
-    alpha: float
-    l1_ratio: float | None
-    fit_intercept: bool
-    n_jobs: int | None
-    n_features_in_: int
-    intercept_: np.ndarray
-    _zero_based: bool | None = None  # How the svmlight text it was trained on counts columns.
+    loss: str = ""
+    _: KW_ONLY
+    penalty: str | None = "l2"
+    alpha: float = 0.0001
+    fit_intercept: bool = True
+    epsilon: float = 0.1
+    max_iter: int = 1000
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
 
-    @abstractmethod
-    def _score_matrix(self, X: Any) -> np.ndarray:
-        """Rows x outputs, in float64. X has the right width, but unchecked contents."""
+    _losses: ClassVar[Allowed]
+    _function: ClassVar[type[PredictionFunction]]
+    _narrower: ClassVar[Mapping[str, Allowed]] = {}  # Where a family allows less than others.
+    _stochastic: ClassVar[bool] = False
+    __fastsgd_fitted__ = Fitted()
 
-    @abstractmethod
-    def _penalty_value(self) -> float: ...
+    intercept_ = Field("model", "intercept")
+    n_features_in_ = Field("schema", "n_features")
+    feature_names_in_ = Field("schema", "names")
+    n_iter_ = Field("training", "iterations")
+    history_ = Field("training", "history", Fitted.history)
 
-    @abstractmethod
-    def _learn_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
-        """Check the targets of a `fit`, and remember what is needed to read later ones."""
+    @with_parameters(ARGUMENTS)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Minimise the objective to within `tol`, or give a ConvergenceWarning."""
+        self.__fastsgd_fitted__ = driver.fit(
+            self.__fastsgd_job__(), MemoryData(X, y, sample_weight)
+        )
+        return self
 
-    @abstractmethod
-    def _read_targets(
-        self, y: Any, sample_weight: Any, n_rows: int, scoring: bool = False
-    ) -> Targets:
-        """Check more targets. For `scoring`, weigh them as `score` does."""
-
+    @with_parameters(ARGUMENTS)
     def objective(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The exact value of what training minimises: weighted mean loss plus penalty.
+        """The exact value of what training minimised: weighted mean loss plus penalty.
 
         With one model for each class, their objectives are added up.
         """
         fitted = self._fitted()
-        scores = fitted._scores(X)
-        targets = fitted._read_targets(y, sample_weight, len(scores))
-        require_weight(targets)
-        return fitted._loss(targets.outputs).mean(targets, scores) + fitted._penalty_value()
+        problem = Problem.of(self._objective(fitted), fitted.labels.outputs)
+        loss = self._mean(fitted, losses(problem.loss), X, y, sample_weight)
+        return loss + fitted.model.penalty(problem.penalty)
 
-    def save(self, path: str | os.PathLike[str], *, compact: bool = False) -> None:
-        """Write a file for `fastsgd.load`. It replaces `path` only once it is complete.
+    @with_parameters(ARGUMENTS)
+    def save(self, path: ModelFile, *, compact: bool = False) -> None:
+        """Write a file for `fastsgd.load`."""
+        write_model(path, self.__fastsgd_write__(compact), self.__fastsgd_read__)
 
-        With `compact`, the training state and the history are left out.
-        """
-        from fastsgd.estimators.saving.model_file import save  # It knows all the subclasses.
+    def __fastsgd_job__(self) -> Job:
+        parameters, defaults = self._parameters(), defaults_of(type(self))
+        self._check(parameters)
+        if parameters.get("multi_class") == "multinomial" and not LOSSES[self.loss].logistic:
+            raise ValueError(f"multi_class='multinomial' needs loss='log_loss', not {self.loss!r}.")
+        settings, ignored = self._settings(Problem.of(parameters))
+        notices = [
+            f"{name}={parameters[name]!r} is ignored with {cause}."
+            for name, cause in ignored.items()
+            if parameters.get(name) != defaults.get(name)
+        ]
+        owner, earlier = type(self).__name__, self.__fastsgd_fitted__
+        return Job(owner, parameters, self._function, settings, earlier, notices)
 
-        save(self._fitted(), path, compact)
+    def __fastsgd_write__(self, compact: bool) -> dict[str, Any]:
+        return tree_of(own_name(self), self._parameters(), self._fitted(), compact)
+
+    @classmethod
+    def __fastsgd_read__(cls, tree: Section) -> Self:
+        parameters = at_fit = read_parameters(
+            tree.section("parameters"), defaults_of(cls), cls.__name__
+        )
+        if "fitted_parameters" in tree.fields:
+            at_fit = read_parameters(tree.section("fitted_parameters"), parameters, cls.__name__)
+        try:
+            for each in (parameters, at_fit):
+                cls._check(each)
+                Problem.of(each)
+        except (ValueError, OverflowError) as error:
+            raise Damaged(str(error).rstrip(".")) from None
+        estimator = cls(**parameters)
+        estimator.__fastsgd_fitted__ = Fitted.read(tree, at_fit, cls._function, cls._stochastic)
+        return estimator
+
+    @classmethod
+    def __fastsgd_describe__(cls) -> None:
+        descriptions.describe(cls, cls._allowed(), {} if cls._stochastic else descriptions.EXACT)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What was learnt goes in as the fields of the model file, which pin no class."""
+        state = dict(super().__getstate__())
+        fitted = state.pop("__fastsgd_fitted__", Fitted())
+        if fitted.parameters is None:
+            return state | {name: getattr(self, name) for name in BY_HAND if hasattr(self, name)}
+        if not fitted.can_predict:
+            return state
+        tree = {"version": VERSION, "parameters": fitted.parameters, **fitted.write(pickled=True)}
+        return state | {"_fastsgd_model": picklable(tree)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = defaults_of(type(self)) | state
+        fitted = old_pickles.take_fitted(state, self._function, self._stochastic)
+        if tree := state.pop("_fastsgd_model", None):
+            require_version(tree["version"])
+            parameters = {name: state[name] for name in OBJECTIVE if name in state} | tree[
+                "parameters"
+            ]
+            fitted = Fitted.read(Unpickled(tree, {}), parameters, self._function, self._stochastic)
+        by_hand = {name: state.pop(name) for name in BY_HAND if name in state}
+        super().__setstate__(state)
+        if fitted is not None:
+            self.__fastsgd_fitted__ = fitted
+        for name, value in by_hand.items():
+            setattr(self, name, value)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -80,102 +185,63 @@ class Estimator(BaseEstimator, ABC):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "intercept_")
+        return self.__fastsgd_fitted__.can_predict
 
-    def _store_parameters(self, arguments: Mapping[str, Any]) -> None:
-        """Takes the `locals()` of an `__init__`, which scikit-learn allows to do nothing else."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+    def _settings(self, problem: Problem) -> tuple[Any, dict[str, str]]:
+        """The solver's settings; and the parameters that have no effect, each with the cause."""
+        raise NotImplementedError
 
-    def _check_parameters(self) -> None:
-        check_parameters(self, self._allowed)
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in defaults_of(type(self))}
 
-    def _ignored_parameters(self) -> dict[str, str]:
-        """Parameters that have no effect, each with the setting that makes it so."""
-        return {}
+    @classmethod
+    @cache
+    def _allowed(cls) -> dict[str, Allowed]:
+        return {**PARAMETERS, "loss": cls._losses, **cls._narrower}
 
-    def _loss(self, outputs: int) -> Loss:
-        parameter = LOSSES[self.loss].parameter
-        return Loss(self.loss, float(getattr(self, parameter)) if parameter else 0.0)
+    @classmethod
+    def _check(cls, parameters: Mapping[str, Any]) -> None:
+        check_parameters(cls.__name__, parameters, cls._allowed())
 
-    def _penalty(self) -> Penalty:
-        return Penalty.named(self.penalty, self.alpha, self.l1_ratio)
-
-    @property
-    def _threads(self) -> int:
-        return thread_count(self.n_jobs)
-
-    @contextmanager
-    def _changing(self) -> Iterator[Self]:
-        """A copy to fit. Its attributes become this estimator's if nothing is raised."""
-        draft = object.__new__(type(self))
-        draft.__dict__ = dict(self.__dict__)
-        draft._check_parameters()
-        defaults = defaults_of(type(self))
-        for name, cause in draft._ignored_parameters().items():
-            if name in defaults and (value := getattr(self, name)) != defaults[name]:
-                warnings.warn(f"{name}={value!r} is ignored with {cause}.", stacklevel=5)
-        with keeping_threads():
-            yield draft
-        self.__dict__ = draft.__dict__
-
-    def _fitted(self) -> Self:
-        """This estimator as it is now, whatever another thread fits next."""
-        fitted = object.__new__(type(self))
-        fitted.__dict__ = self.__dict__
-        if not fitted.__sklearn_is_fitted__():
-            check_is_fitted(fitted)
+    def _fitted(self) -> Fitted:
+        """The model as it is now, whatever another thread fits next."""
+        if not (fitted := self.__fastsgd_fitted__).can_predict:
+            check_is_fitted(self)
         return fitted
 
-    def _read_matrix(self, X: Any, reset: bool = False) -> Any:
-        """A SciPy matrix or a 2-D float array, with the column names and count of training."""
-        given = X
-        if reset:
-            self.__dict__.pop("_zero_based", None)
-        if not sp.issparse(X):
-            X = check_array(
-                X,
-                accept_sparse=True,
-                dtype="numeric" if isinstance(X, np.ndarray) else [np.float64, np.float32],
-                ensure_all_finite=False,
-                input_name="X",
-                estimator=self,
-            )
-        # scikit-learn's check takes longer than predicting a row, so it runs only with cause.
-        if X.ndim == 2 and (
-            reset
-            or X.shape[1] != getattr(self, "n_features_in_", None)
-            or hasattr(given, "columns")
-            or hasattr(self, "feature_names_in_")
-        ):
-            validate_data(
-                self, given if hasattr(given, "columns") else X, skip_check_array=True, reset=reset
-            )
-        return X
+    def _objective(self, fitted: Fitted) -> Mapping[str, Any]:
+        """Only a model that was set by hand follows the parameters as they are now."""
+        return fitted.parameters or self._parameters()
 
-    def _scores(self, X: Any) -> np.ndarray:
-        return self._score_matrix(self._read_matrix(X))
+    def _predict(self, fitted: Fitted, X: Any, finish: Any) -> Any:
+        X = fitted.schema.matrix(X, type(self).__name__)
+        return fitted.model.predict(X, finish, thread_count(self.n_jobs))
 
-
-def seed_from(random_state: Any) -> int:
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(1 << 31))
-
-
-def require_weight(targets: Targets) -> None:
-    if not targets.total_weight():
-        raise ValueError("The weights of all rows are zero: at least one must be positive.")
-
-
-def require_targets(estimator: object, y: Any) -> None:
-    if y is None:
-        raise ValueError(
-            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+    def _mean(
+        self, fitted: Fitted, per_row: PerRow, X: Any, y: Any, weights: Any, scoring: bool = False
+    ) -> float:
+        owner, model = type(self).__name__, fitted.model
+        reader = Reader(
+            owner, self._objective(fitted), fitted.schema, fitted.labels, model.function
         )
+        X = fitted.schema.matrix(X, owner)
+        targets = reader.targets(y, weights, X.shape[0], scoring)
+        require_weight(targets.total_weight())
+        return model.mean(per_row, X, targets, thread_count(self.n_jobs))
 
 
-def require_length(y: np.ndarray, n_rows: int) -> None:
-    if len(y) != n_rows:
-        raise ValueError(
-            f"X has {n_rows} rows, but y has {len(y)}: inconsistent numbers of samples."
+def own_name(estimator: object) -> str:
+    kind = type(estimator)
+    if not kind.__module__.startswith("fastsgd.estimators."):
+        raise TypeError(
+            f"A model file holds only fastsgd's own estimators, and {kind.__name__} would come "
+            "back as another class. Use pickle for a subclass."
         )
+    return kind.__name__
+
+
+def note_base(estimator: Estimator, zero_based: bool | None) -> None:
+    """Remember how the svmlight text that it was trained on counts columns."""
+    fitted = estimator.__fastsgd_fitted__
+    schema = replace(fitted.schema, zero_based=zero_based)
+    estimator.__fastsgd_fitted__ = replace(fitted, schema=schema)

@@ -1,139 +1,75 @@
 """Factorization machines of any degree."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
 
-import numpy as np
-
-from fastsgd.core.factorized import Factorized, factorized_penalty
-from fastsgd.core.rows import Rows
-from fastsgd.core.targets import Targets
-from fastsgd.estimators.classifier import Classifier
-from fastsgd.estimators.nonlinear import NonlinearEstimator
-from fastsgd.estimators.regressor import Regressor
-from fastsgd.solvers.learner import Learner
-from fastsgd.solvers.nonlinear_sgd import FactorizedSGD
-
-
-class BaseFM(NonlinearEstimator):
-    n_factors: int
-    _least_degree = 2
-    _factor_strength: float
-
-    @property
-    def coef_(self) -> np.ndarray:
-        """The linear weights, in scikit-learn's shape."""
-        return self._as_coef(self._weights_by_output()[..., 0])
-
-    @property
-    def factors_(self) -> np.ndarray:
-        """Outputs x columns x factors. A column that training never met has zeros."""
-        return self._weights_by_output()[..., 1:]
-
-    @property
-    def factor_alpha_(self) -> float:
-        """The strength of the L2 penalty on `factors_`: 3 * alpha * the loss's typical slope."""
-        penalty = self._penalty()
-        return self._fitted()._factor_strength * (penalty.l1 + penalty.l2)
-
-    def _penalty_value(self) -> float:
-        weights = self._model.weights.astype(np.float64, copy=False)
-        return factorized_penalty(weights, self._penalty(), self._factor_strength)
-
-    def _publish(self, learner: Learner, whole: bool) -> None:
-        assert isinstance(learner, FactorizedSGD)
-        super()._publish(learner, whole)
-        self._factor_strength = learner.factor_strength()
-
-    def _function(self, n_columns: int) -> Factorized:
-        return Factorized(int(self.degree), int(self.n_factors), bool(self.interaction_only))
-
-    def _new_learner(self, rows: Rows, targets: Targets) -> Learner:
-        recipe, function = self._recipe(targets.outputs), self._function(rows.n_columns)
-        return FactorizedSGD(recipe, function, rows, targets, self._seed)
+from fastsgd.core.problem import Problem
+from fastsgd.estimators.attributes import Derived, as_coef, read_only_by_output
+from fastsgd.estimators.base import parametrized
+from fastsgd.estimators.parameters import integer
+from fastsgd.estimators.stochastic import (
+    StochasticClassifier,
+    StochasticEstimator,
+    StochasticRegressor,
+)  # fmt: skip
+from fastsgd.fitting.fitted import Fitted
+from fastsgd.models.factorized import Factorized
+from fastsgd.models.function import MOST_DEGREE
 
 
-class FMClassifier(Classifier, BaseFM):
+def _factor_alpha(fitted: Fitted) -> float:
+    return fitted.model.function.factor_alpha(Problem.of(fitted.parameters or {}).penalty)
+
+
+@parametrized
+class BaseFM(StochasticEstimator):
+    _: KW_ONLY
+    degree: int = 2
+    n_factors: int = 16
+    interaction_only: bool = True
+
+    _function = Factorized
+    _narrower = {"degree": integer(2, MOST_DEGREE)}  # noqa: RUF012
+    coef_ = Derived(lambda fitted: as_coef(read_only_by_output(fitted)[..., 0], fitted))
+    factors_ = Derived(lambda fitted: read_only_by_output(fitted)[..., 1:])
+    factor_alpha_ = Derived(_factor_alpha)
+
+
+@parametrized
+class FMClassifier(StochasticClassifier, BaseFM):
     """A factorization machine for classes: a polynomial whose weights are products of factors.
 
     It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
-    summed squares of `factors_`; `penalty=None` drops both. The parameters not listed here are
-    those of `SGDClassifier`.
+    summed squares of `factors_`; `penalty=None` drops both.
 
-    Parameters
-    ----------
-    degree : int, default=2
-        The highest total degree. All degrees from 2 up share the factors.
-    n_factors : int, default=16
-        The length of each column's embedding.
-    interaction_only : bool, default=True
-        False adds the monomials in which a column occurs more than once.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_classification(2000, 100, random_state=0)
+    >>> model = fastsgd.FMClassifier(alpha=1e-3, random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    def __init__(
-        self,
-        loss: str = "log_loss",
-        *,
-        degree: int = 2,
-        n_factors: int = 16,
-        interaction_only: bool = True,
-        penalty: str | None = "l2",
-        alpha: float = 2e-5,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        n_iter_no_change: int = 5,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        shuffle: bool = True,
-        sampling: str = "permutation",
-        epsilon: float = 0.1,
-        class_weight: Any = None,
-        multi_class: str = "ovr",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self._store_parameters(locals())
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Make one pass over a batch. The first call must list all the `classes`."""
-        return self._partial_fit(X, y, sample_weight, classes)
+    loss: str = "log_loss"
+    _: KW_ONLY
+    alpha: float = 2e-5
 
 
-class FMRegressor(Regressor, BaseFM):
+@parametrized
+class FMRegressor(StochasticRegressor, BaseFM):
     """A factorization machine for numbers: a polynomial whose weights are products of factors.
 
-    `degree`, `n_factors`, `interaction_only` and the penalty are as in `FMClassifier`, and the
-    other parameters as in `SGDRegressor`.
+    It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
+    summed squares of `factors_`; `penalty=None` drops both.
+
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_regression(2000, 100, random_state=0)
+    >>> model = fastsgd.FMRegressor(alpha=1e-3, random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        degree: int = 2,
-        n_factors: int = 16,
-        interaction_only: bool = True,
-        penalty: str | None = "l2",
-        alpha: float = 2e-5,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        n_iter_no_change: int = 5,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        shuffle: bool = True,
-        sampling: str = "permutation",
-        epsilon: float = 0.1,
-        quantile: float = 0.5,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self._store_parameters(locals())
-
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Make one pass over a batch."""
-        return self._partial_fit(X, y, sample_weight)
+    _: KW_ONLY
+    alpha: float = 2e-5

@@ -1,114 +1,88 @@
 """Kernel models: b + sum of a_i k(x_i, x), exact or on landmarks."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
+import numpy as np
+
+from fastsgd.core.problem import Problem
+from fastsgd.estimators.attributes import Derived, Field
+from fastsgd.estimators.base import Estimator, parametrized
 from fastsgd.estimators.classifier import Classifier
-from fastsgd.estimators.kernel_base import KERNEL_PARAMETERS, BaseKernel
+from fastsgd.estimators.parameters import POSITIVE, one_of
 from fastsgd.estimators.regressor import Regressor
+from fastsgd.models.expansion import Expansion
+from fastsgd.solvers.kernel.fit import KernelSettings
 
 
+class _ByOutput(Field):
+    def __set__(self, estimator: Any, value: Any) -> None:
+        super().__set__(estimator, np.atleast_2d(np.asarray(value, np.float64)).T)
+
+
+@parametrized
+class BaseKernel(Estimator):
+    _: KW_ONLY
+    kernel: str = "rbf"
+    gamma: str | float = "scale"
+    degree: int = 3
+    coef0: float = 1.0
+    n_components: int | None = None
+    cache_size: float = 256
+    tol: float = 1e-4
+
+    _function = Expansion
+    _narrower = {"penalty": one_of(["l2", None]), "tol": POSITIVE}  # noqa: RUF012
+    dual_coef_ = _ByOutput("model", "weights", lambda fitted: fitted.model.weights.T)
+    support_ = Derived(lambda fitted: fitted.model.function.support)
+    support_vectors_ = Derived(lambda fitted: fitted.model.function.shown_vectors)
+    gamma_ = Derived(lambda fitted: fitted.model.function.kernel.gamma)
+    gap_ = Field("training", "gap")
+
+    def _settings(self, problem: Problem) -> tuple[KernelSettings, dict[str, str]]:
+        if problem.loss.least_at_zero:
+            raise ValueError(f"The optimum of loss={self.loss!r} is all zeros. Use loss='hinge'.")
+        if not (problem.loss.smooth or problem.penalty.l2):
+            raise ValueError(
+                f"loss={self.loss!r} is not smooth, so it needs penalty='l2' with alpha above 0."
+            )
+        settings = KernelSettings(
+            tol=float(self.tol),
+            max_iter=int(self.max_iter),
+            verbose=self.verbose,
+            n_components=self.n_components and int(self.n_components),
+            cache_bytes=float(self.cache_size) * 2**20,
+        )
+        return settings, {}
+
+
+@parametrized
 class KernelClassifier(Classifier, BaseKernel):
     """A kernel classifier at the optimum of weighted mean loss plus alpha / 2 * a'Ka.
 
-    Parameters
-    ----------
-    loss : str, default="hinge"
-        Any loss of `LinearClassifier`.
-    kernel : {"rbf", "poly", "linear", "exp_dot"}, default="rbf"
-        exp(-gamma |x - z|^2), (gamma x.z + coef0)^degree, x.z and exp(gamma x.z).
-    gamma : "scale", "auto" or float, default="scale"
-        "scale" is 1 / (columns * X.var()), with rows counted by weight; "auto" is 1 / columns.
-    degree : int, default=3
-    coef0 : float, default=1.0
-    n_components : int or None, default=None
-        None is exact. A number confines the expansion to that many rows, drawn at random, which
-        makes the time linear in the rows.
-    penalty : {"l2", None}, default="l2"
-    alpha : float, default=1e-4
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. The intercept is free.
-    tol : float, default=1e-4
-        The relative distance from the optimal objective that is allowed.
-    max_iter : int, default=1000
-    cache_size : float, default=256
-        The MiB that may be spent on keeping kernel values or landmark features.
-
-    `fit_intercept`, `epsilon`, `class_weight`, `multi_class`, `n_jobs`, `random_state` and
-    `verbose` are as in `LinearClassifier`.
-
-    Attributes
-    ----------
-    support_ : array of int
-        The training rows in the expansion: support vectors, or landmarks.
-    support_vectors_ : array, or CSR if X was sparse
-    dual_coef_ : array, outputs x support vectors
-    intercept_ : array
-    gamma_ : float
-    gap_, n_iter_, history_
-        As in `LinearClassifier`.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_classification(300, 100, random_state=0)
+    >>> model = fastsgd.KernelClassifier(random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    _allowed = Classifier._allowed | KERNEL_PARAMETERS
-
-    def __init__(
-        self,
-        loss: str = "hinge",
-        *,
-        kernel: str = "rbf",
-        gamma: str | float = "scale",
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_components: int | None = None,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        fit_intercept: bool = True,
-        tol: float = 1e-4,
-        max_iter: int = 1000,
-        cache_size: float = 256,
-        epsilon: float = 0.1,
-        class_weight: Any = None,
-        multi_class: str = "ovr",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self._store_parameters(locals())
+    loss: str = "hinge"
 
 
+@parametrized
 class KernelRegressor(Regressor, BaseKernel):
     """A kernel regressor at the optimum of weighted mean loss plus alpha / 2 * a'Ka.
 
-    The other parameters and the attributes are those of `KernelClassifier`.
+    With `penalty=None`, squared error gives the best fit that has the smallest norm.
 
-    Parameters
-    ----------
-    loss : str, default="squared_error"
-        Any loss of `LinearRegressor`. With `penalty=None`, squared error gives the best fit that
-        has the smallest norm.
-    quantile : float, default=0.5
-        The quantile that `loss="quantile"` estimates.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_regression(300, 100, random_state=0)
+    >>> model = fastsgd.KernelRegressor(random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
-
-    _allowed = Regressor._allowed | KERNEL_PARAMETERS
-
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        kernel: str = "rbf",
-        gamma: str | float = "scale",
-        degree: int = 3,
-        coef0: float = 1.0,
-        n_components: int | None = None,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        fit_intercept: bool = True,
-        tol: float = 1e-4,
-        max_iter: int = 1000,
-        cache_size: float = 256,
-        epsilon: float = 0.1,
-        quantile: float = 0.5,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self._store_parameters(locals())

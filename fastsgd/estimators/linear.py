@@ -1,116 +1,93 @@
 """Linear models that are solved to a stated tolerance."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
+import numpy as np
+
+from fastsgd.core.problem import Problem
+from fastsgd.core.regularization import Bounds
+from fastsgd.estimators.attributes import Field
+from fastsgd.estimators.base import parametrized
 from fastsgd.estimators.classifier import Classifier
-from fastsgd.estimators.linear_base import EXACT_PARAMETERS, BaseLinear
+from fastsgd.estimators.coefficients import LinearEstimator
+from fastsgd.estimators.parameters import POSITIVE
 from fastsgd.estimators.regressor import Regressor
+from fastsgd.solvers.exact.choice import check_solver
+from fastsgd.solvers.exact.objective import ExactSettings
 
 
+@parametrized
+class BaseLinear(LinearEstimator):
+    _: KW_ONLY
+    solver: str = "auto"
+    tol: float = 1e-4
+    bounds: Any = None
+    l1_radius: float | None = None
+
+    _narrower = {"tol": POSITIVE}  # noqa: RUF012
+    gap_ = Field("training", "gap")
+    solver_ = Field("training", "solver")
+
+    def _settings(self, problem: Problem) -> tuple[ExactSettings, dict[str, str]]:
+        radius = None if self.l1_radius is None else float(self.l1_radius)
+        limits = _checked_bounds(self.bounds), radius
+        settings = ExactSettings(
+            self.solver, float(self.tol), int(self.max_iter), 0, self.verbose, *limits
+        )
+        check_solver(settings, problem)
+        return settings, {}
+
+
+@parametrized
 class LinearClassifier(Classifier, BaseLinear):
     """A linear classifier at the optimum of weighted mean loss plus penalty.
 
-    Parameters
-    ----------
-    loss : str, default="log_loss"
-        Also "hinge", "squared_hinge", "modified_huber", and the losses of regression on targets
-        of -1 and 1. A loss with a kink, such as "hinge", needs some L2 penalty.
-    penalty : {"l2", "l1", "elasticnet", None}, default="l2"
-    alpha : float, default=1e-4
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. The intercept is free.
-    l1_ratio : float, default=0.15
-        The L1 share of "elasticnet".
-    solver : {"auto", "normal", "newton", "sdca", "cd", "gd", "saga"}, default="auto"
-        "auto" chooses from the loss, penalty and data, and changes course if progress stalls.
-    tol : float, default=1e-4
-        The relative distance from the optimal objective that is allowed. With solver="gd" it
-        limits the norm of the gradient instead, and with "newton" that of the step.
-    max_iter : int, default=1000
-    bounds : (low, high) or None, default=None
-        Limits on each weight. A side is None, a number, or one number for each column.
-    l1_radius : float or None, default=None
-        A limit on the L1 norm of the weights, for each class.
-    warm_start : bool, default=False
-        Start from the fitted `coef_` and `intercept_`.
-    multi_class : {"ovr", "multinomial"}, default="ovr"
-        "multinomial" needs `loss="log_loss"`. A y with a 0/1 column for each label is multilabel.
-
-    `fit_intercept`, `class_weight`, `epsilon`, `n_jobs`, `random_state` and `verbose` are as in
-    `SGDClassifier`.
-
-    Attributes
-    ----------
-    coef_, intercept_ : float64 arrays
-    gap_ : float
-        A proven bound on the relative distance from the optimal objective. NaN if neither a
-        penalty nor a constraint confines the weights.
-    solver_ : str
-        What ran, such as "sdca", or "sdca+newton" after a change of course.
-    n_iter_ : int
-    history_ : dict
-        The `objective` and `seconds` of each iteration.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_classification(2000, 100, random_state=0)
+    >>> model = fastsgd.LinearClassifier(random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    _allowed = Classifier._allowed | EXACT_PARAMETERS
-
-    def __init__(
-        self,
-        loss: str = "log_loss",
-        *,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        tol: float = 1e-4,
-        max_iter: int = 1000,
-        bounds: Any = None,
-        l1_radius: float | None = None,
-        epsilon: float = 0.1,
-        class_weight: Any = None,
-        multi_class: str = "ovr",
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self._store_parameters(locals())
+    loss: str = "log_loss"
 
 
+@parametrized
 class LinearRegressor(Regressor, BaseLinear):
     """A linear regressor at the optimum of weighted mean loss plus penalty.
 
-    The other parameters and the attributes are those of `LinearClassifier`.
-
-    Parameters
-    ----------
-    loss : str, default="squared_error"
-        Also "huber", "epsilon_insensitive", "squared_epsilon_insensitive", "quantile", and
-        "poisson", with which `predict` gives exp(score).
-    quantile : float, default=0.5
-        The quantile that `loss="quantile"` estimates.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_regression(2000, 100, random_state=0)
+    >>> model = fastsgd.LinearRegressor(random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    _allowed = Regressor._allowed | EXACT_PARAMETERS
 
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        tol: float = 1e-4,
-        max_iter: int = 1000,
-        bounds: Any = None,
-        l1_radius: float | None = None,
-        epsilon: float = 0.1,
-        quantile: float = 0.5,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self._store_parameters(locals())
+def _checked_bounds(bounds: Any) -> Bounds | None:
+    if bounds is None:
+        return None
+    try:
+        low, high = np.broadcast_arrays(
+            *(
+                np.array(end if side is None else side, np.float64, ndmin=1)
+                for side, end in zip(bounds, (-np.inf, np.inf), strict=True)
+            )
+        )
+    except (TypeError, ValueError):
+        low = high = np.empty((0, 0))
+    if low.ndim != 1:
+        raise ValueError(
+            "Each side of bounds must be None, a number, or one number for each column. "
+            f"Got {bounds!r}."
+        )
+    if not ((low <= high) & (low < np.inf) & (high > -np.inf)).all():
+        raise ValueError(f"bounds needs low <= high, with a finite number between. Got {bounds!r}.")
+    if np.isinf(low).all() and np.isinf(high).all():
+        return None
+    return low[:, None].copy(), high[:, None].copy()

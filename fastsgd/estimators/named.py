@@ -30,7 +30,23 @@ MODELS: dict[str, tuple[type[Estimator], dict[str, Any]]] = {
 
 
 def make_model(name: str, **params: Any) -> Any:
-    """An unfitted estimator for a named model, such as "lasso". `params` override its settings."""
+    """An unfitted estimator for a textbook model.
+
+    Parameters
+    ----------
+    name : str
+        "least_squares", "ridge", "lasso", "elastic_net", "svr", "perceptron", "svm", "l2_svm",
+        "logistic_regression", "logistic_ridge", "kernel_regression", "kernel_svr", "kernel_svm"
+        or "kernel_l2_svm".
+    **params
+        Parameters of the estimator, which override the model's own.
+
+    Examples
+    --------
+    >>> import fastsgd
+    >>> fastsgd.make_model("lasso", alpha=0.1)
+    LinearRegressor(alpha=0.1, penalty='l1')
+    """
     if not isinstance(name, str) or name not in MODELS:
         raise ValueError(f"There is no model named {name!r}. The names are {', '.join(MODELS)}.")
     estimator, settings = MODELS[name]

@@ -1,18 +1,18 @@
 """What each parameter may hold. A name means the same in every estimator."""
 
-import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsgd.core.nonlinear import MOST_DEGREE
-from fastsgd.core.penalty import PENALTIES
+from fastsgd.core.gram import KERNELS
+from fastsgd.core.regularization import PENALTIES
+from fastsgd.models.function import MOST_DEGREE
+from fastsgd.solvers.exact.choice import SOLVERS
 from fastsgd.solvers.order import SAMPLINGS
-from fastsgd.solvers.rules import STEP_RULES
+from fastsgd.solvers.sgd.rules import STEP_RULES
 
 
 class Allowed(NamedTuple):
@@ -61,17 +61,25 @@ PARAMETERS = {
             "a pair (low, high)", lambda value: isinstance(value, tuple | list) and len(value) == 2
         )
     ),
+    "cache_size": number("a number of MiB above 0", lambda value: 0 < value < 2**40),
     "class_weight": Allowed(
         "a dict, 'balanced' or None",
         lambda value: isinstance(value, Mapping) or one_of(["balanced", None]).accepts(value),
     ),
+    # Below 0 the kernel is not positive definite, and the objective has no minimum.
+    "coef0": NOT_NEGATIVE,
     "degree": integer(1, MOST_DEGREE),
     "early_stopping": BOOLEAN,
     "epsilon": NOT_NEGATIVE,
     "eta0": POSITIVE,
     "fit_intercept": BOOLEAN,
-    "l1_radius": or_none(NOT_NEGATIVE),
+    "gamma": Allowed(
+        "'scale', 'auto' or a number above 0",
+        lambda value: POSITIVE.accepts(value) or one_of(["scale", "auto"]).accepts(value),
+    ),
     "interaction_only": BOOLEAN,
+    "kernel": one_of(KERNELS),
+    "l1_radius": or_none(NOT_NEGATIVE),
     "l1_ratio": or_none(number("a number from 0 to 1", lambda value: 0 <= value <= 1)),
     "learning_rate": one_of(STEP_RULES),
     "max_iter": integer(1),
@@ -80,12 +88,14 @@ PARAMETERS = {
         "'auto', None or an integer from 1 to 2^31 - 1",
         lambda value: one_of(["auto", None]).accepts(value) or integer(1, 2**31 - 1).accepts(value),
     ),
+    "n_components": or_none(integer(1)),
     "n_factors": integer(1),
     "n_iter_no_change": integer(1),
     "n_jobs": or_none(
         Allowed("an integer other than 0", lambda value: isinstance(value, Integral) and value != 0)
     ),
     "penalty": one_of(PENALTIES),
+    "power": number("a number from 1 to 2", lambda value: 1 <= value <= 2),
     "power_t": number("a number", lambda value: True),
     "quantile": FRACTION,
     "random_state": or_none(
@@ -96,6 +106,7 @@ PARAMETERS = {
     ),
     "sampling": one_of(SAMPLINGS),
     "shuffle": BOOLEAN,
+    "solver": one_of(["auto", *SOLVERS]),
     "stopping": one_of(["objective", "weights"]),
     "tol": or_none(NOT_NEGATIVE),
     "validation_fraction": FRACTION,
@@ -104,15 +115,10 @@ PARAMETERS = {
 }
 
 
-@cache
-def defaults_of(estimator_type: type) -> dict[str, Any]:
-    return {name: p.default for name, p in inspect.signature(estimator_type).parameters.items()}
-
-
-def check_parameters(estimator: object, table: Mapping[str, Allowed]) -> None:
-    for name, value in vars(estimator).items():
-        if name in table and not table[name].accepts(value):
+def check_parameters(owner: str, values: Mapping[str, Any], table: Mapping[str, Allowed]) -> None:
+    for name, value in values.items():
+        if not table[name].accepts(value):
             raise ValueError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be "
-                f"{table[name].description}. Got {value!r} instead."
+                f"The {name!r} parameter of {owner} must be {table[name].description}. "
+                f"Got {value!r} instead."
             )

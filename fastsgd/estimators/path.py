@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastsgd.core.columns import Columns
 from fastsgd.core.constant import best_constant
-from fastsgd.core.rows import Rows, checked_rows
-from fastsgd.core.sums import Point, RowSums
-from fastsgd.core.targets import Targets
-from fastsgd.estimators.linear_base import BaseLinear
-from fastsgd.solvers.exact.outputs import one_problem, problems
+from fastsgd.core.problem import Problem
+from fastsgd.core.sums import Point
+from fastsgd.estimators.linear import BaseLinear
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import MemoryData
+from fastsgd.solvers.exact.outputs import separate_outputs
 from fastsgd.solvers.progress import progress_bar
+from fastsgd.solvers.source import SummedSource
 
 GRID_SIZE = 50
 GRID_DEPTH = 1e-3  # The last alpha, as a share of the first.
@@ -24,10 +25,31 @@ def regularization_path(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fit a copy of a LinearClassifier or LinearRegressor at each alpha, each from the last.
 
-    Returns `(alphas, coefs, intercepts)`, where `coefs[i]` and `intercepts[i]` are the `coef_` and
-    `intercept_` at `alphas[i]`. Given alphas keep their order. By default there are 50, falling
-    from the least alpha that zeroes every weight to a thousandth of it; a pure L2 penalty starts
-    a thousand times higher, where the weights are nearly 0.
+    Parameters
+    ----------
+    estimator : LinearClassifier or LinearRegressor
+        With a penalty. It is left as it is.
+    X, y : arrays
+        As in its `fit`.
+    alphas : list of float, optional
+        They keep their order. By default there are 50, falling from the least alpha that zeroes
+        every weight to a thousandth of it. A pure L2 penalty starts a thousand times higher,
+        where the weights are nearly 0.
+    sample_weight : array, optional
+        How much each row counts.
+
+    Returns
+    -------
+    alphas, coefs, intercepts : arrays
+        `coefs[i]` and `intercepts[i]` are the `coef_` and `intercept_` at `alphas[i]`.
+
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_regression(200, 40, random_state=0)
+    >>> alphas, coefs, _ = fastsgd.regularization_path(fastsgd.make_model("lasso"), X, y)
+    >>> coefs.shape, bool(coefs[0].any())
+    ((50, 40), False)
     """
     if not isinstance(estimator, BaseLinear):
         raise ValueError(
@@ -37,18 +59,19 @@ def regularization_path(
     if estimator.penalty is None:
         raise ValueError("regularization_path needs a penalty, but the estimator's is None.")
     model = clone(estimator).set_params(warm_start=True, verbose=0, alpha=1.0)
-    model._check_parameters()
-    rows = checked_rows(model._read_matrix(X, reset=True), threads=model._threads)
-    targets = model._learn_targets(y, sample_weight, rows.n_rows)
-    alphas = _grid(model, rows, targets) if alphas is None else _checked_alphas(alphas)
+    job = model.__fastsgd_job__()
+    reader, source = driver.prepare(job, MemoryData(X, y, sample_weight))
+    assert isinstance(source, SummedSource)
+    problem = Problem.of(job.parameters, reader.labels.outputs)
+    alphas = _grid(problem, source) if alphas is None else _checked_alphas(alphas)
 
     coefs = intercepts = np.empty(0)
-    columns = Columns(rows)
     with progress_bar(estimator.verbose, len(alphas), "fits") as bar:
         for done, i in enumerate(np.argsort(-alphas, kind="stable")):
             model.alpha = float(alphas[i])
-            model._check_parameters()
-            model._solve(rows, targets, columns)
+            model.__fastsgd_fitted__ = driver.train(
+                model.__fastsgd_job__().seeded(), reader, source
+            )
             if not done:
                 coefs = np.empty((len(alphas), *model.coef_.shape))
                 intercepts = np.empty((len(alphas), *model.intercept_.shape))
@@ -64,15 +87,13 @@ def _checked_alphas(alphas: Any) -> np.ndarray:
     return grid
 
 
-def _grid(model: BaseLinear, rows: Rows, targets: Targets) -> np.ndarray:
+def _grid(problem: Problem, source: SummedSource) -> np.ndarray:
     """The weights stay at 0 while the L1 penalty outweighs the gradient at the best constant."""
-    loss, steepest = model._loss(targets.outputs), 0.0
-    for k in range(problems(targets, loss)):
-        own = one_problem(targets, loss, k)
-        blank = np.zeros((rows.n_columns + 1, own.outputs))
-        blank[-1] = best_constant(loss, own, bool(model.fit_intercept), exact=True)[0]
-        gradient = RowSums(rows, own, loss, model._threads).evaluate(Point(blank)).gradient
+    loss, targets, steepest, share = problem.loss, source.typical, 0.0, problem.penalty.l1
+    for kept in separate_outputs(problem, targets):
+        own, blank = targets.only(kept), np.zeros((source.n_columns + 1, len(kept)))
+        blank[-1] = best_constant(loss, own, problem.fit_intercept, exact=True)[0]
+        gradient = source.sums(loss, own, kept, source.threads).evaluate(Point(blank)).gradient
         steepest = max(steepest, float(np.abs(gradient[:-1]).max()) / own.total_weight())
-    share = model._penalty().l1
     first = (steepest or 1.0) * (1 + 1e-9) / max(share, LEAST_L1_SHARE)
     return np.geomspace(first, first * GRID_DEPTH ** (1 if share else 2), GRID_SIZE)

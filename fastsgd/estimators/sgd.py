@@ -1,118 +1,94 @@
 """Drop-in replacements for scikit-learn's SGDClassifier and SGDRegressor."""
 
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
-from fastsgd.estimators.classifier import Classifier
-from fastsgd.estimators.regressor import Regressor
-from fastsgd.estimators.sgd_base import BaseSGD
+from fastsgd.core.problem import Problem
+from fastsgd.docstrings import with_parameters
+from fastsgd.estimators.base import parametrized
+from fastsgd.estimators.coefficients import LinearEstimator
+from fastsgd.estimators.descriptions import ARGUMENTS
+from fastsgd.estimators.stochastic import (
+    StochasticClassifier,
+    StochasticEstimator,
+    StochasticRegressor,
+)  # fmt: skip
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import MemoryData, validation_in_memory
+from fastsgd.solvers.sgd.rules import READERS, check_rule
+from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
 
 
-class SGDClassifier(Classifier, BaseSGD):
+@parametrized
+class BaseSGD(StochasticEstimator, LinearEstimator):
+    _: KW_ONLY
+    learning_rate: str = "auto"
+    eta0: float = 0.01
+    power_t: float = 0.5
+    average: bool | int = False
+    stopping: str = "objective"
+
+    @with_parameters(ARGUMENTS)
+    def fit(  # type: ignore[override]  # In scikit-learn's order.
+        self,
+        X: Any,
+        y: Any,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Train a new model."""
+        data, start = MemoryData(X, y, sample_weight), (coef_init, intercept_init)
+        held = validation_in_memory(X_val, y_val, sample_weight_val)
+        self.__fastsgd_fitted__ = driver.fit(self.__fastsgd_job__(), data, held, start)
+        return self
+
+    def _settings(self, problem: Problem) -> tuple[SGDSettings, dict[str, str]]:
+        (settings, ignored), name = super()._settings(problem), self.learning_rate
+        numbers = float(self.eta0), float(self.power_t), float(self.alpha), int(self.average)
+        check_rule(rule := StepRule(name, *numbers), problem)
+        ignored |= {key: f"learning_rate={name!r}" for key in READERS if name not in READERS[key]}
+        if self.early_stopping:
+            return replace(settings, rule=rule), ignored | {"stopping": "early_stopping=True"}
+        return replace(settings, rule=rule, stopping=self.stopping), ignored
+
+
+@parametrized
+class SGDClassifier(StochasticClassifier, BaseSGD):
     """A linear classifier trained by stochastic gradient descent, for sparse or dense rows.
 
-    The parameters, methods and fitted attributes are those of scikit-learn's class. These differ
-    or are new:
+    It takes the place of scikit-learn's class of this name, and needs no step size.
 
-    Parameters
-    ----------
-    learning_rate : str, default="auto"
-        "auto" needs no tuning, at any scale of the data. Also "adagrad", "ftrl", and
-        scikit-learn's "optimal", "constant", "invscaling", "adaptive", "pa1" and "pa2".
-    tol : float or None, default=1e-3
-        The least gain that counts as progress, relative to the objective.
-    n_jobs : int or None, default=None
-        Threads for `fit` and prediction. The same seed and `n_jobs` give the same model.
-    sampling : {"permutation", "block", "uniform"}, default="permutation"
-        How rows are shuffled. "block" is faster, but unsafe on rows sorted by label.
-    stopping : {"objective", "weights"}, default="objective"
-        What `tol` applies to.
-    multi_class : {"ovr", "multinomial"}, default="ovr"
-        "multinomial" needs `loss="log_loss"`. A y with a 0/1 column for each label is multilabel.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_classification(2000, 100, random_state=0)
+    >>> model = fastsgd.SGDClassifier(random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    _passive_aggressive_loss = "hinge"
-
-    def __init__(
-        self,
-        loss: str = "hinge",
-        *,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        shuffle: bool = True,
-        verbose: int = 0,
-        epsilon: float = 0.1,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        learning_rate: str = "auto",
-        eta0: float = 0.01,
-        power_t: float = 0.5,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        warm_start: bool = False,
-        average: bool | int = False,
-        sampling: str = "permutation",
-        stopping: str = "objective",
-        class_weight: Any = None,
-        multi_class: str = "ovr",
-    ) -> None:
-        self._store_parameters(locals())
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Make one pass over a batch. The first call must list all the `classes`."""
-        return self._partial_fit(X, y, sample_weight, classes)
+    loss: str = "hinge"
 
 
-class SGDRegressor(Regressor, BaseSGD):
+@parametrized
+class SGDRegressor(StochasticRegressor, BaseSGD):
     """A linear regressor trained by stochastic gradient descent, for sparse or dense rows.
 
-    The parameters, methods and fitted attributes are those of scikit-learn's class.
-    `learning_rate`, `tol`, `n_jobs`, `sampling` and `stopping` are as in `SGDClassifier`.
+    It takes the place of scikit-learn's class of this name, and needs no step size.
 
-    Parameters
-    ----------
-    loss : str, default="squared_error"
-        Also "huber", "epsilon_insensitive", "squared_epsilon_insensitive", "quantile", and
-        "poisson", with which `predict` gives exp(score).
-    quantile : float, default=0.5
-        The quantile that `loss="quantile"` estimates.
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_regression(2000, 100, random_state=0)
+    >>> model = fastsgd.SGDRegressor(random_state=0).fit(X, y)
+    >>> bool(model.score(X, y) > 0.8)
+    True
     """
 
-    _passive_aggressive_loss = "epsilon_insensitive"
-
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        shuffle: bool = True,
-        verbose: int = 0,
-        epsilon: float = 0.1,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        learning_rate: str = "auto",
-        eta0: float = 0.01,
-        power_t: float = 0.25,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        warm_start: bool = False,
-        average: bool | int = False,
-        sampling: str = "permutation",
-        stopping: str = "objective",
-        quantile: float = 0.5,
-    ) -> None:
-        self._store_parameters(locals())
-
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Make one pass over a batch."""
-        return self._partial_fit(X, y, sample_weight)
+    _: KW_ONLY
+    power_t: float = 0.25

@@ -6,13 +6,16 @@ import math
 import os
 import tokenize
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import IO, Any, NoReturn
+from dataclasses import dataclass
+from typing import IO, Any, NoReturn, Self
 
 import numpy as np
+import scipy.sparse as sp
 
-from fastsgd.core.arrays import aligned_copy, aligned_zeros
+from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros, row_blocks
+from fastsgd.io._streams import borrow
 
 TREE = "model.json"
 FLOATS = ("float32", "float64")
@@ -28,7 +31,20 @@ class Damaged(ValueError):
     """The message is a cause, to be put behind the file's name."""
 
 
-Members = dict[str, np.ndarray]
+@dataclass(frozen=True)
+class _Member:
+    """An array that is written a piece at a time, and so never copied whole."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    pieces: Callable[[], Iterator[np.ndarray]]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        flat = np.concatenate([np.empty(0, self.dtype), *self.pieces()])
+        return flat.astype(self.dtype).reshape(self.shape)
+
+
+Members = dict[str, Any]
 
 
 def flatten(tree: Any, members: Members, place: str = "") -> Any:
@@ -37,21 +53,31 @@ def flatten(tree: Any, members: Members, place: str = "") -> Any:
         return {key: flatten(item, members, f"{place}{key}.") for key, item in tree.items()}
     if isinstance(tree, list):
         return [flatten(item, members, f"{place}{k}.") for k, item in enumerate(tree)]
-    if isinstance(tree, np.ndarray):
-        flat = np.ascontiguousarray(tree, tree.dtype.newbyteorder("<")).reshape(-1)
-        described = {"shape": list(tree.shape), "values": f"{place}npy", "positions": None}
-        position = np.dtype("<u4" if flat.size <= 2**32 else "<u8")
-        used = flat != 0
-        if np.count_nonzero(used) * (flat.itemsize + position.itemsize) < 0.75 * flat.nbytes:
-            described["positions"] = f"{place}positions.npy"
-            positions = np.flatnonzero(used)
-            members[f"{place}positions.npy"] = positions.astype(position)
-            members[f"{place}npy"] = flat[positions]
-        else:
-            members[f"{place}npy"] = flat.reshape(tree.shape)
-        return described
+    if isinstance(tree, np.ndarray | LazyArray) or sp.issparse(tree):
+        return _describe(tree, members, place)
     tree = tree.item() if isinstance(tree, np.generic) else tree
     return str(tree) if isinstance(tree, float) and not math.isfinite(tree) else tree
+
+
+def _describe(array: Any, members: Members, place: str) -> dict[str, Any]:
+    def pieces() -> Iterator[np.ndarray]:
+        return (block.reshape(-1) for block in row_blocks(array))
+
+    def positions() -> Iterator[np.ndarray]:
+        start = 0
+        for piece in pieces():
+            yield start + np.flatnonzero(piece != 0)
+            start += len(piece)
+
+    size, used = math.prod(array.shape), sum(np.count_nonzero(piece != 0) for piece in pieces())
+    dtype, position = array.dtype.newbyteorder("<"), np.dtype("<u4" if size <= 2**32 else "<u8")
+    described = {"shape": list(array.shape), "values": f"{place}npy", "positions": None}
+    if used * (dtype.itemsize + position.itemsize) >= 0.75 * size * dtype.itemsize:
+        members[f"{place}npy"] = _Member(tuple(array.shape), dtype, pieces)
+        return described
+    members[f"{place}positions.npy"] = _Member((int(used),), position, positions)
+    members[f"{place}npy"] = _Member((int(used),), dtype, lambda: (p[p != 0] for p in pieces()))
+    return described | {"positions": f"{place}positions.npy"}
 
 
 def write_archive(file: IO[bytes], tree: Any, members: Members) -> None:
@@ -60,13 +86,18 @@ def write_archive(file: IO[bytes], tree: Any, members: Members) -> None:
         archive.writestr(zipfile.ZipInfo(TREE), json.dumps(tree, indent=1, allow_nan=False))
         for name, array in members.items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, (1, 0), allow_pickle=False)
+                header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                for piece in array.pieces():
+                    member.write(np.ascontiguousarray(piece, array.dtype).view(np.uint8).data)
 
 
 @contextmanager
-def read_archive(path: str | os.PathLike[str]) -> Iterator["Section"]:
-    with open(path, "rb") as file:
-        members = _StoredMembers(file if file.seekable() else io.BytesIO(file.read()))
+def read_archive(source: str | os.PathLike[str] | IO[bytes]) -> Iterator["Section"]:
+    is_path = isinstance(source, str | bytes | os.PathLike)
+    with open(source, "rb") if is_path else borrow(source, "rb", "read") as file:  # type: ignore[arg-type]
+        whole = file.seekable() and not file.tell()
+        members = _StoredMembers(file if whole else io.BytesIO(file.read()))
         with _decoding(TREE):
             tree = json.loads(members.contents(TREE))
         yield Section(tree, members)
@@ -132,13 +163,18 @@ class Section:
         """Whether an optional field holds something. It must be there, if only as null."""
         return self.raw(name) is not None
 
-    def section(self, name: str) -> "Section":
-        return Section(self.raw(name), self._members, f"{self._place}{name}.")
+    def require(self, condition: Any, name: str, rule: str) -> None:
+        """For a rule that a user's edits can break, which only a file must keep."""
+        if not condition:
+            self.refuse(name, rule)
 
-    def items(self, name: str) -> "Section":
+    def section(self, name: str) -> Self:
+        return self._child(name, self.raw(name))
+
+    def items(self, name: str) -> Self:
         """A list, as a section whose fields are named "0", "1" and so on."""
         numbered = {str(k): item for k, item in enumerate(self._typed(name, list, "a list"))}
-        return Section(numbered, self._members, f"{self._place}{name}.")
+        return self._child(name, numbered)
 
     def flag(self, name: str) -> bool:
         return self._typed(name, bool, "true or false")
@@ -164,10 +200,8 @@ class Section:
             self.refuse(name, "be a number")
         with _decoding(self._place + name):
             value = float(value)
-        if finite and not math.isfinite(value):
-            self.refuse(name, "be finite")
-        if value < least or value > most:
-            self.refuse(name, f"be from {least:g} to {most:g}")
+        self.require(math.isfinite(value) or not finite, name, "be finite")
+        self.require(not (value < least or value > most), name, f"be from {least:g} to {most:g}")
         return value
 
     def positive(self, name: str, most: float = math.inf) -> float:
@@ -185,24 +219,14 @@ class Section:
         described = self.section(name)
         sides = described.items("shape")
         found = tuple(sides.integer(k) for k in sides.fields)
-        if shape is not None and (
-            len(found) != len(shape)
-            or any(wanted not in (None, side) for wanted, side in zip(shape, found, strict=True))
-        ):
-            self.refuse(name, f"have shape {shape}, not {found}".replace("None", "any"))
-        values = self._members[described.text("values")]
-        if values.dtype.name not in dtypes:
-            self.refuse(name, f"hold {' or '.join(dtypes)}, not {values.dtype.name}")
+        values = np.asarray(self._members[described.text("values")])
+        self._check_array(name, values, found, shape, dtypes, least, finite)
         values = values.astype(values.dtype.name, copy=False)
-        if finite and not np.isfinite(values).all():
-            self.refuse(name, "hold no NaN or infinity")
-        if least is not None and (values < least).any():
-            self.refuse(name, f"hold nothing below {least}")
         if not described.has("positions"):
             if values.shape != found:
                 self.refuse(name, f"have the shape of its member, {values.shape}")
             return aligned_copy(values)
-        positions = self._members[described.text("positions")]
+        positions = np.asarray(self._members[described.text("positions")])
         if not (
             positions.dtype.kind == "u"
             and positions.shape == values.shape == (values.size,)
@@ -218,6 +242,39 @@ class Section:
             self.refuse(name, f"fit in memory, but has shape {found}")
         array.reshape(-1)[positions] = values
         return array
+
+    def zeros(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+        """Room for arrays that `put` lays side by side."""
+        return aligned_zeros(shape, dtype)
+
+    def put(self, view: np.ndarray, array: np.ndarray) -> None:
+        view[...] = array
+
+    def _check_array(
+        self,
+        name: str,
+        values: Any,
+        found: tuple[int, ...],
+        shape: tuple[int | None, ...] | None,
+        dtypes: Collection[str],
+        least: float | None,
+        finite: bool,
+    ) -> None:
+        if shape is not None and (
+            len(found) != len(shape)
+            or any(wanted not in (None, side) for wanted, side in zip(shape, found, strict=True))
+        ):
+            self.refuse(name, f"have shape {shape}, not {found}".replace("None", "any"))
+        if values.dtype.name not in dtypes:
+            self.refuse(name, f"hold {' or '.join(dtypes)}, not {values.dtype.name}")
+        for block in row_blocks(values):
+            if finite and not np.isfinite(block).all():
+                self.refuse(name, "hold no NaN or infinity")
+            if least is not None and (block < least).any():
+                self.refuse(name, f"hold nothing below {least}")
+
+    def _child(self, name: str, fields: Any) -> Self:
+        return type(self)(fields, self._members, f"{self._place}{name}.")
 
     def _typed(self, name: str, kind: type, description: str) -> Any:
         if type(value := self.raw(name)) is not kind:

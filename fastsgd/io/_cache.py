@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +13,9 @@ import scipy.sparse as sp
 from fastsgd._kernels import file_runs
 from fastsgd.core.threads import run_together
 from fastsgd.io._batches import RawBatch
+from fastsgd.io._label_sets import MOST_LABELS, label_flags
 
+# For multilabel data, "label" is how many labels the row has.
 HEADER = np.dtype([("label", np.float64), ("length", np.uint64)])
 # Sizes are counted in stored values, and a row takes about as much memory as this many.
 ROW_SIZE = 4
@@ -27,6 +29,7 @@ class Files(NamedTuple):
     headers: BinaryIO
     columns: BinaryIO
     values: BinaryIO
+    labels: BinaryIO  # Empty unless the data is multilabel.
 
 
 class Scratch:
@@ -45,10 +48,11 @@ class Scratch:
 class RowCache:
     files: Files
     dtype: np.dtype
-    marks: np.ndarray  # The rows and stored values before each chunk, and then in all.
+    marks: np.ndarray  # The rows, stored values and labels before each chunk, and then in all.
     sums: tuple[int, ...]  # A checksum of each file, to tell other rows or damage.
     zero_based: bool
     n_features: int
+    n_labels: int = 0  # Of multilabel data.
 
     @property
     def n_rows(self) -> int:
@@ -61,18 +65,20 @@ class RowCache:
     @property
     def digest(self) -> str:
         """Equal for equal rows, wherever they were read from."""
-        facts = (*self.marks[-1].tolist(), self.n_features, self.zero_based, *self.sums)
+        sums = self.sums if self.n_labels else self.sums[:-1]
+        facts = (*self.marks[-1, :2].tolist(), self.n_features, self.zero_based, *sums)
         return "-".join(f"{fact:x}" for fact in facts)
 
     def read(
         self, chunks: np.ndarray, scratch: Scratch, threads: int = 1
-    ) -> tuple[sp.csr_array, np.ndarray]:
+    ) -> tuple[sp.csr_array, Any]:
         """X and y of some chunks, in the order given. X lives in `scratch`, and is unchecked."""
         starts, sizes = self.marks[chunks], self.marks[chunks + 1] - self.marks[chunks]
-        n_rows, n_stored = sizes.sum(axis=0).tolist()
+        n_rows, n_stored, n_listed = sizes.sum(axis=0).tolist()
         headers = scratch.array("headers", n_rows, HEADER)
         columns = scratch.array("columns", n_stored, np.dtype(np.int32))
         values = scratch.array("values", n_stored, self.dtype)
+        labels = np.empty(n_listed, np.int32)
         places = sizes.cumsum(axis=0) - sizes
         runs, shift = np.stack([starts, sizes, places], axis=2), int(not self.zero_based)
 
@@ -80,21 +86,31 @@ class RowCache:
             _gather(self.files.headers, share[:, 0], headers)
             _gather(self.files.columns, share[:, 1], columns, shift)
             _gather(self.files.values, share[:, 1], values)
+            _gather(self.files.labels, share[:, 2], labels)
 
         run_together([partial(gather, share) for share in np.array_split(runs, threads)])
         offsets = np.zeros(n_rows + 1, np.int32 if n_stored < 2**31 else np.int64)
         np.cumsum(headers["length"], out=offsets[1:])
         X = sp.csr_array((values, columns, offsets), (n_rows, self.n_features))
-        return X, headers["label"].copy()
+        if not self.n_labels:
+            return X, headers["label"].copy()
+        return X, label_flags(
+            np.append(0, headers["label"].cumsum(dtype=np.int64)), labels, self.n_labels
+        )
 
     def labels(self) -> Iterator[tuple[int, np.ndarray]]:
         """All labels in pieces, each with the number of its first row."""
         for number, piece in enumerate(_pieces(self.files.headers)):
             yield number * (_PIECE_BYTES // HEADER.itemsize), piece.view(HEADER)["label"].copy()
 
+    def label_counts(self) -> np.ndarray:
+        """The rows that have each label of multilabel data."""
+        return _label_counts(self.files.labels)[: self.n_labels]
+
     def is_intact(self) -> bool:
-        n_rows, n_stored = self.marks[-1].tolist()
+        n_rows, n_stored, n_listed = self.marks[-1].tolist()
         sizes = [n_rows * HEADER.itemsize, n_stored * 4, n_stored * self.dtype.itemsize]
+        sizes.append(n_listed * 4)
         ascending = not self.marks[0].any() and bool((np.diff(self.marks, axis=0) >= 0).all())
         return (
             ascending
@@ -106,26 +122,43 @@ class RowCache:
         )
 
 
-def write_rows(batches: Iterable[RawBatch], files: Files) -> tuple[np.ndarray, tuple[int, ...]]:
+def write_rows(
+    batches: Iterable[RawBatch], files: Files, multilabel: bool = False
+) -> tuple[np.ndarray, tuple[int, ...]]:
     """Gives the marks and sums. They depend on the rows alone, not on how batches were cut."""
     marks, sums = [], [0] * len(files)
-    n_rows, n_stored, last_chunk = 0, 0, -1
+    n_rows, n_stored, n_listed, last_chunk = 0, 0, 0, -1
     for batch in batches:
         headers = np.empty(batch.n_rows, HEADER)
-        headers["label"], headers["length"] = batch.labels, np.diff(batch.indptr)
-        for k, array in enumerate((headers, batch.columns, batch.values)):
+        listed, labels = np.zeros(batch.n_rows + 1, np.int64), np.empty(0, np.int32)
+        if multilabel:
+            flags = label_flags(batch.label_indptr, batch.labels, None)
+            listed, labels = flags.indptr.astype(np.int64), flags.indices.astype(np.int32)
+        headers["label"] = np.diff(listed) if multilabel else batch.labels
+        headers["length"] = np.diff(batch.indptr)
+        for k, array in enumerate((headers, batch.columns, batch.values, labels)):
             files[k].write(array.data)
             sums[k] = _CHECKSUMS[k](sums[k], array)
         rows_before = np.arange(n_rows, n_rows + batch.n_rows)
         stored_before = batch.indptr[:-1].astype(np.int64) + n_stored
         chunks = (stored_before + ROW_SIZE * rows_before) // CHUNK_SIZE
         opens = np.diff(chunks, prepend=last_chunk) > 0
-        marks.append(np.column_stack([rows_before[opens], stored_before[opens]]))
+        marks.append(np.column_stack([rows_before, stored_before, listed[:-1] + n_listed])[opens])
         n_rows, n_stored = n_rows + batch.n_rows, n_stored + len(batch.columns)
-        last_chunk = chunks[-1]
+        n_listed, last_chunk = n_listed + len(labels), chunks[-1]
     for file in files:
         file.flush()
-    return np.vstack([*marks, [n_rows, n_stored]]), tuple(sums)
+    return np.vstack([*marks, [n_rows, n_stored, n_listed]]), tuple(sums)
+
+
+def count_labels(files: Files) -> int:
+    """How many columns the flags of multilabel data have."""
+    return max(len(np.trim_zeros(_label_counts(files.labels), "b")), 2)
+
+
+def _label_counts(file: BinaryIO) -> np.ndarray:
+    each = (np.bincount(piece.view(np.int32), minlength=MOST_LABELS) for piece in _pieces(file))
+    return sum(each, np.zeros(MOST_LABELS, np.int64))
 
 
 def _crc(so_far: int, array: np.ndarray) -> int:
@@ -137,7 +170,7 @@ def _word_sum(so_far: int, array: np.ndarray) -> int:
 
 
 # Only the CRC notices a new order, but it is too slow for the two large files.
-_CHECKSUMS = _crc, _word_sum, _word_sum
+_CHECKSUMS = _crc, _word_sum, _word_sum, _crc
 
 
 def _pieces(file: BinaryIO) -> Iterator[np.ndarray]:

@@ -13,12 +13,12 @@ from typing import Any
 
 from fastsgd.io._archive import Damaged, Members, flatten, read_archive, write_archive
 from fastsgd.io._atomic import atomic_write, is_out_of_room
-from fastsgd.io._cache import CHUNK_SIZE, Files, RowCache, write_rows
+from fastsgd.io._cache import CHUNK_SIZE, Files, RowCache, count_labels, write_rows
+from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, file_name
-from fastsgd.io._survey import ColumnSurvey
 
-LAYOUT = 1  # A cache of any other is built again.
+LAYOUT = 2  # A cache of any other is built again.
 Advance = Callable[[int], object]
 
 
@@ -91,7 +91,7 @@ def _lasting(
 def _origin(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> str:
     """Everything that a cache depends on. No program can set a file's ctime back."""
     stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in map(os.stat, paths)]
-    reading = options.dtype.name, options.zero_based, options.n_features
+    reading = options.dtype.name, options.zero_based, options.n_features, options.multilabel
     return json.dumps([LAYOUT, CHUNK_SIZE, sys.byteorder, reading, stamps])
 
 
@@ -108,12 +108,13 @@ def _clear(folder: Path) -> None:
 def _build(
     sources: Sequence[File], options: ReadOptions, files: Files, advance: Advance
 ) -> RowCache:
-    survey = ColumnSurvey(options)
-    with closing(survey.read(sources, advance)) as batches:
-        marks, sums = write_rows(batches, files)
+    used = ColumnRange(options)
+    with closing(used.read(sources, advance)) as batches:
+        marks, sums = write_rows(batches, files, options.multilabel)
     if not marks[-1, 0]:
         raise ValueError(f"There are no rows in {_names(sources)}.")
-    return RowCache(files, options.dtype, marks, sums, *survey.settle())
+    n_labels = count_labels(files) if options.multilabel else 0
+    return RowCache(files, options.dtype, marks, sums, *used.settle(), n_labels)
 
 
 def _write_index(folder: Path, origin: str, cache: RowCache) -> None:
@@ -125,6 +126,7 @@ def _write_index(folder: Path, origin: str, cache: RowCache) -> None:
         "sums": list(cache.sums),
         "zero_based": cache.zero_based,
         "n_features": cache.n_features,
+        "n_labels": cache.n_labels,
     }
     with atomic_write(folder / "index") as file:
         write_archive(file, flatten(index, members), members)
@@ -137,10 +139,11 @@ def _reopen(folder: Path, origin: str, options: ReadOptions, stack: ExitStack) -
         cache = RowCache(
             _open_files(folder, "rb", stack),
             options.dtype,
-            index.array("marks", (None, 2), ["int64"]),
+            index.array("marks", (None, 3), ["int64"]),
             tuple(index.raw("sums")),
             index.flag("zero_based"),
             index.integer("n_features"),
+            index.integer("n_labels"),
         )
     if not cache.is_intact():
         raise Damaged("its rows have changed")

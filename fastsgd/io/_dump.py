@@ -42,6 +42,13 @@ def dump_svmlight(
     query_id : one integer a row, optional
     multilabel : bool
         Whether a row has any number of labels.
+
+    Examples
+    --------
+    >>> import io
+    >>> dump_svmlight([[0.5, 0], [0, 3]], [1, -1], file := io.BytesIO())
+    >>> file.getvalue()
+    b'1 0:0.5\\n-1 1:3\\n'
     """
     base = int(not check_flag("zero_based", zero_based))
     X = checked_matrix("X", X)

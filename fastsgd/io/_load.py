@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from fastsgd.io._batches import read_raw_batches
 from fastsgd.io._collector import RowCollector
+from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._options import ReadOptions, check_flag, check_integer
 from fastsgd.io._streams import File
-from fastsgd.io._survey import ColumnSurvey
 
 
 def load_svmlight(
@@ -61,6 +61,13 @@ def load_svmlight(
     ------
     ValueError
         For bad text, naming the file, the line and the offending text.
+
+    Examples
+    --------
+    >>> import io
+    >>> X, y = load_svmlight(io.BytesIO(b"1 1:0.5\\n-1 2:3\\n"))
+    >>> X.toarray().tolist(), y.tolist()
+    ([[0.5, 0.0], [0.0, 3.0]], [1.0, -1.0])
     """
     options = ReadOptions(
         n_features, dtype, multilabel, zero_based, query_id, offset, length, n_jobs
@@ -80,13 +87,13 @@ def load_files(
     advance: Callable[[int], object] = lambda size: None,
 ) -> tuple[tuple[Any, ...], bool]:
     """The rows of all the files, as `load_svmlight` gives them, and whether they are zero-based."""
-    rows, survey = RowCollector(options), ColumnSurvey(options)
+    rows, used = RowCollector(options), ColumnRange(options)
     bytes_read, bytes_expected = 0, sum(_expected_bytes(f, options) for f in files)
-    with closing(survey.read(files, advance)) as batches:
+    with closing(used.read(files, advance)) as batches:
         for batch in batches:
             bytes_read += batch.n_bytes
             rows.add(batch, 0, batch.n_rows, max(bytes_expected / bytes_read, 1))
-    zero_based, n_features = survey.settle()
+    zero_based, n_features = used.settle()
     return rows.finish(int(not zero_based), n_features), zero_based
 
 
@@ -105,8 +112,27 @@ def iter_svmlight(
 ) -> Iterator[tuple[Any, ...]]:
     """Read svmlight text in batches of `batch_size` rows; only the last may be shorter.
 
-    Each batch is what `load_svmlight` returns for its rows, and the keywords mean the same.
-    `n_features` and `zero_based` are required, since the start of a stream cannot tell them.
+    Each batch is what `load_svmlight` returns for its rows.
+
+    Parameters
+    ----------
+    f : path, file descriptor or open binary file
+        A path that ends in .gz, .bz2 or .xz is decompressed.
+    n_features : int
+        The width of X. It is required, since the start of a stream cannot tell it.
+    zero_based : bool
+        Whether the first column is written as 0. It is required likewise.
+    batch_size : int, default=10000
+        The rows of a batch.
+    dtype, multilabel, query_id, offset, length, n_jobs : optional
+        As in `load_svmlight`.
+
+    Examples
+    --------
+    >>> import io
+    >>> text = io.BytesIO(b"1 1:0.5\\n" * 5)
+    >>> [len(y) for X, y in iter_svmlight(text, n_features=1, zero_based=False, batch_size=2)]
+    [2, 2, 1]
     """
     n_features = check_integer("n_features", n_features, lowest=1)
     zero_based = check_flag("zero_based", zero_based)

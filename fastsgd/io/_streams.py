@@ -5,7 +5,7 @@ import gzip
 import io
 import lzma
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -25,6 +25,12 @@ def file_name(f: object) -> str:
     return os.fsdecode(name) if name and isinstance(name, str | os.PathLike) else "<stream>"
 
 
+def listed(files: Any) -> list[Any]:
+    """One file, or several."""
+    several = isinstance(files, Iterable) and not (isinstance(files, str) or hasattr(files, "read"))
+    return list(files) if several else [files]
+
+
 def is_compressed(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _CODECS
 
@@ -32,7 +38,7 @@ def is_compressed(path: str | os.PathLike[str]) -> bool:
 def open_to_read(f: File) -> AbstractContextManager[Any]:
     if isinstance(f, str | os.PathLike):
         return _open_archive(f) if is_compressed(f) else open(f, "rb")
-    return _borrow(f, "rb", "read")
+    return borrow(f, "rb", "read")
 
 
 @contextmanager
@@ -42,11 +48,11 @@ def open_to_write(f: File) -> Iterator[IO[bytes]]:
         with atomic_write(f) as file, codec(file, "wb") if codec else nullcontext(file) as stream:
             yield stream
     else:
-        with _borrow(f, "wb", "write") as stream:
+        with borrow(f, "wb", "write") as stream:
             yield stream
 
 
-def _borrow(f: Any, mode: str, method: str) -> AbstractContextManager[IO[bytes]]:
+def borrow(f: Any, mode: str, method: str) -> AbstractContextManager[IO[bytes]]:
     """Use what the caller opened, and leave it open."""
     if isinstance(f, int) and not isinstance(f, bool):
         return open(f, mode, closefd=False)

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastsgd.reference.losses import loss_and_slope, objective
+from fastsgd.reference.arguments import described
+from fastsgd.reference.losses import loss_and_slope, objective, variance_power
 
 Fit = tuple[np.ndarray, np.ndarray]
 
@@ -21,10 +22,18 @@ def _soft(values: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
     return np.sign(values) * np.maximum(abs(values) - threshold, 0)
 
 
+@described
 def normal_equations(
     X: np.ndarray, Y: np.ndarray, *, l2: float = 0.0, sample_weight: np.ndarray | None = None
 ) -> Fit:
-    """Least squares or ridge; of the smallest norm where the answer is not unique."""
+    """Least squares or ridge; of the smallest norm where the answer is not unique.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> normal_equations(X, Y)[0].round(1)
+    array([[2.]])
+    """
     shares = _shares(X, sample_weight)
     x_mean, y_mean = (shares * X).sum(axis=0), (shares * Y).sum(axis=0)
     centred = X - x_mean
@@ -33,6 +42,7 @@ def normal_equations(
     return weights, y_mean - x_mean @ weights
 
 
+@described
 def gradient_descent(
     X: np.ndarray,
     Y: np.ndarray,
@@ -45,7 +55,14 @@ def gradient_descent(
     bounds: tuple[float, float] = (-np.inf, np.inf),
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
-    """Proximal gradient steps, halved until the objective does not rise."""
+    """Proximal gradient steps, halved until the objective does not rise.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> gradient_descent(X, Y, loss="squared_error", iterations=500)[0].round(1)
+    array([[2.]])
+    """
     shares, rate = _shares(X, sample_weight), 1.0
     w, b = np.clip(np.zeros((X.shape[1], Y.shape[1])), *bounds), np.zeros(Y.shape[1])
 
@@ -65,6 +82,7 @@ def gradient_descent(
     return w, b
 
 
+@described
 def newton(
     X: np.ndarray,
     Y: np.ndarray,
@@ -75,7 +93,14 @@ def newton(
     l2: float = 0.0,
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
-    """Damped Newton steps, with the Hessian from differences of the gradient."""
+    """Damped Newton steps, with the Hessian from differences of the gradient.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> newton(X, Y, loss="squared_error", iterations=2)[0].round(1)
+    array([[2.]])
+    """
     shares, A = _shares(X, sample_weight), np.c_[X, np.ones(len(X))]
     ridge = np.append(np.full(X.shape[1], l2), 0)[:, None]
     point = np.zeros((A.shape[1], Y.shape[1]))
@@ -97,6 +122,7 @@ def newton(
     return point[:-1], point[-1]
 
 
+@described
 def coordinate_descent(
     X: np.ndarray,
     Y: np.ndarray,
@@ -107,7 +133,14 @@ def coordinate_descent(
     bounds: tuple[float, float] = (-np.inf, np.inf),
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
-    """Penalised least squares, one weight at a time with the intercept at its best."""
+    """Penalised least squares, one weight at a time with the intercept at its best.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> coordinate_descent(X, Y, iterations=2)[0].round(1)
+    array([[2.]])
+    """
     shares = _shares(X, sample_weight)
     x_mean, y_mean = (shares * X).sum(axis=0), (shares * Y).sum(axis=0)
     centred, w = X - x_mean, np.zeros((X.shape[1], Y.shape[1]))
@@ -119,6 +152,7 @@ def coordinate_descent(
     return w, y_mean - x_mean @ w
 
 
+@described
 def sdca(
     X: np.ndarray,
     Y: np.ndarray,
@@ -130,7 +164,14 @@ def sdca(
     l1: float = 0.0,
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
-    """Dual ascent on the rows in `order`, without an intercept. Each row holds its slopes u."""
+    """Dual ascent on the rows in `order`, without an intercept. Each row holds its slopes u.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> sdca(X, Y, [0, 1, 2] * 50, loss="squared_error", l2=0.01)[0].round(1)
+    array([[2.]])
+    """
     shares, u = _shares(X, sample_weight), np.zeros(Y.shape)
 
     def weights() -> np.ndarray:
@@ -151,8 +192,15 @@ def _dual_step(
     if loss == "log_loss":
         nearest = np.clip(0.5, *sorted([abs(u[0]), abs(u[0] + change[0])]))
         return u + change / (1 + q * nearest * (1 - nearest))
-    if loss == "poisson":
-        return u + change / (1 + q * (y + np.maximum(u, u + change)))
+    if power := variance_power(loss, parameter):
+        low, high = np.full(1, -700.0), np.full(1, 700.0)
+        for _ in range(70):  # Finds the score at which the slope is u.
+            middle = (low + high) / 2
+            below = loss_and_slope(loss, y, middle, parameter)[1] < u
+            low, high = (middle, high) if below else (low, middle)
+        means = np.exp([low, score])
+        curvatures = (2 - power) * means ** (2 - power) + (power - 1) * y * means ** (1 - power)
+        return u + change / (1 + q * curvatures.max())
     if loss == "multinomial":
         chances = (y > 0) + np.maximum(u, u + change)
         return u + change / (1 + q * (change @ change) / ((change**2 / chances).sum() or 1))
@@ -164,6 +212,7 @@ def _dual_step(
     return low
 
 
+@described
 def saga(
     X: np.ndarray,
     Y: np.ndarray,
@@ -178,7 +227,14 @@ def saga(
     bounds: tuple[float, float] = (-np.inf, np.inf),
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
-    """SAGA on the rows in `order`. Only a row's own columns move, scaled up by their rarity."""
+    """SAGA on the rows in `order`. Only a row's own columns move, scaled up by their rarity.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> saga(X, Y, [0, 1, 2] * 50, loss="squared_error", step=0.03)[0].round(1)
+    array([[2.]])
+    """
     scales, stored = len(X) * _shares(X, sample_weight), np.zeros(Y.shape)
     rates = step * len(X) / np.maximum((X != 0).sum(axis=0), 1)[:, None]
     w, b = np.zeros((X.shape[1], Y.shape[1])), np.zeros(Y.shape[1])

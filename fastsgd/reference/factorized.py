@@ -2,13 +2,21 @@
 
 import numpy as np
 
+from fastsgd.reference.arguments import described
 from fastsgd.reference.polynomial import hash_of, monomials
 
 
+@described
 def interactions(
     x: np.ndarray, factors: np.ndarray, degree: int, interaction_only: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What the monomials of degree 2 and up add to one row's scores, and its gradient."""
+    """What the monomials of degree 2 and up add to one row's scores, and its gradient.
+
+    Examples
+    --------
+    >>> interactions(np.array([2.0, 3.0]), np.ones((1, 2, 1)), degree=2)[0]
+    array([6.])
+    """
     stored = np.flatnonzero(x)
     scores, gradient, z = np.zeros(len(factors)), np.zeros_like(factors), factors * x[:, None]
     for positions in monomials(len(stored), degree, interaction_only)[len(stored) :]:
@@ -19,8 +27,18 @@ def interactions(
     return scores, gradient
 
 
+@described
 class FactorSteps:
-    """Pass it to `auto_sgd` as `factors`; afterwards `mean()` is the model's `factors_`."""
+    """Pass it to `auto_sgd` as `factors`; afterwards `mean()` is the model's `factors_`.
+
+    Examples
+    --------
+    >>> from fastsgd.reference import auto_sgd
+    >>> steps, Y = FactorSteps((1, 2, 3), 2, True, seed=0), np.array([[1.0], [-1.0]])
+    >>> _ = auto_sgd(np.array([[1.0, 1], [1, -1]]), Y, [0, 1], factors=steps, loss="hinge")
+    >>> steps.mean().shape
+    (1, 2, 3)
+    """
 
     def __init__(
         self, shape: tuple[int, int, int], degree: int, interaction_only: bool, seed: int
@@ -45,7 +63,7 @@ class FactorSteps:
         degree = min(self.degree, length) if self.interaction_only else self.degree
         size = min(score_unit ** (1 / 2), score_unit ** (1 / max(degree, 2)))
         self.start = 0.3 * size / np.sqrt(length * np.sqrt(self.factors.shape[2]))
-        self.stiffness = 1.4 * np.sqrt(length) / size
+        self.damping = 1.4 * np.sqrt(length) / size
         self.owed = np.maximum(3 * slope_unit * (due - self.paid), 1e-300)
         self.paid = np.where(x != 0, due, self.paid)
 
@@ -57,13 +75,13 @@ class FactorSteps:
         self.history = raised
 
         scores, self.gradient = interactions(row, self.factors, self.degree, self.interaction_only)
-        reach = self.gradient**2 / (self.stiffness * self.history + self.owed)
+        reach = self.gradient**2 / (self.damping * self.history + self.owed)
         return scores, reach.sum(axis=(1, 2))
 
     def step(self, slope: np.ndarray) -> None:
         x, old, gradient = self.x, self.factors, slope[:, None, None] * self.gradient
         size = abs(gradient * x)
-        inertia = self.stiffness * np.maximum(self.history, size / 2)
+        inertia = self.damping * np.maximum(self.history, size / 2)
         moved = (inertia * old - gradient) / (inertia + self.owed)
         faded = (abs(old * x) < 1e-5 * self.start) & (abs(moved) < abs(old))
         self.factors = np.where((x == 0) | faded, old, moved)

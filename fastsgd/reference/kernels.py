@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from fastsgd.reference.arguments import described
 from fastsgd.reference.losses import loss_and_slope
 
 
+@described
 def gram(
     A: np.ndarray,
     B: np.ndarray,
@@ -13,7 +15,13 @@ def gram(
     degree: int = 3,
     coef0: float = 1.0,
 ) -> np.ndarray:
-    """k(a, b) for each row of A and each row of B."""
+    """k(a, b) for each row of A and each row of B.
+
+    Examples
+    --------
+    >>> gram(np.array([[1.0, 2.0]]), np.array([[3.0, 4.0]]), "linear")
+    array([[11.]])
+    """
     match kernel:
         case "rbf":
             return np.exp(-gamma * ((A[:, None] - B[None]) ** 2).sum(axis=2))
@@ -26,13 +34,21 @@ def gram(
     raise ValueError(f"Unknown kernel {kernel!r}.")
 
 
+@described
 def landmark_features(across: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Rows whose linear model is the landmark model, given k(rows, landmarks) and their own k."""
+    """Rows whose linear model is the landmark model, given k(rows, landmarks) and their own k.
+
+    Examples
+    --------
+    >>> abs(landmark_features(np.array([[2.0]]), np.array([[4.0]])))
+    array([[1.]])
+    """
     values, vectors = np.linalg.eigh(among)
     kept = values > 1e-13 * values[-1]
     return across @ vectors[:, kept] / np.sqrt(values[kept])
 
 
+@described
 def kernel_objective(
     K: np.ndarray,
     Y: np.ndarray,
@@ -44,7 +60,14 @@ def kernel_objective(
     l2: float = 0.0,
     sample_weight: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray]:
-    """Weighted mean loss plus l2 / 2 * a'Ka, and its gradient in a. Y and a are rows x outputs."""
+    """Weighted mean loss plus l2 / 2 * a'Ka, and its gradient in a. Y and a are rows x outputs.
+
+    Examples
+    --------
+    >>> ones = np.ones((2, 1))
+    >>> float(kernel_objective(np.eye(2), ones, ones, 0.0, loss="hinge", l2=0.5)[0])
+    0.5
+    """
     shares = np.ones(len(K)) if sample_weight is None else sample_weight
     shares, scores = (shares / shares.sum())[:, None], K @ coefficients
     losses, slopes = loss_and_slope(loss, Y, scores + intercept, parameter)
@@ -52,6 +75,7 @@ def kernel_objective(
     return float(value), K @ (shares * slopes + l2 * coefficients)
 
 
+@described
 def pair_ascent(
     K: np.ndarray,
     y: np.ndarray,
@@ -62,9 +86,13 @@ def pair_ascent(
 ) -> np.ndarray:
     """The coefficients after some steps of dual ascent by pairs, from 0, with a free intercept.
 
-    `reach` is weight / (total weight * l2), which is C. A step raises the coefficient of the row
-    that wants the largest intercept, and lowers that of the row with which it gains most.
-    `start` is what rows outside the working set add to the scores.
+    A step raises the coefficient of the row that wants the largest intercept, and lowers that of
+    the row with which it gains most.
+
+    Examples
+    --------
+    >>> pair_ascent(np.eye(2), np.array([1.0, -1.0]), np.ones(2), steps=1)
+    array([ 1., -1.])
     """
     softness = {"hinge": 0.0, "squared_hinge": 0.5, "squared_error": 1.0}[loss] / reach
     most = reach if loss == "hinge" else np.inf

@@ -3,13 +3,21 @@
 import numpy as np
 from scipy.special import expit, logsumexp, softmax, xlogy
 
+from fastsgd.reference.arguments import described
 
+
+@described
 def loss_and_slope(
     loss: str, y: np.ndarray, score: np.ndarray, parameter: float = 0.1
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The loss and its derivative in the score, elementwise. `parameter`: epsilon or quantile.
+    """The loss and its derivative in the score, elementwise.
 
     The multinomial loss joins the last axis; it is reported at the true class, with 0 elsewhere.
+
+    Examples
+    --------
+    >>> loss_and_slope("squared_error", np.array([1.0]), np.array([3.0]))
+    (array([2.]), array([2.]))
     """
     margin, error = y * score, score - y
     shortfall, excess = np.maximum(1 - margin, 0), np.maximum(abs(error) - parameter, 0)
@@ -38,12 +46,25 @@ def loss_and_slope(
             return excess**2, 2 * np.sign(error) * excess
         case "poisson":
             return np.exp(score) - y * score + xlogy(y, y) - y, np.exp(score) - y
+        case "gamma":
+            ratio = y / np.exp(score)
+            return ratio - np.log(ratio) - 1, 1 - ratio
+        case "tweedie":
+            mean, a, b = np.exp(score), 2 - parameter, 1 - parameter
+            value = y**a / (a * b) - y * mean**b / b + mean**a / a
+            return np.maximum(value, 0), mean**a - y * mean**b  # Rounding can take it below 0.
         case "quantile":
             slope = np.where(error > 0, 1 - parameter, -parameter) * (error != 0)
             return slope * error, slope
     raise ValueError(f"Unknown loss {loss!r}.")
 
 
+def variance_power(loss: str, parameter: float) -> float | None:
+    """The power of the mean that y's variance follows, for a loss with a log link."""
+    return {"poisson": 1.0, "gamma": 2.0, "tweedie": parameter}.get(loss)
+
+
+@described
 def objective(
     X: np.ndarray,
     Y: np.ndarray,
@@ -56,7 +77,14 @@ def objective(
     l2: float = 0.0,
     sample_weight: np.ndarray | None = None,
 ) -> float:
-    """Weighted mean loss plus penalty. Y is rows x outputs and `weights` columns x outputs."""
+    """Weighted mean loss plus penalty. Y is rows x outputs and `weights` columns x outputs.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> objective(X, Y, np.array([[2.0]]), 0.0, loss="squared_error", l2=0.5)
+    1.0
+    """
     losses = loss_and_slope(loss, Y, X @ weights + intercept, parameter)[0].sum(axis=1)
     penalty = l1 * abs(weights).sum() + l2 / 2 * (weights**2).sum()
     return float(np.average(losses, weights=sample_weight) + penalty)

@@ -4,6 +4,8 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
+from fastsgd.reference.arguments import described
+
 
 def monomials(n_columns: int, degree: int, interaction_only: bool) -> list[tuple[int, ...]]:
     """The columns that each monomial of degree 1 and up multiplies, in the order of `coef_`."""
@@ -24,10 +26,17 @@ def bucket(term: tuple[int, ...], n_buckets: int) -> int:
     return key % 2**32 * n_buckets >> 32
 
 
+@described
 def polynomial_features(
     X: np.ndarray, degree: int, interaction_only: bool = False, n_buckets: int | None = None
 ) -> np.ndarray:
-    """Rows x monomials, or rows x buckets that hold the sums of their monomials."""
+    """Rows x monomials, or rows x buckets that hold the sums of their monomials.
+
+    Examples
+    --------
+    >>> polynomial_features(np.array([[2.0, 3.0]]), degree=2)
+    array([[2., 3., 4., 6., 9.]])
+    """
     terms = monomials(X.shape[1], degree, interaction_only)
     expanded = np.zeros((len(X), n_buckets or len(terms)))
     for number, term in enumerate(terms):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsgd.reference.arguments import described
 from fastsgd.reference.factorized import FactorSteps
 from fastsgd.reference.losses import loss_and_slope
 from fastsgd.reference.steps import Settings, steps
@@ -32,6 +33,7 @@ def _pay_l1(w: np.ndarray, due: float, paid: np.ndarray) -> np.ndarray:
     return np.where(w > 0, np.maximum(w - (due - paid), 0), np.minimum(w + (due + paid), 0))
 
 
+@described
 def scheduled_sgd(
     X: np.ndarray,
     Y: np.ndarray,
@@ -43,7 +45,15 @@ def scheduled_sgd(
     alpha: float = 1e-4,
     **settings: Any,
 ) -> Model:
-    """scikit-learn's schedules, with Tsuruoka's cumulative L1 penalty."""
+    """scikit-learn's schedules, with Tsuruoka's cumulative L1 penalty.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> plain = {"loss": "squared_error", "regression": True, "fit_intercept": False}
+    >>> scheduled_sgd(X, Y, [0, 1, 2] * 50, schedule="constant", **plain)[0].round(1)
+    array([[2.]])
+    """
     s = Settings(**settings)
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     due, paid, iterates = 0.0, np.zeros_like(w), []
@@ -105,20 +115,39 @@ def _adaptive(
     return _mean_or((leader(len(iterates)), b), iterates, s)
 
 
+@described
 def adagrad(
     X: np.ndarray, Y: np.ndarray, order: Iterable[int], *, eta0: float = 0.01, **settings: Any
 ) -> Model:
-    """w -= eta0 g / sqrt(sum of g^2); a weight pays the penalty it owes after each of its steps."""
+    """w -= eta0 g / sqrt(sum of g^2); a weight pays the penalty it owes after each of its steps.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> plain = {"loss": "squared_error", "regression": True, "fit_intercept": False}
+    >>> adagrad(X, Y, [0, 1, 2] * 50, eta0=1.0, **plain)[0].round(1)
+    array([[2.]])
+    """
     return _adaptive(X, Y, order, eta0, 1e-10, False, Settings(**settings))
 
 
+@described
 def ftrl(
     X: np.ndarray, Y: np.ndarray, order: Iterable[int], *, eta0: float = 0.01, **settings: Any
 ) -> Model:
-    """FTRL-Proximal with beta = 1, and penalties that grow with the step count."""
+    """FTRL-Proximal with beta = 1, and penalties that grow with the step count.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> plain = {"loss": "squared_error", "regression": True, "fit_intercept": False}
+    >>> ftrl(X, Y, [0, 1, 2] * 50, eta0=1.0, **plain)[0].round(1)
+    array([[2.]])
+    """
     return _adaptive(X, Y, order, eta0, 1.0, True, Settings(**settings))
 
 
+@described
 def auto_sgd(
     X: np.ndarray,
     Y: np.ndarray,
@@ -130,11 +159,18 @@ def auto_sgd(
     """The default rule: a scale-free rate for each weight, no overshoot, a late-weighted mean.
 
     With `factors` the model is a factorized polynomial, and they are trained along.
+
+    Examples
+    --------
+    >>> X, Y = np.array([[1.0], [2.0], [3.0]]), np.array([[2.0], [4.0], [6.0]])
+    >>> plain = {"loss": "squared_error", "regression": True, "fit_intercept": False}
+    >>> auto_sgd(X, Y, [0, 1, 2] * 50, **plain)[0].round(1)
+    array([[2.]])
     """
     s = Settings(**settings)
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     history, paid, b_history = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
-    w_sum, b_sum, count, stiffness, t = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0, 0
+    w_sum, b_sum, count, damping, t = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0, 0
 
     def solve(inertia: np.ndarray, w: np.ndarray, pull: np.ndarray) -> np.ndarray:
         return _soft(inertia * w + pull, t * s.l1) / (inertia + t * s.l2 + 1e-300)
@@ -143,7 +179,7 @@ def auto_sgd(
         x, floor = X[i][:, None], 0.5 * slope_unit
         if score_unit and slope_unit:
             length = np.count_nonzero(X[known]) / len(known) + 1
-            stiffness = 0.35 * np.sqrt(length) / score_unit
+            damping = 0.35 * np.sqrt(length) / score_unit
             with np.errstate(all="ignore"):
                 kept = np.maximum(np.sqrt(history / (floor * x**2)), 2 * score_unit / abs(w * x))
             factor = np.where((history > 0) & (kept < 1), kept, 1)
@@ -151,12 +187,12 @@ def auto_sgd(
             history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
 
             score = X[i] @ w + b
-            reach = (x**2 / (stiffness * history + t * s.l2 + 1e-300)).sum(axis=0)
+            reach = (x**2 / (damping * history + t * s.l2 + 1e-300)).sum(axis=0)
             if factors:
                 more = factors.meet(X[i], length, score_unit, slope_unit, t * (s.l1 + s.l2))
                 score, reach = score + more[0], reach + more[1]
             value, slope = loss_and_slope(s.loss, Y[i], score, s.parameter)
-            drop = slope**2 * (reach + s.fit_intercept / (0.5 * stiffness * b_history))
+            drop = slope**2 * (reach + s.fit_intercept / (0.5 * damping * b_history))
             if s.loss == "multinomial":
                 value, drop = value.sum(), drop.sum()
             capped = np.minimum(weight, value / np.maximum(drop, 1e-300))
@@ -165,11 +201,11 @@ def auto_sgd(
             if factors:
                 factors.step(slope)
             size = abs(slope) * x**2
-            inertia = stiffness * np.maximum(history, size / 2)
+            inertia = damping * np.maximum(history, size / 2)
             new = np.where(x != 0, solve(inertia, w, paid - slope * x), w)
             paid, w = paid - slope * x - inertia * (new - w), new
             history = history + size**2 / (2 * history + size + 1e-300)
-            b_inertia = 0.5 * stiffness * np.maximum(b_history, abs(slope) / 2)
+            b_inertia = 0.5 * damping * np.maximum(b_history, abs(slope) / 2)
             b = b - s.fit_intercept * slope / b_inertia
             b_history = b_history + slope**2 / (2 * b_history + abs(slope))
         share = float(t >= s.average) if s.average else t**2
@@ -178,8 +214,8 @@ def auto_sgd(
             factors.average(share)
 
     if not count:
-        return solve(stiffness * history, w, paid), b
+        return solve(damping * history, w, paid), b
     mean = w_sum / count
     if s.l1 and not s.average:
-        mean = mean * (solve(stiffness * history, mean, paid) != 0)
+        mean = mean * (solve(damping * history, mean, paid) != 0)
     return mean, b_sum / count

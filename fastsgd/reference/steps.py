@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-UNBOUNDED_SLOPES = ("squared_hinge", "squared_error", "squared_epsilon_insensitive", "poisson")
+from fastsgd.reference.losses import variance_power
+
+ROBUST = ("huber", "epsilon_insensitive", "quantile")  # The regression losses of bounded slope.
 
 
 @dataclass
@@ -46,17 +48,18 @@ def _units(y: np.ndarray, weights: np.ndarray, s: Settings) -> tuple[float, floa
     score, slope = 1.0, 1.0
     if s.regression:
         center, spread = (_running_scale if s.streaming else _scale)(y, weights, s)
-        if s.loss == "poisson":
-            return 1.0, center + spread
-        score, slope = spread, spread if s.loss in UNBOUNDED_SLOPES else 1.0
+        if power := variance_power(s.loss, s.parameter):
+            return 1.0, (center + spread) ** (2 - power)
+        score, slope = spread, spread if s.loss not in ROBUST else 1.0
     return score, min(score, s.parameter) if s.loss == "huber" else slope
 
 
 def _scale(y: np.ndarray, weights: np.ndarray, s: Settings) -> tuple[float, float]:
-    center = float(np.sum(np.exp(s.intercept) if s.loss == "poisson" else s.intercept))
+    log_link = variance_power(s.loss, s.parameter)
+    center = float(np.sum(np.exp(s.intercept) if log_link else s.intercept))
     distances = abs(y - center)
     spread = float(np.average(distances, weights=weights))
-    if s.loss in UNBOUNDED_SLOPES:
+    if s.loss not in ROBUST:
         spread = float(np.sqrt(np.average(distances**2, weights=weights)))
     elif spread:
         spread = min(spread, 10 * float(np.median(distances[distances > 1e-9 * spread])))
@@ -67,7 +70,7 @@ def _running_scale(y: np.ndarray, weights: np.ndarray, s: Settings) -> tuple[flo
     center, spread = y[0] * s.fit_intercept, 0.0
     for value, share in zip(y, weights / weights.cumsum(), strict=True):
         deviation = value - center
-        if s.loss in UNBOUNDED_SLOPES:
+        if s.loss not in ROBUST:
             spread = np.sqrt((1 - share) * spread**2 + share * deviation**2)
         else:
             deviation = np.clip(deviation, -10 * spread, 10 * spread) if spread else deviation

@@ -1,1 +1,1 @@
-"""The epoch loop, and one file for each algorithm."""
+"""The solvers, and the source from which they get their rows."""

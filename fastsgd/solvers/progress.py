@@ -1,8 +1,14 @@
-"""The progress bar."""
+"""The progress bar, and the history of a fit."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+History = dict[str, list[float]]
+
+
+def empty_history() -> History:
+    return {"objective": [], "validation_score": [], "seconds": []}
 
 
 class _Silent:

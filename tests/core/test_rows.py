@@ -1,13 +1,19 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastsgd.core.linear import LinearModel
 from fastsgd.core.rows import checked_rows
+from fastsgd.models.linear import Linear
 from tests.samples import sparse_rows
 
 DTYPES = [np.float32, np.float64]
+
+
+def linear_scores(weights, X, threads=1):
+    return Linear(len(weights)).scorer(X, weights, threads)(0, X.shape[0])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -38,13 +44,13 @@ def test_repairs_give_the_canonical_matrix(isa, dtype, width):
 def test_a_fault_is_found_wherever_it_is(isa, dtype):
     rng = np.random.default_rng(0)
     clean = sp.csr_array(sparse_rows(rng, 300, 50).astype(dtype))
-    model = LinearModel(np.ones((50, 1), dtype))
+    score = partial(linear_scores, np.ones((50, 1), dtype))
     faults = [("data", np.nan), ("data", -np.inf), ("indices", -1), ("indices", 50)]
     for at in [*range(40), *range(2030, 2060), *range(clean.nnz - 40, clean.nnz)]:
         X, (name, value) = clean.copy(), faults[rng.integers(4)]
         getattr(X, name)[at] = value
         row = np.searchsorted(X.indptr, at, side="right") - 1
-        for reader in checked_rows, model.scores:
+        for reader in checked_rows, score:
             with pytest.raises(ValueError, match=rf"row {row}\b"):
                 reader(X)
 
@@ -66,7 +72,7 @@ def test_mangled_structure_is_refused_or_read_as_scipy_would(isa):
         at = rng.integers(len(array))
         array[at] = rng.choice([-1, 0, array[at] - 1, array[at] + 1, 2**31 - 1, -(2**31)])
         try:
-            scores = LinearModel(weights).scores(X)
+            scores = linear_scores(weights, X)
         except ValueError:
             refused += 1
             with pytest.raises(ValueError, match=r"row|indptr"):
@@ -87,5 +93,5 @@ def test_huge_finite_values_are_not_taken_for_infinity():
 def test_scores(isa, dtype, outputs, threads):
     rng = np.random.default_rng(0)
     X, weights = sparse_rows(rng, 9000, 70).astype(dtype), rng.normal(size=(70, outputs))
-    scores = LinearModel(weights.astype(dtype)).scores(sp.csr_array(X), threads)
+    scores = linear_scores(weights.astype(dtype), sp.csr_array(X), threads)
     assert_allclose(scores, X @ weights, atol=100 * np.finfo(dtype).eps)

@@ -17,7 +17,7 @@ from fastsgd import (
     SGDClassifier,
     SGDRegressor,
 )
-from fastsgd.distributed import _layout, _sgd, _train, decision_function, fit, predict
+from fastsgd.distributed import _dataset, _sharding, _source, decision_function, fit, predict
 from tests.blocks import in_blocks, sorted_by
 from tests.samples import assert_same_model, logistic_problem, optimum, signs, sparse_rows
 
@@ -101,15 +101,15 @@ def test_sgd_on_sorted_blocks_matches_one_machine(model, kind, weighted):
 
 
 def test_sorted_blocks_would_go_wrong_without_the_exchange(monkeypatch):
-    monkeypatch.setattr(_layout, "alike", lambda sketches: True)
+    monkeypatch.setattr(_sharding, "alike", lambda sketches: True)
     with pytest.warns(ConvergenceWarning, match="The model is poor"):
         assert excess(SGDClassifier(**TEN), *problem("binary")) > 0.05
 
 
 def test_rows_are_exchanged_only_if_shards_differ(monkeypatch):
-    exchanges, exchange = [], _layout._exchange
+    exchanges, exchange = [], _sharding._exchange
     monkeypatch.setattr(
-        _layout, "_exchange", lambda *given: exchanges.append(1) or exchange(*given)
+        _sharding, "_exchange", lambda *given: exchanges.append(1) or exchange(*given)
     )
     X, y = logistic_problem(N_ROWS, 5)
     model = SGDClassifier(max_iter=1, tol=None)
@@ -127,7 +127,7 @@ def test_a_column_far_from_zero_is_learnt():
 
 
 def test_rounds_within_an_epoch_and_threads_within_a_worker(monkeypatch):
-    monkeypatch.setattr(_sgd, "WORK_PER_ROUND", 200_000)
+    monkeypatch.setattr(_source, "WORK_PER_ROUND", 200_000)
     X, y = logistic_problem(18_001, 100)
     model = SGDClassifier("log_loss", n_jobs=2, **TEN | {"max_iter": 4})
     ours, local = both_fits(model, X.astype(np.float32), y)
@@ -159,7 +159,9 @@ def test_stopping_rules(settings):
     assert ours.history_["objective"][-1] == pytest.approx(ours.objective(X, y), rel=0.03)
     if "early_stopping" in settings:
         assert max(ours.history_["validation_score"]) == pytest.approx(ours.score(X, y), abs=0.08)
-    assert ours._learner.clock.get("slowdown") == local._learner.clock.get("slowdown")
+    assert ours.__fastsgd_fitted__.learner.clock.get(
+        "slowdown"
+    ) == local.__fastsgd_fitted__.learner.clock.get("slowdown")
 
 
 def test_warm_starts_go_on_from_the_fitted_model():
@@ -244,13 +246,28 @@ def test_what_cannot_be_fitted_is_refused_by_name():
 
 def test_six_shards_hand_their_state_down_a_tree(client, monkeypatch):
     """Two shards on each worker: three would need no relay."""
-    addresses, lay_out = list(client.nthreads()) * 2, _train.lay_out
+    addresses, lay_out = list(client.nthreads()) * 2, _dataset.lay_out
 
-    def six_ways(cluster, intake, n_columns, workers, *rest):
-        layout = lay_out(cluster, intake, n_columns, dict.fromkeys(range(6), 1), *rest)
-        assert len(layout.shards) == 6
+    def six_ways(cluster, parts, summaries, workers, *rest):
+        layout = lay_out(cluster, parts, summaries, dict.fromkeys(range(6), 1), *rest)
+        assert len(layout.futures) == 6
         return layout
 
-    monkeypatch.setattr(_train, "lay_out", six_ways)
-    monkeypatch.setattr(_layout, "_nearest_workers", lambda *given: addresses)
+    monkeypatch.setattr(_dataset, "lay_out", six_ways)
+    monkeypatch.setattr(_sharding, "_nearest_workers", lambda *given: addresses)
     assert excess(SGDClassifier("log_loss", **TEN), *problem("binary")) < 0.01
+
+
+@pytest.mark.parametrize("place", [in_blocks, lambda rows: rows], ids=["cluster", "memory"])
+@pytest.mark.parametrize("kind", ["classes", "labels", "numbers"])
+def test_given_validation_decides_the_epoch(kind, place):
+    X, y = problem(kind)
+    model = (SGDRegressor if kind == "numbers" else SGDClassifier)(early_stopping=True, **TEN)
+    held = {"X_val": place(X[::7]), "y_val": place(y[::7])}
+    fit(model.set_params(max_iter=3), in_blocks(X), in_blocks(y), **held)
+    assert len(model.history_["validation_score"]) == 3
+    assert max(model.history_["validation_score"]) == pytest.approx(model.score(X[::7], y[::7]))
+    with pytest.raises(ValueError, match=r"In X_val.*features"):
+        fit(model, in_blocks(X), in_blocks(y), X_val=place(X[:999, :3]), y_val=place(y[:999]))
+    with pytest.raises(ValueError, match="no epochs"):
+        fit(LinearRegressor(), in_blocks(X), in_blocks(y), **held)

@@ -9,7 +9,7 @@ from distributed import wait
 from sklearn.base import clone
 
 from fastsgd import LinearClassifier, SGDClassifier
-from fastsgd.distributed import _sgd, fit
+from fastsgd.distributed import _source, fit
 from fastsgd.distributed._cluster import Cluster
 from tests.blocks import in_blocks, sorted_by
 from tests.samples import assert_same_model, logistic_problem
@@ -52,7 +52,7 @@ def test_a_killed_worker_leaves_the_result_as_it_was(client, monkeypatch, model,
         os.kill(client.run(os.getpid, workers=killed)[killed[0]], signal.SIGKILL)
 
     if checkpoints:
-        monkeypatch.setattr(_sgd, "CHECKPOINT_SECONDS", 0)
+        monkeypatch.setattr(_source, "CHECKPOINT_SECONDS", 0)
     before_combining(monkeypatch, 4, kill)
     assert_same_model(fit(clone(model), *data()), unharmed)
     assert killed and killed[0] not in client.nthreads()

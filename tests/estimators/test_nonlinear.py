@@ -18,9 +18,9 @@ from fastsgd import (
     PolynomialClassifier,
     PolynomialRegressor,
 )
-from fastsgd.solvers.learner import Learner
+from fastsgd.core.arrays import LazyArray
 from tests.estimators.test_sgd import WEIGHT_IS_NOT_REPETITION
-from tests.samples import assert_same_model, optimum, signs, sparse_rows
+from tests.samples import assert_same_model, optimum, posed, signs, sparse_rows
 
 REGRESSORS, CLASSIFIERS = [PolynomialRegressor, FMRegressor], [PolynomialClassifier, FMClassifier]
 BRIEF = {"max_iter": 3, "tol": None, "random_state": 0}
@@ -57,7 +57,7 @@ def test_polynomial_reaches_the_optimum(penalty):
     model = PolynomialClassifier(penalty=penalty, alpha=0.01, **BRIEF | {"max_iter": 100})
     model.fit(X, y, weights)
     features = PolynomialFeatures(include_bias=False).fit_transform(X)
-    strengths = {"l1": model._penalty().l1, "l2": model._penalty().l2}
+    strengths = {name: getattr(posed(model, y)[0].penalty, name) for name in ("l1", "l2")}
     best = optimum(features, signs(y), loss="log_loss", sample_weight=weights, **strengths)
     assert model.objective(X, y, weights) == pytest.approx(best, rel=2e-3)
     assert_allclose(model.decision_function(X), features @ model.coef_[0] + model.intercept_)
@@ -207,7 +207,7 @@ def test_small_batches_read_only_the_weights_they_meet(kind, monkeypatch):
     X, y = pairs(500)
     model = kind(random_state=0)
     with monkeypatch.context() as patch:
-        patch.delattr(Learner, "coefficients")
+        patch.delattr(LazyArray, "whole")
         for start in [*range(0, 2000, 100)] * 5:
             model.partial_fit(X[start : start + 100], y[start : start + 100], classes=[0, 1])
         few = model.decision_function(X[:50])

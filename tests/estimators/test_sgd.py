@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastsgd import SGDClassifier, SGDRegressor
-from fastsgd.solvers.rules import STEP_RULES
+from fastsgd.solvers.sgd.rules import STEP_RULES
 from tests.samples import assert_same_model, logistic_problem, plane, sparse_rows
 
 PAIRS = [(SGDClassifier, linear_model.SGDClassifier), (SGDRegressor, linear_model.SGDRegressor)]

@@ -16,9 +16,9 @@ from sklearn.base import clone
 import fastsgd
 from fastsgd import SGDClassifier, SGDRegressor, dump_svmlight, fit_stream, load_svmlight
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
-from fastsgd.estimators.saving import checkpoint
+from fastsgd.fitting import checkpoint, stream
 from fastsgd.io import _cache, _cache_folder
-from fastsgd.solvers import blocks, replicas
+from fastsgd.solvers.sgd import replicas
 from tests.model_files import scores
 from tests.samples import assert_same_model
 
@@ -29,7 +29,7 @@ FEW = {"max_iter": 3, "tol": None, "random_state": 0}
 def small_blocks(monkeypatch, tmp_path):
     """A few thousand rows then make several blocks, and keep two threads busy."""
     monkeypatch.setattr(_cache, "CHUNK_SIZE", 256)
-    monkeypatch.setattr(blocks, "CHUNKS_PER_BLOCK", 32)
+    monkeypatch.setattr(stream, "CHUNKS_PER_BLOCK", 32)
     monkeypatch.setattr(replicas, "WORK_PER_THREAD", 1000)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
 
@@ -80,7 +80,11 @@ def test_unshuffled_stream_is_fit(model, zero_based, write):
     assert fit_stream(model, path) is model
     np.testing.assert_allclose(scores(model, X), scores(expected, X), rtol=1e-7, atol=1e-7)
     np.testing.assert_allclose(model.history_["objective"], expected.history_["objective"])
-    assert (model.t_, model.n_iter_, model._zero_based) == (expected.t_, 3, zero_based)
+    assert (model.t_, model.n_iter_, model.__fastsgd_fitted__.schema.zero_based) == (
+        expected.t_,
+        3,
+        zero_based,
+    )
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -98,7 +102,7 @@ def test_sorted_file_trains_as_well_as_shuffled_rows(n_classes, rule, jobs, writ
 
 
 def test_sorted_regression_targets(write, monkeypatch):
-    monkeypatch.setattr("fastsgd.estimators.streaming.SAMPLED_TARGETS", 100)
+    monkeypatch.setattr("fastsgd.fitting.stream.SAMPLED_TARGETS", 100)
     monkeypatch.setattr(_cache, "_PIECE_BYTES", 4096)
     X, y = make_sparse_regression(4000, 200, dtype=float, random_state=0)
     order, y = np.argsort(y), y + 1e4
@@ -108,7 +112,7 @@ def test_sorted_regression_targets(write, monkeypatch):
 
 @pytest.mark.parametrize("n_chunks", [1, 32, 33, 1000])
 def test_blocks_take_each_chunk_once_and_evenly(n_chunks):
-    hands = blocks.deal(n_chunks, np.random.default_rng(0))
+    hands = stream.deal(n_chunks, np.random.default_rng(0))
     assert sorted(np.concatenate(hands)) == list(range(n_chunks))
     assert all(0 < len(hand) <= 32 and (np.diff(hand) < 2 * len(hands)).all() for hand in hands)
 
@@ -270,7 +274,7 @@ def test_kill_and_resume(write, tmp_path):
     subprocess.run([*command, *keeping, "--epochs", str(epochs)], check=True)
     resumed = fastsgd.load(tmp_path / "model")
     with pytest.MonkeyPatch.context() as patch:  # The blocks of the other process.
-        patch.setattr(blocks, "CHUNKS_PER_BLOCK", 256)
+        patch.setattr(stream, "CHUNKS_PER_BLOCK", 256)
         assert_same_model(resumed, fit_stream(clone(resumed), path))
     assert resumed.n_iter_ == epochs
 
@@ -315,3 +319,50 @@ def test_other_refusals(write, tmp_path):
     with pytest.raises(ValueError, match="truncated"):
         fit_stream(SGDClassifier(), [path, tmp_path / "cut.gz"], cache_dir=tmp_path / "cache")
     assert [file.name for file in (tmp_path / "cache").glob("*/*")] == ["lock"]
+
+
+def years(n_rows=3000):
+    X = np.random.default_rng(0).normal([2000, 0, 40], [10, 1, 2], (n_rows, 3))
+    return X, (X - X.mean(axis=0)) @ [0.1, 1, 0.5]
+
+
+@pytest.mark.parametrize("class_weight", [None, {0: 0}])
+def test_a_stream_centres_as_fit_does(class_weight, write):
+    X, y = years()
+    y = np.digitize(y, [-1, 1])
+    model = SGDClassifier("log_loss", shuffle=False, class_weight=class_weight, **FEW)
+    expected = clone(model).fit(X, y)
+    assert_same_model(fit_stream(model, write(X, y)), expected, 1e-7)
+    assert model.score(X[y > 0], y[y > 0]) > 0.85
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_a_centred_stream_resumes(early_stopping, write, tmp_path):
+    X, y = years()
+    path, saved = write(X, y), tmp_path / "checkpoint"
+    model = SGDRegressor(early_stopping=early_stopping, **FEW)
+    fit_stream(clone(model).set_params(max_iter=1), path, checkpoint=saved)
+    assert fastsgd.load(saved).partial_fit(X[:9], y[:9]).score(X, y) > 0.99
+    resumed = fit_stream(clone(model), path, checkpoint=saved, resume=True)
+    assert_same_model(resumed, fit_stream(model, path))
+
+
+def test_multilabel_stream_is_fit(write, tmp_path, parses):
+    X, y = classes(n_classes=4)
+    flags = np.c_[y == 0, y < 2, y > 9, y == 3].astype(np.uint8)
+    path = write(X, flags, multilabel=True)
+    model = SGDClassifier("log_loss", shuffle=False, **FEW)
+    held = {"X_val": X[:99], "y_val": flags[:99]}
+    expected = clone(model).fit(X, flags, **held)
+    for options in ({}, {"checkpoint": tmp_path / "checkpoint"}):
+        fit_stream(model, path, multilabel=True, **held, **options)
+        assert_same_model(model, expected, 1e-7)
+    assert len(parses) == 1
+    assert model.history_["validation_score"] == expected.history_["validation_score"]
+    np.testing.assert_array_equal(model.predict(X), expected.predict(X))
+    stopped = fit_stream(SGDClassifier(early_stopping=True), path, multilabel=True)
+    assert stopped.score(X, flags) > 0.4
+    with pytest.raises(ValueError, match="needs a classifier"):
+        fit_stream(SGDRegressor(), path, multilabel=True)
+    with pytest.raises(ValueError, match=r"whole numbers from 0 to 65535, not -1"):
+        fit_stream(model, io.BytesIO(b"1,-1 1:1\n"), multilabel=True)

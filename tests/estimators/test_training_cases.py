@@ -19,7 +19,7 @@ from sklearn.utils import compute_sample_weight
 from fastsgd import SGDClassifier, SGDRegressor
 from fastsgd.core import threads
 from fastsgd.datasets import make_sparse_classification
-from fastsgd.solvers.adaptive_sgd import AdaptiveSGD
+from fastsgd.solvers.sgd.adaptive import AdaptiveSGD
 from tests.samples import assert_same_model, logistic_problem, optimum, plane, signs
 
 RULES = [{}, {"learning_rate": "invscaling"}]
@@ -234,11 +234,11 @@ def test_ctrl_c_stops_an_epoch(monkeypatch, n_jobs):
     model = SGDClassifier(max_iter=1, tol=None, n_jobs=n_jobs).fit(X, y)
     coef, stepped, run = model.coef_.copy(), [], AdaptiveSGD.run
 
-    def run_and_press(learner, rows, targets, order, tally):
-        stepped.append(len(order))
+    def run_and_press(learner, batch, tally):
+        stepped.append(len(batch.counted))
         if threading.current_thread() is threading.main_thread():
             os.kill(os.getpid(), signal.SIGINT)
-        return run(learner, rows, targets, order, tally)
+        return run(learner, batch, tally)
 
     monkeypatch.setattr(AdaptiveSGD, "run", run_and_press)
     threads_before = threading.active_count()

@@ -9,15 +9,21 @@ from numpy.testing import assert_allclose
 from fastsgd import reference
 from fastsgd._kernels import saga, sdca
 from fastsgd.core.constant import best_constant
-from fastsgd.core.losses import LOSSES, Loss
-from fastsgd.core.penalty import Penalty
-from fastsgd.core.regularizer import Regularizer, soft
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.regularization import Penalty, soft
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sums import Point, RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.solvers.exact import cd
 from fastsgd.solvers.exact.objective import Objective
-from tests.samples import EXACT_LOSSES, SMOOTH_LOSSES, problem_for, sparse_rows
+from tests.samples import (
+    EXACT_LOSSES,
+    SMOOTH_LOSSES,
+    loss_named,
+    parameter_of,
+    problem_for,
+    sparse_rows,
+)
 
 close = partial(assert_allclose, rtol=1e-9, atol=1e-10)
 
@@ -28,8 +34,10 @@ def build(request, isa):
         X, y, Y, weights = problem_for(loss, 30, 21)
         X, weights = X.astype(request.param), weights + 0.5
         values = y * 1.0 if loss == "multinomial" else Y[:, 0].copy()
-        targets = Targets(values, weights, Y.shape[1], LOSSES[loss].regresses)
-        return RowSums(checked_rows(X), targets, Loss(loss, 0.1)), X.astype(float), Y, weights
+        targets = Targets(
+            values=values, weights=weights, outputs=Y.shape[1], regression=LOSSES[loss].regresses
+        )
+        return RowSums(checked_rows(X), targets, loss_named(loss)), X.astype(float), Y, weights
 
     return build
 
@@ -39,7 +47,7 @@ def test_sums(build, loss):
     sums, X, Y, weights = build(loss)
     rng, A = np.random.default_rng(1), np.c_[X, np.ones(len(X))]
     point, direction = rng.normal(size=(2, 22, Y.shape[1])) / 5
-    losses, slopes = reference.loss_and_slope(loss, Y, A @ point)
+    losses, slopes = reference.loss_and_slope(loss, Y, A @ point, parameter_of(loss))
     at, weights = Point(point), weights[:, None]
 
     found = sums.evaluate(at)
@@ -65,7 +73,11 @@ def test_sums(build, loss):
 def test_many_outputs(isa, outputs):
     rng = np.random.default_rng(0)
     X, y = sparse_rows(rng, 40, 13), np.arange(40) % outputs
-    sums = RowSums(checked_rows(X), Targets(y * 1.0, None, outputs), Loss("multinomial"))
+    sums = RowSums(
+        checked_rows(X),
+        Targets(values=y * 1.0, weights=None, outputs=outputs),
+        LOSSES["multinomial"],
+    )
     point, A = rng.normal(size=(14, outputs)), np.c_[X, np.ones(40)]
     slopes = reference.loss_and_slope("multinomial", 2 * np.eye(outputs)[y] - 1, A @ point)[1]
     close(sums.evaluate(Point(point)).gradient, A.T @ slopes)
@@ -76,12 +88,14 @@ def test_many_outputs(isa, outputs):
 def test_sdca(build, loss, l1):
     data, X, Y, weights = build(loss)
     order = np.r_[np.arange(30), np.arange(0, 30, 3)].astype(np.int32)
-    expected = reference.sdca(X, Y, order, loss=loss, l1=l1, l2=0.1, sample_weight=weights)[0]
+    expected = reference.sdca(
+        X, Y, order, loss=loss, parameter=parameter_of(loss), l1=l1, l2=0.1, sample_weight=weights
+    )[0]
     sums, records = np.zeros(data.shape), np.zeros((30, Y.shape[1] + 1))
     settings = {"reach": 10 / weights.sum(), "threshold": 10 * l1, "bias": 0, "relaxation": 1}
     tally = dict.fromkeys(["loss", "gap", "violations", "violators", "kept"], 0) | {"product": 1}
     sdca.run(
-        *(data.rows, data.targets, data.loss.for_kernel(), order, 0, len(order)),
+        *(data.rows, data.targets, data.loss.as_struct(), order, 0, len(order)),
         *(records, sums, np.zeros(Y.shape[1]), settings | {"margin": np.inf}, tally),
     )
     close(soft(sums[:-1], 10 * l1), expected)
@@ -96,12 +110,12 @@ def test_saga(build, loss):
         X, Y, order, loss=loss, bounds=(-0.02, 0.03), sample_weight=weights, **settings
     )
     holders = np.zeros(21)
-    longest = saga.survey(data.rows, data.targets, np.arange(30, dtype=np.int32), 1.0, holders)
+    longest = saga.longest_row(data.rows, data.targets, np.arange(30, dtype=np.int32), 1.0, holders)
     close(longest, (weights * (1 + (X**2).sum(axis=1))).max())
     columns = np.c_[30 / holders, np.full(21, -0.02), np.full(21, 0.03)]
     point, mean = np.zeros((2, *data.shape))
     saga.run(
-        *(data.rows, data.targets, data.loss.for_kernel(), order),
+        *(data.rows, data.targets, data.loss.as_struct(), order),
         *(point, mean, np.zeros(Y.shape), columns),
         settings | {"count": 30, "unit_weight": 1 / weights.mean()},
     )
@@ -111,8 +125,8 @@ def test_saga(build, loss):
 def test_coordinate_descent(build, monkeypatch):
     data, X, Y, weights = build("squared_error")
     monkeypatch.setattr(cd, "MOST_SWEEPS", 2)
-    regularizer = Regularizer(Penalty(0.02, 0.1), (np.array([[-0.1]]), np.array([[0.3]])))
-    objective = Objective(data, regularizer, True, *best_constant(data.loss, data.targets, True))
+    penalty = Penalty(0.02, 0.1, (np.array([[-0.1]]), np.array([[0.3]])))
+    objective = Objective(data, penalty, True, *best_constant(data.loss, data.targets, True))
     state, working = objective.at(np.zeros(data.shape)), np.arange(21, dtype=np.int32)
     for wanted in (working % 2 == 0, working >= 0):
         data.columns.fetch(wanted)

@@ -8,8 +8,8 @@ from scipy.optimize import approx_fprime
 
 from fastsgd import reference
 from fastsgd._kernels import pairs
-from fastsgd.core.kernels import KERNELS, Basis, Kernel, scale_gamma
-from fastsgd.core.losses import Loss
+from fastsgd.core.gram import KERNELS, Basis, Kernel, scale_gamma
+from fastsgd.core.loss import LOSSES
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import Targets
 from fastsgd.solvers.kernel.cache import GramCache
@@ -56,7 +56,7 @@ def test_scale_gamma_counts_rows_by_weight():
     rng = np.random.default_rng(0)
     X, counts = sparse_rows(rng, 50, 6), rng.integers(0, 4, 50)
     for shifted in (X, X + 1e8):
-        found = scale_gamma(checked_rows(shifted), Targets(np.ones(50), counts * 1.0))
+        found = scale_gamma(checked_rows(shifted), Targets.of_numbers(np.ones(50), counts * 1.0))
         assert found == pytest.approx(1 / (6 * shifted.repeat(counts, axis=0).var()))
 
 
@@ -96,7 +96,7 @@ def test_pair_steps(isa, loss):
     gram, state = np.zeros((51, 64)), np.zeros((4, 64))
     gram[:50, :50], state[0, :50] = K, np.random.default_rng(2).normal(size=50)
     start, members = state[0, :50].copy(), np.column_stack([y, 0 * y, reach])
-    pairs.ascend(Loss(loss).for_kernel(), 0.0, True, gram, members, state, 0.0, 25)
+    pairs.ascend(LOSSES[loss].as_struct(), 0.0, True, gram, members, state, 0.0, 25)
     found = -members[:, 1] * reach
     assert_allclose(found, reference.pair_ascent(K, y, reach, 25, loss, start), atol=1e-10)
     assert_allclose(state[0, :50], start + K @ found, atol=1e-10)

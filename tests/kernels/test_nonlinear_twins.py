@@ -10,12 +10,13 @@ from sklearn.preprocessing import PolynomialFeatures
 from fastsgd import FMClassifier, FMRegressor, PolynomialClassifier, PolynomialRegressor, reference
 from fastsgd._kernels import nonlinear_scores
 from fastsgd.core.constant import best_constant
-from fastsgd.core.factorized import Factorized
-from fastsgd.core.losses import LOSSES
-from fastsgd.core.polynomial import Polynomial
+from fastsgd.core.loss import LOSSES
 from fastsgd.core.rows import checked_rows
+from fastsgd.models.factorized import Factorized
+from fastsgd.models.polynomial import Polynomial
 from fastsgd.reference.polynomial import bucket, monomials
-from tests.samples import signs, sparse_rows
+from tests.model_files import scores
+from tests.samples import posed, signs, sparse_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is poor")
 ROWS, EPOCHS = 20, 2
@@ -73,12 +74,12 @@ def train(model, X, y, weights, streaming):
 def twin_of(model, features, y, weights, streaming, factors=None):
     regression = is_regressor(model)
     Y = y[:, None] if regression else signs(y)
-    loss, penalty = model._loss(Y.shape[1]), model._penalty()
-    targets = model._read_targets(y, weights, len(y))
+    problem, targets = posed(model, y, weights)
+    loss, penalty = problem.loss, problem.penalty
     start = best_constant(loss, targets.take(targets.counted_rows()), model.fit_intercept)[0]
     if streaming:
         first = Y[0 if weights is None else np.flatnonzero(weights)[0]]
-        start = (np.log(first) if model.loss == "poisson" else first) * regression
+        start = (np.log(first) if loss.power else first) * regression
     return reference.auto_sgd(
         features,
         Y,
@@ -112,7 +113,9 @@ def test_polynomial_steps(isa, mode):
             X.astype(float), model.degree, model.interaction_only, model.n_buckets_
         )
         coef, intercept = twin_of(model, features, y, weights, mode != "fit")
-        assert_close(model._scores(X[:1]), features[:1] @ coef + intercept, X.dtype)
+        found = scores(model, X[:1]).reshape(1, -1)
+        found = np.log(found) if LOSSES[model.loss].power else found
+        assert_close(found, features[:1] @ coef + intercept, X.dtype)
         assert_close(np.atleast_2d(model.coef_).T, coef, X.dtype)
         assert_close(model.intercept_, intercept, X.dtype)
 
@@ -140,8 +143,8 @@ def test_monomials_are_in_scikit_learns_order(isa, width, degree, distinct, dtyp
     expand = PolynomialFeatures(degree, interaction_only=distinct, include_bias=False)
     features = expand.fit_transform(X.astype(float))
     weights = rng.normal(size=(features.shape[1], 3)).astype(dtype)
-    scores = Polynomial(width, degree, distinct).score(checked_rows(X), weights)
-    assert_close(scores, features @ weights, X.dtype)
+    found = Polynomial(width, degree, distinct).scorer(X, weights, 1)(0, 30)
+    assert_close(found, features @ weights, X.dtype)
 
 
 @pytest.mark.parametrize("n_buckets", [3, 1000, 5000, 2**31 - 1])
@@ -175,8 +178,8 @@ def test_factorized_scores(isa, degree, n_factors, distinct, dtype):
     weights = rng.normal(0, 0.5, (5, 2, 1 + n_factors)).astype(dtype)
     factors = weights[..., 1:].swapaxes(0, 1).astype(float)
     expected = [reference.interactions(x, factors, degree, distinct)[0] for x in X]
-    scores = Factorized(degree, n_factors, distinct).score(checked_rows(X), weights)
-    assert_close(scores, X @ weights[..., 0] + expected, X.dtype)
+    found = Factorized(5, degree, n_factors, distinct).scorer(X, weights, 1)(0, 8)
+    assert_close(found, X @ weights[..., 0] + expected, X.dtype)
 
 
 def finite_differences(function, at):
@@ -191,12 +194,14 @@ def test_gradients_are_those_of_the_kernels_scores(degree, distinct):
     rng = np.random.default_rng(degree)
     x = rng.normal(size=5) * [1, 1, 0, 1, 1]
     rows, weights = checked_rows(x[None]), rng.normal(size=(5, 1, 4))
-    function = Factorized(degree, 3, distinct)
-    slopes = finite_differences(lambda w: function.score(rows, w).item(), weights)[:, 0]
+    function = Factorized(5, degree, 3, distinct)
+    slopes = finite_differences(lambda w: function.score(rows, w, np.int32([0])).item(), weights)[
+        :, 0
+    ]
     gradient = reference.interactions(x, weights[None, :, 0, 1:], degree, distinct)[1][0]
     assert_allclose(slopes, np.c_[x, gradient], atol=1e-5)
 
     polynomial = Polynomial(5, degree, distinct)
     weights = rng.normal(size=(polynomial.n_weights, 1))
-    slopes = finite_differences(lambda w: polynomial.score(rows, w).item(), weights)
+    slopes = finite_differences(lambda w: polynomial.score(rows, w, np.int32([0])).item(), weights)
     assert_allclose(slopes.T, reference.polynomial_features(x[None], degree, distinct), atol=1e-5)

@@ -10,11 +10,11 @@ from sklearn import linear_model
 
 from fastsgd import SGDClassifier, SGDRegressor, reference
 from fastsgd.core.constant import best_constant
-from fastsgd.core.losses import LOSSES
-from fastsgd.solvers import divergence
-from fastsgd.solvers.rules import READERS, STEP_RULES
-from fastsgd.solvers.scaled_sgd import ScaledSGD
-from tests.samples import signs, sparse_rows
+from fastsgd.core.loss import LOSSES
+from fastsgd.solvers.sgd import divergence
+from fastsgd.solvers.sgd.rules import READERS, STEP_RULES
+from fastsgd.solvers.sgd.scaled import ScaledSGD
+from tests.samples import posed, signs, sparse_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is poor")
 EPOCHS = 2
@@ -64,12 +64,12 @@ def random_case(rule, seed):
 def twin_of(model, X, y, weights, streaming):
     regression = isinstance(model, SGDRegressor)
     Y = y[:, None] if regression else signs(y)
-    loss, penalty = model._loss(Y.shape[1]), model._penalty()
-    targets = model._read_targets(y, weights, len(y))
+    problem, targets = posed(model, y, weights)
+    loss, penalty = problem.loss, problem.penalty
     start = best_constant(loss, targets.take(targets.counted_rows()), model.fit_intercept)[0]
     if streaming:
         first = Y[0 if weights is None else np.flatnonzero(weights)[0]]
-        start = (np.log(first) if model.loss == "poisson" else first) * regression
+        start = (np.log(first) if loss.power else first) * regression
     twins = {
         "auto": reference.auto_sgd,
         "adagrad": partial(reference.adagrad, eta0=model.eta0),

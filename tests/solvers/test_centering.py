@@ -6,11 +6,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 
-from fastsgd import SGDClassifier, SGDRegressor, dump_svmlight, fit_stream
-from fastsgd.core.centering import Centering, find_centering
+from fastsgd import SGDClassifier, SGDRegressor
+from fastsgd.core.centering import Centering, find_centering, sample_of
 from fastsgd.core.rows import checked_rows
+from fastsgd.core.targets import Batch, Targets
 from fastsgd.datasets import make_sparse_classification
-from fastsgd.solvers import replicas
+from fastsgd.solvers.sgd import replicas
 from tests.samples import logistic_problem, sparse_rows
 
 
@@ -22,7 +23,9 @@ def table(n_rows=1000):
 
 
 def centering_of(X):
-    return find_centering(checked_rows(X), np.arange(X.shape[0], dtype=np.int32))
+    return find_centering(
+        sample_of(Batch.of(checked_rows(X), Targets.of_numbers(np.ones(X.shape[0]))))
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -75,10 +78,7 @@ def test_training_goes_on_from_a_centred_fit(method):
     assert getattr(model, method)(X[:100], y[:100]).score(X, y) > 0.995
 
 
-def test_training_that_cannot_centre_says_so(tmp_path):
+def test_training_that_cannot_centre_says_so():
     X, y = table()
-    dump_svmlight(X, y, tmp_path / "rows")
     with pytest.warns(ConvergenceWarning, match="Column 0 lies"):
         SGDRegressor().partial_fit(X, y)
-    with pytest.warns(ConvergenceWarning, match="Column 0 lies"):
-        fit_stream(SGDRegressor(), tmp_path / "rows", cache_dir=tmp_path)

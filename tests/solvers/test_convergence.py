@@ -7,17 +7,17 @@ import pytest
 from sklearn.base import clone
 
 from fastsgd import SGDClassifier, SGDRegressor, reference
-from fastsgd.core.penalty import Penalty
+from fastsgd.core.regularization import Penalty
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
-from fastsgd.solvers import replicas
-from tests.samples import assert_same_model, logistic_problem, optimum, signs
+from fastsgd.solvers.sgd import replicas
+from tests.samples import assert_same_model, logistic_problem, optimum, posed, signs
 
 PENALTIES = [None, "l2", "l1", "elasticnet"]
 
 
 def excess(model, X, y, weights=None):
     Y = y[:, None] if isinstance(model, SGDRegressor) else signs(y)
-    loss, penalty = model._loss(Y.shape[1]), Penalty.named(model.penalty, model.alpha, 0.15)
+    loss, penalty = posed(model, y)[0].loss, Penalty.named(model.penalty, model.alpha, 0.15)
     problem = {"loss": loss.name, "parameter": loss.parameter, "sample_weight": weights}
     problem |= {"l1": penalty.l1, "l2": penalty.l2}
     reached = reference.objective(X, Y, np.atleast_2d(model.coef_).T, model.intercept_, **problem)
@@ -43,13 +43,15 @@ def test_default_classifier(classes, loss, penalty):
         "epsilon_insensitive",
         "squared_epsilon_insensitive",
         "poisson",
+        "gamma",
+        "tweedie",
         "quantile",
     ],
 )
 def test_default_regressor(loss, penalty):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 8))
-    y = rng.poisson(np.exp(2 + X @ rng.normal(0, 0.2, 8))) * 1.0
+    y = rng.poisson(np.exp(2 + X @ rng.normal(0, 0.2, 8))) + 0.5 * (loss == "gamma")
     model = SGDRegressor(loss, penalty=penalty, alpha=1e-3, quantile=0.8, random_state=0).fit(X, y)
     assert excess(model, X, y) < 0.01
     if loss == "poisson":

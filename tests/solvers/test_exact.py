@@ -13,16 +13,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastsgd import LinearClassifier, LinearRegressor, reference
 from fastsgd.core.constant import best_constant
-from fastsgd.core.losses import Loss
-from fastsgd.core.penalty import Penalty
-from fastsgd.core.regularizer import Regularizer
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sums import Evaluation, RowSums
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
 from fastsgd.solvers.exact import choice
 from fastsgd.solvers.exact.loop import solve
-from fastsgd.solvers.exact.objective import Objective, Plan
-from tests.samples import EXACT_LOSSES, SMOOTH_LOSSES, exact_model, optimum, problem_for
+from fastsgd.solvers.exact.objective import ExactSettings, Objective
+from tests.samples import EXACT_LOSSES, SMOOTH_LOSSES, exact_model, optimum, posed, problem_for
 
 ALPHA = 0.02
 STRENGTHS = {
@@ -38,7 +35,7 @@ def able_models(loss, **params):
     for solver in ("auto", *choice.SOLVERS):
         model = exact_model(loss, solver=solver, **{"alpha": ALPHA, "tol": 1e-7} | params)
         try:
-            model._check_parameters()
+            model.__fastsgd_job__()
         except ValueError:
             continue
         yield model
@@ -324,11 +321,11 @@ class Blocks:
 def test_batch_solvers_need_only_sums_over_blocks(name, penalty, solver):
     X, y, *_, weights = problem_for(name)
     local = exact_model(name, alpha=ALPHA, penalty=penalty, tol=1e-8).fit(X, y, weights)
-    targets = local._read_targets(y, weights, len(X))
-    loss, regularizer = Loss(name), Regularizer(Penalty(**STRENGTHS[penalty]))
+    problem, targets = posed(local, y, weights)
+    loss, penalty = problem.loss, problem.penalty
     objective = Objective(
-        Blocks(X, targets, loss), regularizer, True, *best_constant(loss, targets, True)
+        Blocks(X, targets, loss), penalty, True, *best_constant(loss, targets, True)
     )
-    solution = solve(objective, X.shape[1], Plan(solver, tol=1e-7))
+    solution = solve(objective, X.shape[1], ExactSettings(solver, tol=1e-7))
     assert solution.complaint is None and solution.gap < 1e-5
     assert solution.values[-1] == pytest.approx(local.objective(X, y, weights), rel=2e-7)

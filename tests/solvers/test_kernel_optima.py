@@ -18,8 +18,7 @@ from fastsgd import (
     make_model,
     reference,
 )
-from fastsgd.core.kernels import KERNELS, Kernel
-from fastsgd.core.losses import Loss
+from fastsgd.core.gram import KERNELS, Kernel
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sums import Point
 from fastsgd.core.targets import Targets
@@ -27,11 +26,11 @@ from fastsgd.solvers.kernel import dual
 from fastsgd.solvers.kernel.features import FeatureCache
 from fastsgd.solvers.kernel.landmarks import span
 from fastsgd.solvers.kernel.streamed import StreamedSums
-from tests.samples import logistic_problem, optimum, signs
+from tests.samples import logistic_problem, loss_named, optimum, signs
 
 CLASSIFYING = ["hinge", "squared_hinge", "modified_huber", "log_loss"]
 REGRESSING = ["squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive"]
-LOSSES = [*CLASSIFYING, *REGRESSING, "quantile", "poisson"]
+LOSSES = [*CLASSIFYING, *REGRESSING, "quantile", "poisson", "gamma", "tweedie"]
 KINKED = ["hinge", "epsilon_insensitive", "quantile"]
 WAYS = {
     "exact": {},
@@ -51,7 +50,9 @@ def problem(loss, n_rows):
     X, y = wave(n_rows)
     if loss in CLASSIFYING:
         return X, np.where(y > 0.3, 1.0, -1.0)
-    return X, np.floor(np.exp(y / 2)) if loss == "poisson" else y + 5
+    if loss in ("poisson", "gamma", "tweedie"):
+        return X, np.floor(np.exp(y / 2)) + 0.3 * (loss == "gamma")
+    return X, y + 5
 
 
 def features_of(model, X):
@@ -76,7 +77,7 @@ def test_every_loss_reaches_its_optimum(loss, plain, way):
     kinds = (KernelClassifier, LinearClassifier)
     params = {"alpha": 0.003, "fit_intercept": plain}
     if loss not in CLASSIFYING:
-        kinds, params = (KernelRegressor, LinearRegressor), params | {"quantile": 0.8}
+        kinds, params = (KernelRegressor, LinearRegressor), params | {"quantile": 0.8, "power": 1.3}
     model = kinds[0](loss, **params, **way).fit(X, y, weights)
     features, value = features_of(model, X), model.objective(X, y, weights)
     if plain and loss not in KINKED:
@@ -155,10 +156,10 @@ def test_unscaled_columns_do_not_stall_a_linear_kernel(loss):
 def test_streamed_derivatives_by_finite_differences(loss):
     rng, outputs = np.random.default_rng(0), 3 if loss == "multinomial" else 1
     X, y = logistic_problem(2100, 3, classes=3)
-    targets = Targets(y * 1.0 if outputs > 1 else np.sign(y - 0.5), rng.random(2100), outputs)
+    targets = Targets.of_classes(y if outputs > 1 else y > 0, max(outputs, 2), rng.random(2100))
     landmarks = span(Kernel("rbf", 0.5, 1, 0), sp.csr_array(X[:4]), 4)
     cache = FeatureCache(landmarks, landmarks.basis.read(checked_rows(X)), np.dtype(float), 0)
-    sums = StreamedSums(cache, targets, Loss(loss), threads=2)
+    sums = StreamedSums(cache, targets, loss_named(loss), threads=2)
     start, direction = rng.normal(size=(2, 5, outputs))
 
     def at(flat):

@@ -4,9 +4,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from fastsgd import SGDClassifier, SGDRegressor
-from fastsgd.core.targets import Targets
 from fastsgd.solvers.order import epoch_orders
-from fastsgd.solvers.validation import hold_out
 from tests.samples import assert_same_model, logistic_problem, plane
 
 
@@ -103,7 +101,7 @@ def test_a_validation_set_alone_is_only_recorded():
 
 def test_holding_out_everything_is_refused():
     with pytest.raises(ValueError, match="leaves no rows"):
-        hold_out(np.arange(2, dtype=np.int32), Targets(np.ones(2)), 0.9, 0)
+        SGDRegressor(early_stopping=True, validation_fraction=0.9).fit([[0], [1]], [0, 1])
 
 
 @pytest.mark.parametrize("sampling", ["permutation", "block", "uniform"])

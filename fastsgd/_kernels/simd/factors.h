@@ -86,13 +86,13 @@ template <class T, int Degree> struct FactorStep {
     const Factors& model;
     T* const data;
     const int64_t output, stride, padded;
-    const T stiffness, floor, due, strength, faint, mean_count;
+    const T damping, floor, due, strength, faint, mean_count;
 
     INLINE FactorStep(const Row& row, const Weights& weights, const Factors& model,
                       const AdaptiveStep* step, int64_t output)
         : row(row), model(model), data((T*)weights.data + output * weights.slots), output(output),
           stride(weights.outputs * weights.slots), padded((weights.slots - HEAD) / 3),
-          stiffness(model.stiffness), floor(model.floor), due(step->l1_due + step->l2_due),
+          damping(model.damping), floor(model.floor), due(step->l1_due + step->l2_due),
           strength(model.strength), faint(1e-5 * model.start), mean_count(step->mean_count) {}
 
     INLINE T x(int64_t i) const { return ((const T*)row.values)[i]; }
@@ -145,7 +145,7 @@ template <class T, int Degree> struct FactorStep {
             }
             for (int64_t i = 0; i < row.length; i++) {
                 const V change = current.derivative(slot(i, FACTOR, first) * x(i)) * x(i);
-                reach += change * change / (stiffness * slot(i, HISTORY, first) + owed(i));
+                reach += change * change / (damping * slot(i, HISTORY, first) + owed(i));
             }
             now += current.value(), mean += averaged.value();
             if (Degree) *kept(first) = current.sums[0];
@@ -165,7 +165,7 @@ template <class T, int Degree> struct FactorStep {
                 const V old = slot(i, FACTOR, first), history = slot(i, HISTORY, first);
                 const V gradient = current.derivative(old * x(i)) * (slope * x(i));
                 const V size = magnitude(gradient * x(i));
-                const V inertia = stiffness * larger(history, size * T(0.5));
+                const V inertia = damping * larger(history, size * T(0.5));
                 V moved = (inertia * old - gradient) / (inertia + owed(i));
                 // Fading stops short of 0: that avoids slow denormals, and leaves a seed to grow from.
                 const V faded = magnitude(old * x(i)) < faint ? magnitude(old) : V{};

@@ -11,7 +11,7 @@ namespace {
 
 template <class T>
 const Primitives TABLE = {gram::TABLE<T>,   WIDE<T>,
-                          survey<T>,        sort<T>,           squares<T>,        dot<T>,
+                          scan<T>,        sort<T>,           squares<T>,        dot<T>,
                           scaled_update<T>, adaptive_scores<T>, adaptive_update<T>,
                           expand<T>, factor_dot<T>, factor_scores<T>, factor_update<T>};
 

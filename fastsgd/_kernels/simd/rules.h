@@ -54,10 +54,10 @@ template <class T, bool ScaleFree> struct Adaptive {
     enum { WEIGHT, PAID, HISTORY, LAG };
     static constexpr int slots = 4, cost = ALL_VECTORS_PAY, keeps_rest = true;
     static constexpr T TINY = std::numeric_limits<T>::min();
-    T stiffness, offset, l1_due, l2_due, mean_count, floor, limit;
+    T damping, offset, l1_due, l2_due, mean_count, floor, limit;
 
     explicit Adaptive(const AdaptiveStep* step)
-        : stiffness(step->stiffness), offset(step->offset), l1_due(step->l1_due),
+        : damping(step->damping), offset(step->offset), l1_due(step->l1_due),
           l2_due(step->l2_due + TINY), mean_count(step->mean_count), floor(step->floor),
           limit(step->limit) {}
 
@@ -85,7 +85,7 @@ template <class T, bool ScaleFree> struct AdaptiveScores : Adaptive<T, ScaleFree
         this->meet(x, record);
         sum[0] += x * record[Rule::WEIGHT];
         sum[1] += x * record[Rule::LAG];
-        if (ScaleFree) sum[2] += x * x / (this->stiffness * record[Rule::HISTORY] + this->l2_due);
+        if (ScaleFree) sum[2] += x * x / (this->damping * record[Rule::HISTORY] + this->l2_due);
     }
 };
 
@@ -99,13 +99,13 @@ template <class T, bool ScaleFree> struct AdaptiveUpdate : Adaptive<T, ScaleFree
         const V gradient = slope * x, old = record[Rule::WEIGHT], due = splat<V>(this->l1_due);
         V& history = record[Rule::HISTORY];
         if (!ScaleFree) history = root(history * history + gradient * gradient);
-        V inertia = this->stiffness * history + this->offset, rate = 1 / (inertia + this->l2_due);
+        V inertia = this->damping * history + this->offset, rate = 1 / (inertia + this->l2_due);
         if (ScaleFree) {
             // The rate comes from earlier rows, so its division need not wait for this row's loss,
             // unless this gradient dwarfs them.
             const V size = magnitude(gradient * x), twice = history + history;
             if (any_above(size, twice)) {
-                inertia = this->stiffness * larger(history, size * T(0.5));
+                inertia = this->damping * larger(history, size * T(0.5));
                 rate = 1 / (inertia + this->l2_due);
             }
             // Grows like the root of the summed squares, but squares nothing, so cannot overflow.

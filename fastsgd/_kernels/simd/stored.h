@@ -45,7 +45,7 @@ template <class T, int N> struct Tallies {
         squares += sum;
     }
 
-    INLINE void report(Survey* found) const {
+    INLINE void report(Scan* found) const {
         found->outside += total(outside);
         found->descents += total(descents);
         found->zeros += int64_t(total(zeros));
@@ -55,7 +55,7 @@ template <class T, int N> struct Tallies {
 };
 
 // One pass without branches, so that the check runs at the speed of memory.
-template <class T> void survey(const Row& run, int64_t n_columns, Survey* found) {
+template <class T> void scan(const Row& run, int64_t n_columns, Scan* found) {
     constexpr int BLOCK = 2048, N = LANES<int32_t>, AHEAD = 1024;
     for (int64_t start = 0; start < run.length; start += BLOCK) {
         const int count = std::min<int64_t>(BLOCK, run.length - start);

@@ -30,7 +30,7 @@ struct ScaledStep {
 };
 
 struct AdaptiveStep {
-    double stiffness, offset;  // 1 / rate = stiffness * history + offset
+    double damping, offset;  // 1 / rate = damping * history + offset
     double l1_due, l2_due;     // penalty strengths, summed over the steps so far
     double mean_count;         // the summed averaging weights
     double floor, limit;       // scale-free rule: least history per x^2, largest trusted |w x|
@@ -58,12 +58,12 @@ struct Factors {
     void* scratch;  // Aligned: degree x (a cache line + outputs x padded factors).
     uint32_t seed;
     double start;  // The largest |factor * x| of a column that is met for the first time.
-    double stiffness, floor;  // As in AdaptiveStep.
+    double damping, floor;  // As in AdaptiveStep.
     double strength;          // Of the factors' L2 penalty, as a multiple of alpha.
 };
 
 // What a run of stored values holds. A descent is a column that is not above the one before it.
-struct Survey {
+struct Scan {
     int64_t outside, non_finite, zeros, ones, descents;
     double squares;
 };
@@ -82,7 +82,7 @@ struct WidePrimitives {
 struct Primitives {
     GramPrimitives gram;
     WidePrimitives wide;
-    void (*survey)(const Row& run, int64_t n_columns, Survey* found);
+    void (*scan)(const Row& run, int64_t n_columns, Scan* found);
     void (*sort)(const Row& row, int32_t* columns, void* values);
     double (*squares)(const Row& row);
     void (*dot)(const Row& row, const Weights& weights, double* scores);

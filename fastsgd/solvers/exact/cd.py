@@ -5,26 +5,28 @@ from functools import partial
 
 import numpy as np
 
-from fastsgd._kernels import cd as kernel
+from fastsgd._kernels import cd as compiled
+from fastsgd.constants import (
+    EXTRAPOLATED_SWEEPS,
+    FETCH_SHARE,
+    LEAST_WORKING,
+    MOST_SWEEPS,
+    SWEEP_DROP,
+)
 from fastsgd.core.arrays import inner
-from fastsgd.core.columns import Columns
-from fastsgd.core.regularizer import Regularizer
+from fastsgd.core.regularization import Penalty
 from fastsgd.core.sums import RowSums
 from fastsgd.core.threads import slices
-from fastsgd.solvers.exact.face import settle
+from fastsgd.core.transposed import Transposed
+from fastsgd.solvers.exact.active_set import settle
 from fastsgd.solvers.exact.metric import TINY, least_mass, spread
-from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ROUNDING, ExactSettings, Objective, State, Step
 
-LEAST_WORKING = 500
-MOST_SWEEPS = 50
-FETCH = 0.7  # Columns whose gradient is this share of l1 may soon be needed too.
-MEMORY = 5  # Sweeps between extrapolations.
-ENOUGH = 0.05  # A model is solved when a sweep moves this much less than the first.
 MOST_HALVINGS = 60
 LEAST_PRODUCTS, MOST_PRODUCTS = 10, 200  # For each Newton step of `settle`; doubles with use.
 
 
-def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
+def iterate(objective: Objective, state: State, settings: ExactSettings) -> Iterator[Step]:
     data = objective.sums
     assert isinstance(data, RowSums)
     columns = data.columns
@@ -38,7 +40,7 @@ def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
             target[-1, k] += shift
             crawling |= not model.solved
         if target.shape[1] > 1:
-            target[:-1] = _cheapest_shift(objective.regularizer, target[:-1])
+            target[:-1] = _cheapest_shift(objective.penalty, target[:-1])
         new = _backtrack(objective, state, target)
         if new and target.shape[1] > 1:  # Each model leaves out the other outputs.
             earlier, gain = gain, state.smoothed - new.smoothed
@@ -51,12 +53,12 @@ def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
         state = new
 
 
-def _working_sets(objective: Objective, state: State, columns: Columns) -> list[np.ndarray]:
+def _working_sets(objective: Objective, state: State, columns: Transposed) -> list[np.ndarray]:
     """For each output, the weights that are free to move, and those that most want to be."""
     weights, gradient = state.coefficients[:-1], state.gradient[:-1]
     urge, free = np.abs(gradient), weights != 0
-    if objective.regularizer.bounds is not None:
-        low, high = objective.regularizer.bounds
+    if objective.penalty.bounds is not None:
+        low, high = objective.penalty.bounds
         urge *= np.where(gradient > 0, weights > low, weights < high)
     urge[free] = np.inf
     sets = []
@@ -66,7 +68,7 @@ def _working_sets(objective: Objective, state: State, columns: Columns) -> list[
             chosen = np.sort(chosen[np.argpartition(wishes[chosen], -room)[-room:]])
         sets.append(chosen.astype(np.int32))
     if not all(map(columns.holds, sets)):
-        columns.fetch((urge > FETCH * objective.l1).any(axis=1))
+        columns.fetch((urge > FETCH_SHARE * objective.l1).any(axis=1))
     return sets
 
 
@@ -80,7 +82,7 @@ class Model:
         self,
         objective: Objective,
         state: State,
-        columns: Columns,
+        columns: Transposed,
         working: np.ndarray,
         output: int,
         curvatures: np.ndarray,
@@ -97,13 +99,13 @@ class Model:
 
         self.records = np.empty((len(working), 5))
         for start, stop in slices(0, len(working), 16):
-            kernel.measure(self.columns, working, start, stop, self.curvatures, self.records)
+            compiled.measure(self.columns, working, start, stop, self.curvatures, self.records)
         self.gradient, totals, squares, self.low, self.high = self.records.T
         means = totals * self.inverse_mass
         squares[:] = spread(squares, means * totals) + TINY
         self.gradient[:] = state.gradient[working, output] * total - self.l2 * self.start
         self.gradient -= means * self.tilt
-        bounds = objective.regularizer.bounds or (np.array(-np.inf), np.array(np.inf))
+        bounds = objective.penalty.bounds or (np.array(-np.inf), np.array(np.inf))
         for mine, side in zip((self.low, self.high), bounds, strict=True):
             mine[:] = side[working, 0] if side.size > 1 else side.item()
 
@@ -114,20 +116,20 @@ class Model:
         for count in range(MOST_SWEEPS):
             progress = self._sweep(order, weights, changes)
             first = first or progress
-            self.solved = progress <= ENOUGH**2 * first
+            self.solved = progress <= SWEEP_DROP**2 * first
             if self.solved:
                 break
             if count == 1 and self.l1:  # What is 0 by now will mostly stay so.
                 order = np.flatnonzero(weights).astype(np.int32)
             recent.append((weights.copy(), changes.copy()))
-            if len(recent) > MEMORY:
+            if len(recent) > EXTRAPOLATED_SWEEPS:
                 weights, changes = self._extrapolate(recent)
                 recent = [(weights.copy(), changes.copy())]
         return weights, -(self.tilt + changes[-1]) * self.inverse_mass
 
     def _sweep(self, order: np.ndarray, weights: np.ndarray, changes: np.ndarray) -> float:
         model = {"l1": self.l1, "l2": self.l2, "inverse_mass": self.inverse_mass}
-        sweep, progress = partial(kernel.sweep, self.columns, self.working), 0.0
+        sweep, progress = partial(compiled.sweep, self.columns, self.working), 0.0
         for start, stop in slices(0, len(order), 1 + (1 << 22) // len(changes)):
             progress = sweep(
                 order[start:stop], self.curvatures, self.records, weights, changes, model, progress
@@ -141,8 +143,8 @@ class Model:
         weights, changes = (np.array(side) for side in zip(*recent, strict=True))
         moves = np.diff(weights, axis=0) * np.sqrt(self.records[:, 2] + self.l2)
         products = np.einsum("aj,bj->ab", moves, moves)
-        products += (1e-12 * products.trace() + TINY) * np.eye(MEMORY)
-        mix = np.linalg.solve(products, np.ones(MEMORY))
+        products += (1e-12 * products.trace() + TINY) * np.eye(EXTRAPOLATED_SWEEPS)
+        mix = np.linalg.solve(products, np.ones(EXTRAPOLATED_SWEEPS))
         mix /= mix.sum()
         last = recent[-1]
         mixed = tuple(
@@ -165,21 +167,21 @@ class Model:
         )
 
 
-def _cheapest_shift(regularizer: Regularizer, weights: np.ndarray) -> np.ndarray:
+def _cheapest_shift(penalty: Penalty, weights: np.ndarray) -> np.ndarray:
     """Adding one number to all of a column's multinomial weights changes only the penalty."""
     used = np.flatnonzero(weights.any(axis=1))
-    own, penalty = weights[used], regularizer.penalty
+    own = weights[used]
     ranked = np.sort(own, axis=1)
     shifts = np.array([ranked[:, own.shape[1] // 2], own.mean(axis=1), np.zeros(len(own))])
-    if regularizer.bounds is not None:
-        low, high = (np.broadcast_to(side[:, 0], len(weights))[used] for side in regularizer.bounds)
+    if penalty.bounds is not None:
+        low, high = (np.broadcast_to(side[:, 0], len(weights))[used] for side in penalty.bounds)
         shifts = np.clip(shifts, ranked[:, -1] - high, ranked[:, 0] - low)
     options = own - shifts[:, :, None]
     costs = (penalty.l1 * np.abs(options) + penalty.l2 / 2 * options**2).sum(axis=2)
     costs[-1] *= 1 - ROUNDING  # No shift wins a tie, unless the median gains a zero.
     costs[0] *= np.where(own.all(axis=1) & (penalty.l1 > 0), 1 - 2 * ROUNDING, 1)
     weights[used] = options[costs.argmin(axis=0), np.arange(len(own))]
-    return regularizer.project(weights)
+    return penalty.project(weights)
 
 
 def _backtrack(objective: Objective, start: State, target: np.ndarray) -> State | None:

@@ -1,53 +1,57 @@
 """Which solvers can fit a problem, and which of them "auto" tries."""
 
-from fastsgd.core.losses import Loss
-from fastsgd.core.regularizer import Regularizer
+from dataclasses import replace
+
+from fastsgd.constants import MOST_FACTORED, SDCA_KINKED, SDCA_SMOOTH
+from fastsgd.core.loss import Loss
+from fastsgd.core.problem import Problem
+from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Rows
 from fastsgd.core.sums import RowSums
-from fastsgd.solvers.exact.objective import Objective
+from fastsgd.solvers.exact.objective import ExactSettings, Objective
 from fastsgd.solvers.exact.sdca import hardness
+from fastsgd.solvers.source import SummedSource
 
 SOLVERS = ("normal", "newton", "sdca", "cd", "gd", "saga")
-MOST_FACTORED = 1000  # Columns whose Hessian is factored between two looks at Ctrl-C.
-SDCA_SMOOTH, SDCA_KINKED = 20.0, 2000.0  # The most `hardness` at which SDCA is tried.
 
 
-def check_solver(solver: str, loss: Loss, regularizer: Regularizer) -> None:
-    if loss.name == "perceptron":
+def check_solver(settings: ExactSettings, problem: Problem) -> None:
+    solver, loss = settings.solver, problem.loss
+    penalty = replace(problem.penalty, bounds=settings.bounds, radius=settings.radius)
+    if loss.least_at_zero:
         raise ValueError(
-            "The optimum of loss='perceptron' is all zeros. Use SGDClassifier, or loss='hinge'."
+            f"The optimum of loss={loss.name!r} is all zeros. Use SGDClassifier, or loss='hinge'."
         )
-    if loss.traits.curvature is None and not regularizer.penalty.l2:
+    if not loss.smooth and not penalty.l2:
         raise ValueError(
             f"loss={loss.name!r} is not smooth, so it needs an L2 penalty: penalty='l2' or "
             "'elasticnet', with alpha above 0. Without one, use SGDClassifier or SGDRegressor."
         )
-    if solver != "auto" and (lack := _lack(solver, loss, regularizer)):
-        able = [name for name in SOLVERS if not _lack(name, loss, regularizer)]
+    if solver != "auto" and (lack := _lack(solver, loss, penalty)):
+        able = [name for name in SOLVERS if not _lack(name, loss, penalty)]
         others = " or ".join(f"solver={name!r}" for name in [*able[:1], "auto"])
         raise ValueError(f"solver={solver!r} {lack}. Use {others}.")
 
 
-def _lack(solver: str, loss: Loss, regularizer: Regularizer) -> str | None:
-    curvature = loss.traits.curvature
+def _lack(solver: str, loss: Loss, penalty: Penalty) -> str | None:
     if (
-        (solver == "normal" and loss.name != "squared_error")
-        or (solver != "sdca" and curvature is None)
-        or (solver == "saga" and curvature == float("inf"))
+        (solver == "normal" and not loss.quadratic)
+        or (solver != "sdca" and not loss.smooth)
+        or (solver == "saga" and loss.power)
     ):
-        return f"cannot fit loss={'log_loss' if loss.name == 'multinomial' else loss.name!r}"
-    if solver != "gd" and regularizer.radius is not None:
+        return f"cannot fit loss={'log_loss' if loss.joint else loss.name!r}"
+    if solver != "gd" and penalty.radius is not None:
         return "cannot keep to l1_radius"
-    if solver in ("normal", "newton", "sdca") and regularizer.bounds is not None:
+    if solver in ("normal", "newton", "sdca") and penalty.bounds is not None:
         return "cannot keep to bounds"
-    if solver in ("normal", "newton") and regularizer.penalty.l1:
+    if solver in ("normal", "newton") and penalty.l1:
         return "cannot fit an L1 penalty"
-    if solver == "sdca" and not regularizer.penalty.l2:
+    if solver == "sdca" and not penalty.l2:
         return "needs an L2 penalty"
     return None
 
 
-def is_narrow(rows: Rows, outputs: int, direct: bool) -> bool:
+def is_narrow(rows: Rows | SummedSource, outputs: int, direct: bool) -> bool:
     """Whether forming and factoring the Hessian beats iterating. `direct`: whenever it can."""
     if outputs > 1 or rows.n_columns > MOST_FACTORED:
         return False
@@ -58,18 +62,18 @@ def is_narrow(rows: Rows, outputs: int, direct: bool) -> bool:
     return forming + rows.n_columns**3 / 30 <= 40 * rows.n_stored + 1e6
 
 
-def course(objective: Objective) -> list[str]:
+def solver_sequence(objective: Objective) -> list[str]:
     """The solvers that "auto" runs, each taking over if the one before it stalls."""
-    data, regularizer = objective.sums, objective.regularizer
+    data, penalty = objective.sums, objective.penalty
     in_memory = isinstance(data, RowSums)
-    if regularizer.smooth:
-        sure = ["normal" if data.loss.name == "squared_error" else "newton"]
+    if penalty.smooth:
+        sure = ["normal" if data.loss.quadratic else "newton"]
     else:
-        sure = ["cd", "gd"] if in_memory and regularizer.radius is None else ["gd"]
-    if not isinstance(data, RowSums) or _lack("sdca", data.loss, regularizer):
+        sure = ["cd", "gd"] if in_memory and penalty.radius is None else ["gd"]
+    if not isinstance(data, RowSums) or _lack("sdca", data.loss, penalty):
         return sure
-    if data.loss.traits.curvature is None:
+    if not data.loss.smooth:
         suits = hardness(objective) <= SDCA_KINKED and data.rows.n_rows > 100
     else:
-        suits = regularizer.smooth and not objective.narrow and hardness(objective) <= SDCA_SMOOTH
+        suits = penalty.smooth and not objective.narrow and hardness(objective) <= SDCA_SMOOTH
     return ["sdca", *sure] if suits else sure

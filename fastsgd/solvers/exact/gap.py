@@ -12,9 +12,9 @@ from fastsgd.solvers.exact.objective import Objective, State
 
 def plane_bound(objective: Objective, height: float, pull: np.ndarray) -> float:
     """`pull` is minus the gradient in the weights. Losses are at least 0, so planes may shrink."""
-    regularizer = objective.regularizer
-    shares = regularizer.safe_shares(pull)
-    return max(0.0, *(share * height - regularizer.conjugate(share * pull) for share in shares))
+    penalty = objective.penalty
+    shares = penalty.safe_shares(pull)
+    return max(0.0, *(share * height - penalty.conjugate(share * pull) for share in shares))
 
 
 def levelling_scales(flows: np.ndarray, tilt: np.ndarray) -> np.ndarray | None:
@@ -42,17 +42,17 @@ def _scales(objective: Objective, state: State) -> np.ndarray:
 
 def _best_share(objective: Objective, state: State) -> tuple[float, float]:
     """The expected gap, without slack, and the share of the slopes that gives it."""
-    regularizer, weights = objective.regularizer, state.coefficients[:-1]
+    penalty, weights = objective.penalty, state.coefficients[:-1]
     pull = objective.l2 * weights - state.gradient[:-1]
-    penalty, work = regularizer.penalty.value(weights), inner(pull, weights)
+    charged, work = penalty.value(weights), inner(pull, weights)
     least = float(_scales(objective, state).min())
 
     def gap(share: float) -> float:
         # A loss's own gap is of second order in the change of its slope.
-        of_loss = (1 - share * least) ** 2 * (state.value - penalty)
-        return penalty + regularizer.conjugate(share * pull) - share * work + of_loss
+        of_loss = (1 - share * least) ** 2 * (state.value - charged)
+        return charged + penalty.conjugate(share * pull) - share * work + of_loss
 
-    return min((gap(share), share) for share in regularizer.safe_shares(pull))
+    return min((gap(share), share) for share in penalty.safe_shares(pull))
 
 
 def expected_gap(objective: Objective, state: State) -> float:

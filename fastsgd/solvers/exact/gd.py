@@ -6,12 +6,12 @@ import numpy as np
 
 from fastsgd.core.arrays import inner
 from fastsgd.solvers.exact.metric import Metric
-from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ROUNDING, ExactSettings, Objective, State, Step
 
 LEAST_RATE = 1e-30
 
 
-def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
+def iterate(objective: Objective, state: State, settings: ExactSettings) -> Iterator[Step]:
     metric, smoothing = Metric.of_constant(objective, state), state.point.smoothing
     ahead, rate, pace = state, 1.0, 1.0
     while True:
@@ -60,8 +60,8 @@ def _is_short_enough(
 def _mapping_norm(objective: Objective, metric: Metric, state: State, rate: float) -> float:
     """The gradient's norm or, with L1 or a constraint, that of the gradient mapping."""
     mapping = state.gradient
-    if not objective.regularizer.smooth:
+    if not objective.penalty.smooth:
         weights, steps = state.coefficients[:-1], rate / metric.curvatures[:-1]
-        moved = objective.regularizer.shrink(weights - steps * mapping[:-1], steps)
+        moved = objective.penalty.shrink(weights - steps * mapping[:-1], steps)
         mapping = np.vstack([(weights - moved) / steps, mapping[-1:]])
     return inner(mapping, mapping) ** 0.5

@@ -10,9 +10,6 @@ from fastsgd.core.arrays import inner
 from fastsgd.solvers.exact.metric import Metric, least_mass
 from fastsgd.solvers.exact.objective import Objective, State
 
-# Sparse data leaves many eigenvalues at l2, a cluster that the full diagonal would scatter.
-LOSS_SHARE = 0.01
-
 
 def conjugate_gradients(
     objective: Objective, state: State, metric: Metric

@@ -6,15 +6,16 @@ from time import perf_counter
 
 import numpy as np
 
+from fastsgd.constants import CD_BUDGET, SDCA_BUDGET
 from fastsgd.solvers.exact import cd, gd, newton, normal, saga, sdca, smoothing
-from fastsgd.solvers.exact.choice import course
-from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
-from fastsgd.solvers.exact.stopping import Judge, Watch
+from fastsgd.solvers.exact.choice import solver_sequence
+from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
+from fastsgd.solvers.exact.stopping import Certificate, StallTest
 
 Report = Callable[[float, float], None]  # Takes the objective and the distance from the optimum.
 
 FROM_STATE = {"cd": cd, "gd": gd, "newton": newton, "normal": normal, "saga": saga}
-BUDGETS = {"sdca": 60, "cd": 400}  # Iterations, in `Watch`'s sense.
+BUDGETS = {"sdca": SDCA_BUDGET, "cd": CD_BUDGET}  # Iterations, in `StallTest`'s sense.
 
 AUTO = "use solver='auto'"
 SEPARABLE = (
@@ -36,24 +37,30 @@ class Solution:
 def solve(
     objective: Objective,
     n_columns: int,
-    plan: Plan,
+    settings: ExactSettings,
     warm: np.ndarray | None = None,
     report: Report = lambda value, distance: None,
     given: tuple[str, Iterator[Step]] | None = None,
 ) -> Solution:
     """Minimise from the constant model, or from the coefficients `warm` if they are better.
 
-    `given` is the name and the steps of a solver to follow in place of those of the plan.
+    `given` is the name and the steps of a solver to follow in place of those of the settings.
     """
     solution = Solution(
         np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant])
     )
-    solution.coefficients[:-1] = objective.regularizer.project(solution.coefficients[:-1])
+    solution.coefficients[:-1] = objective.penalty.project(solution.coefficients[:-1])
     _require_finite(objective.constant_loss, solution.coefficients)
-    names = [given[0]] if given else course(objective) if plan.solver == "auto" else [plan.solver]
+    names = (
+        [given[0]]
+        if given
+        else solver_sequence(objective)
+        if settings.solver == "auto"
+        else [settings.solver]
+    )
     if names == ["normal"] and not objective.l2:
         warm = None  # The smallest norm is reached from 0.
-    judge, began = Judge(objective, plan), perf_counter()
+    certificate, began = Certificate(objective, settings), perf_counter()
     step, distance = Step(solution.coefficients, np.inf), np.inf
 
     for name in names:
@@ -61,31 +68,31 @@ def solve(
         steps = (
             given[1]
             if given
-            else _steps(name, objective, start, plan, judge if warm is not None else None)
+            else _steps(name, objective, start, settings, certificate if warm is not None else None)
         )
-        watch = Watch(plan.tol, np.inf if name == names[-1] else BUDGETS[name])
+        stall_test = StallTest(settings.tol, np.inf if name == names[-1] else BUDGETS[name])
         solution.solvers.append(name)
         for step in steps:
-            distance = judge.distance(step)
+            distance = certificate.distance(step)
             solution.values.append(float(step.value))
             solution.seconds.append(perf_counter() - began)
             began += solution.seconds[-1]
             report(step.value, distance)
-            finished = distance <= plan.tol or len(solution.values) >= plan.max_iter
-            if finished or _has_separated(objective, step, plan.tol):
-                return _conclude(solution, judge, step, distance)
+            finished = distance <= settings.tol or len(solution.values) >= settings.max_iter
+            if finished or _has_separated(objective, step, settings.tol):
+                return _conclude(solution, certificate, step, distance)
             # SDCA raises the dual, so a primal value that stays put is no reason to give up.
-            if plan.solver != "sdca" and watch.stalled(step.value, distance):
+            if settings.solver != "sdca" and stall_test.stalled(step.value, distance):
                 break
         warm = step.coefficients
-    return _conclude(solution, judge, step, distance)
+    return _conclude(solution, certificate, step, distance)
 
 
 def _start(
     objective: Objective, name: str, blank: np.ndarray, warm: np.ndarray | None
 ) -> State | None:
     if warm is not None:
-        allowed = objective.regularizer.project(warm[:-1])
+        allowed = objective.penalty.project(warm[:-1])
         state = objective.at(np.vstack([allowed, warm[-1:] * objective.fit_intercept]))
         if state.value < objective.constant_loss or blank[:-1].any():
             return state if np.isfinite(state.value) else objective.at(blank)
@@ -97,22 +104,26 @@ def _start(
 
 
 def _steps(
-    name: str, objective: Objective, start: State | None, plan: Plan, judge: Judge | None
+    name: str,
+    objective: Objective,
+    start: State | None,
+    settings: ExactSettings,
+    certificate: Certificate | None,
 ) -> Iterator[Step]:
-    """With a judge, a start that is already good enough is left as it is."""
-    if judge and start and judge.distance(Step.at(start)) <= plan.tol:
+    """With a certificate, a start that is already good enough is left as it is."""
+    if certificate and start and certificate.distance(Step.at(start)) <= settings.tol:
         return iter([Step.at(start)])
     if name == "sdca":
-        return sdca.iterate(objective, start, plan)
+        return sdca.iterate(objective, start, settings)
     assert start is not None
-    if objective.sums.loss.traits.curvature is None:
-        return smoothing.iterate(FROM_STATE[name].iterate, objective, start, plan)
-    return FROM_STATE[name].iterate(objective, start, plan)
+    if not objective.sums.loss.smooth:
+        return smoothing.iterate(FROM_STATE[name].iterate, objective, start, settings)
+    return FROM_STATE[name].iterate(objective, start, settings)
 
 
 def _has_separated(objective: Objective, step: Step, least_share: float) -> bool:
-    regularizer = objective.regularizer
-    if regularizer.confines or objective.sums.loss.name not in ("log_loss", "multinomial"):
+    penalty = objective.penalty
+    if penalty.confines or not objective.sums.loss.logistic:
         return False
     if (
         step.state is None
@@ -121,38 +132,43 @@ def _has_separated(objective: Objective, step: Step, least_share: float) -> bool
     ):
         return False
     farther = 1e6 * step.coefficients[:-1]
-    return np.array_equal(regularizer.project(farther), farther)
+    return np.array_equal(penalty.project(farther), farther)
 
 
-def _conclude(solution: Solution, judge: Judge, step: Step, distance: float) -> Solution:
-    objective, plan = judge.objective, judge.plan
+def _conclude(
+    solution: Solution, certificate: Certificate, step: Step, distance: float
+) -> Solution:
+    objective, settings = certificate.objective, certificate.settings
     if step.state is None and step.bound is None:
         step = Step.at(objective.at(step.coefficients))
     _require_finite(step.value, step.coefficients)
     solution.coefficients, solution.values[-1:] = step.coefficients, [float(step.value)]
-    if objective.regularizer.confines:
-        if step.state is not None and judge.gap(step.value) > plan.tol:
-            judge.prove(step.state)
-        solution.gap = judge.gap(step.value)
-        distance = distance if judge.by_size else solution.gap
+    if objective.penalty.confines:
+        if step.state is not None and certificate.gap(step.value) > settings.tol:
+            certificate.prove(step.state)
+        solution.gap = certificate.gap(step.value)
+        distance = distance if certificate.by_size else solution.gap
     if _has_separated(objective, step, np.inf):
         solution.complaint = SEPARABLE
-    elif not distance <= plan.tol:
-        solution.complaint = _missed(solution, judge, distance)
+    elif not distance <= settings.tol:
+        solution.complaint = _missed(solution, certificate, distance)
     return solution
 
 
-def _missed(solution: Solution, judge: Judge, distance: float) -> str:
-    plan, measure = judge.plan, "gradient" if np.isnan(solution.gap) else "duality gap"
-    if judge.by_size:
-        measure = "gradient" if plan.solver == "gd" else "step"
-    if len(solution.values) >= plan.max_iter:
-        cause, mend = f"reached max_iter={plan.max_iter}", "Raise max_iter or tol"
+def _missed(solution: Solution, certificate: Certificate, distance: float) -> str:
+    settings, measure = (
+        certificate.settings,
+        "gradient" if np.isnan(solution.gap) else "duality gap",
+    )
+    if certificate.by_size:
+        measure = "gradient" if settings.solver == "gd" else "step"
+    if len(solution.values) >= settings.max_iter:
+        cause, mend = f"reached max_iter={settings.max_iter}", "Raise max_iter or tol"
     else:
         cause, mend = "could get no further", "Raise tol or alpha"
     return (
         f"Solver {solution.solvers[-1]!r} {cause} with a {measure} of {distance:.2g}, above "
-        f"tol={plan.tol}. {mend}, or {'scale X' if plan.solver == 'auto' else AUTO}."
+        f"tol={settings.tol}. {mend}, or {'scale X' if settings.solver == 'auto' else AUTO}."
     )
 
 

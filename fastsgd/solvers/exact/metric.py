@@ -44,7 +44,7 @@ class Metric:
     def of_constant(cls, objective: Objective, like: State) -> "Metric":
         """One to keep: at a fitted point, whole columns may lie where the loss is straight."""
         blank = np.zeros_like(like.coefficients)
-        if objective.sums.loss.name not in ("hinge", "squared_hinge", "modified_huber"):
+        if objective.sums.loss.margin is None:
             blank[-1] = objective.constant
         if not like.point.smoothing:
             return cls.at(objective, objective.at(blank))
@@ -74,6 +74,6 @@ class Metric:
         """The coefficients after a proximal gradient step."""
         start, steps = state.coefficients, rate / self.curvatures
         moved = start - steps * self.centred(state.gradient)
-        moved[:-1] = objective.regularizer.shrink(moved[:-1], steps[:-1])
+        moved[:-1] = objective.penalty.shrink(moved[:-1], steps[:-1])
         moved[-1] -= np.einsum("jk,jk->k", self.means, moved[:-1] - start[:-1])
         return moved

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fastsgd.constants import LOSS_SHARE
 from fastsgd.core.arrays import inner
-from fastsgd.solvers.exact.linear_system import LOSS_SHARE, Factored, solve_roughly
+from fastsgd.solvers.exact.linear_system import Factored, solve_roughly
 from fastsgd.solvers.exact.metric import Metric
-from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ROUNDING, ExactSettings, Objective, State, Step
 
 MOST_PRODUCTS = 500
 MOST_TRIALS = 60
 
 
-def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
+def iterate(objective: Objective, state: State, settings: ExactSettings) -> Iterator[Step]:
     while True:
         direction = _direction(objective, state)
         new = search_line(objective, state, direction)

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastsgd.solvers.exact.linear_system import LOSS_SHARE, Factored, conjugate_gradients
+from fastsgd.constants import LOSS_SHARE
+from fastsgd.solvers.exact.linear_system import Factored, conjugate_gradients
 from fastsgd.solvers.exact.metric import Metric
-from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
 
 PRODUCTS_PER_ITERATION = 10
 
 
-def iterate(objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
+def iterate(objective: Objective, state: State, settings: ExactSettings) -> Iterator[Step]:
     if objective.narrow:
         factored = Factored(objective, state, smallest_norm=not objective.l2)
         while True:  # Further rounds only mend rounding errors.

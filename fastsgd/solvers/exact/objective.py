@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsgd.core.regularizer import Regularizer
+from fastsgd.core.regularization import Bounds, Penalty
 from fastsgd.core.sums import LossSums, Point
 
 # The optimum can be 0, so distances are relative to at least this share of the constant's loss.
@@ -45,18 +45,20 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ExactSettings:
     solver: str = "auto"
     tol: float = 1e-4
     max_iter: int = 1000
     seed: int = 0
     verbose: int = 0
+    bounds: Bounds | None = None
+    radius: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Objective:
     sums: LossSums
-    regularizer: Regularizer
+    penalty: Penalty
     fit_intercept: bool
     constant: np.ndarray  # The best constant scores, and their mean loss: see `best_constant`.
     constant_loss: float
@@ -64,19 +66,19 @@ class Objective:
 
     @property
     def l1(self) -> float:
-        return self.regularizer.penalty.l1
+        return self.penalty.l1
 
     @property
     def l2(self) -> float:
-        return self.regularizer.penalty.l2
+        return self.penalty.l2
 
     def relative(self, distance: float, to: float) -> float:
         return max(distance, 0.0) / max(to, self._floor())
 
     def _floor(self) -> float:
         loss, size = self.sums.loss, float(np.abs(self.constant).max())
-        noise = 1e-15 * size * (float(np.exp(self.constant[0])) if loss.name == "poisson" else 1.0)
-        if loss.traits.curvature not in (None, np.inf):
+        noise = 1e-15 * size * loss.slope_unit(self.constant[0])
+        if loss.smooth and not loss.power:
             noise *= noise
         # A constant y leaves a loss that is all rounding error.
         return max(
@@ -87,7 +89,7 @@ class Objective:
         point, weights = Point(np.ascontiguousarray(coefficients), smoothing), coefficients[:-1]
         found, share = self.sums.evaluate(point), 1 / self.sums.total_weight
         with np.errstate(over="ignore", invalid="ignore"):  # A trial step may overflow.
-            penalty = self.regularizer.penalty.value(weights)
+            penalty = self.penalty.value(weights)
             return State(
                 point,
                 found.loss * share + penalty,

@@ -1,93 +1,96 @@
-"""Fits rows in memory: one problem for each class, or one for all when the loss joins them."""
+"""Fits a linear model: one problem for each class, or one for all when the loss joins them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from fastsgd.core.columns import Columns
-from fastsgd.core.constant import best_constant
-from fastsgd.core.losses import Loss
-from fastsgd.core.regularizer import Regularizer
-from fastsgd.core.rows import Rows
-from fastsgd.core.sums import RowSums
+from fastsgd.constants import WARM_EPOCHS
+from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import run_together
+from fastsgd.models.linear import Linear
 from fastsgd.solvers.exact.choice import is_narrow
 from fastsgd.solvers.exact.loop import Report, Solution, solve
-from fastsgd.solvers.exact.objective import Objective, Plan
+from fastsgd.solvers.exact.objective import ExactSettings, Objective
 from fastsgd.solvers.progress import progress_bar
+from fastsgd.solvers.sgd import epochs
+from fastsgd.solvers.sgd.rules import new_learner
+from fastsgd.solvers.sgd.settings import SGDSettings
+from fastsgd.solvers.source import MemorySource, Source, SummedSource
 
 ABSENT = -1e6  # The intercept of a class without weight, whose optimum is minus infinity.
 
 
-def problems(targets: Targets, loss: Loss) -> int:
-    return 1 if loss.name == "multinomial" else targets.outputs
+def separate_outputs(problem: Problem, targets: Targets) -> list[np.ndarray]:
+    """The outputs of each problem. A joint loss leaves out the classes that have no weight."""
+    if not problem.loss.joint:
+        return list(np.arange(targets.outputs)[:, None])
+    return [np.flatnonzero((targets.positive_shares() > 0) | (not problem.fit_intercept))]
 
 
-def one_problem(targets: Targets, loss: Loss, k: int) -> Targets:
-    if loss.name == "multinomial" or targets.outputs == 1:
-        return targets
-    member = targets.values[:, k] if targets.values.ndim == 2 else targets.values == k
-    return Targets(np.where(member, 1.0, -1.0), targets.weights)
-
-
-def solve_rows(
-    rows: Rows,
-    targets: Targets,
-    loss: Loss,
-    regularizer: Regularizer,
-    fit_intercept: bool,
-    plan: Plan,
-    threads: int = 1,
-    warm: np.ndarray | None = None,
-    columns: Columns | None = None,
+def fit_exact(
+    problem: Problem, source: SummedSource, settings: ExactSettings, start: epochs.Start
 ) -> Solution:
-    if not np.isfinite(rows.squares):
+    weights, intercept = start
+    warm = None
+    if weights is not None:
+        warm = np.vstack([weights, np.zeros(problem.outputs) if intercept is None else intercept])
+    if not np.isfinite(source.squares):
         raise ValueError("The squares of X's values overflow float64. Scale X down.")
-    shared = columns or Columns(rows)
+    penalty = problem.penalty.within(settings.bounds, settings.radius, source.n_columns)
+    problem, loss = replace(problem, penalty=penalty), problem.loss
+    direct = loss.quadratic and (settings.solver == "normal" or not penalty.l2)
+    sizes = source.batch.rows if isinstance(source, MemorySource) else source
+    narrow = is_narrow(sizes, problem.outputs if loss.joint else 1, direct)
+    # Without a penalty the start would decide among the optima, and a factored Hessian needs none.
+    needs_start = (penalty.l1 or penalty.l2) and not (narrow and penalty.smooth)
+    if warm is None and needs_start and not source.local:
+        warm = _warm_up(problem, source, settings.seed)
 
-    def fit(own: Targets, kept: np.ndarray, threads: int, report: Report) -> Solution:
-        direct = loss.name == "squared_error" and (
-            plan.solver == "normal" or not regularizer.penalty.l2
-        )
-        objective = Objective(
-            RowSums(rows, own, loss, threads, shared),
-            regularizer,
-            fit_intercept,
-            *best_constant(loss, own, fit_intercept),
-            is_narrow(rows, own.outputs, direct),
-        )
-        start = None if warm is None else warm[:, kept]
-        return solve(objective, rows.n_columns, plan, start, report)
+    def solve_one(own: Targets, kept: np.ndarray, threads: int, report: Report) -> Solution:
+        sums, constant = source.sums(loss, own, kept, threads), source.constant(problem, own)
+        objective = Objective(sums, penalty, problem.fit_intercept, *constant, narrow)
+        own_start = None if warm is None else warm[:, kept]
+        return solve(objective, source.n_columns, settings, own_start, report)
 
-    return solve_outputs(fit, targets, loss, regularizer, fit_intercept, plan, threads)
+    threads = source.threads if source.local else 1
+    return solve_outputs(solve_one, source.typical, problem, settings.verbose, threads)
+
+
+def _warm_up(problem: Problem, source: Source, seed: int) -> np.ndarray | None:
+    """A few epochs of SGD, which cost far fewer rounds of messages than they save."""
+    settings = SGDSettings(max_epochs=WARM_EPOCHS, sampling="permutation", seed=seed)
+    learner = new_learner(problem, settings.rule, Linear(source.n_columns), source.dtype)
+    with suppress(ValueError):  # Its numbers may overflow where the solver's do not.
+        run = epochs.begin(learner, source, settings, (None, None))
+        model = epochs.train(run, source, settings)[0].model()
+        if np.isfinite(warm := np.vstack([model.weights, model.intercept])).all():
+            return warm
+    return None
 
 
 def solve_outputs(
     solve_one: Callable[[Targets, np.ndarray, int, Report], Solution],
     targets: Targets,
-    loss: Loss,
-    regularizer: Regularizer,
-    fit_intercept: bool,
-    plan: Plan,
+    problem: Problem,
+    verbose: int,
     threads: int,
 ) -> Solution:
     """`solve_one` takes a problem's targets, the outputs they stand for, and its own threads."""
     if targets.weights is not None:
         targets = replace(targets, weights=targets.weights / targets.weights.max())
-    count = problems(targets, loss)
-    workers = min(threads, count)
+    parts = separate_outputs(problem, targets)
+    count, workers = len(parts), min(threads, len(parts))
 
     def fit(k: int) -> Solution:
-        own, kept = one_problem(targets, loss, k), np.array([k])
-        if loss.name == "multinomial":
-            own, kept = _without_absent_classes(own, fit_intercept)
+        own, kept = targets.only(parts[k]), parts[k]
         solution = solve_one(own, kept, threads // workers, report)
         if len(kept) * count < targets.outputs:
             whole = np.zeros((len(solution.coefficients), targets.outputs))
-            whole[:-1], whole[-1] = regularizer.project(whole[:-1]), ABSENT
+            whole[:-1], whole[-1] = problem.penalty.project(whole[:-1]), ABSENT
             whole[:, kept], solution.coefficients = solution.coefficients, whole
         return solution
 
@@ -98,17 +101,9 @@ def solve_outputs(
     def share(worker: int) -> list[Solution]:
         return [fit(k) for k in range(worker, count, workers)]
 
-    with progress_bar(plan.verbose, None, "it") as bar:
+    with progress_bar(verbose, None, "it") as bar:
         shares = run_together([partial(share, worker) for worker in range(workers)])
     return combined([shares[k % workers][k // workers] for k in range(count)])
-
-
-def _without_absent_classes(targets: Targets, fit_intercept: bool) -> tuple[Targets, np.ndarray]:
-    present = (targets.positive_shares() > 0) | (not fit_intercept)
-    if present.all():
-        return targets, np.arange(targets.outputs)
-    numbers = np.maximum(present.cumsum() - 1.0, 0)[targets.values.astype(np.intp)]
-    return Targets(numbers, targets.weights, int(present.sum())), np.flatnonzero(present)
 
 
 def combined(parts: list[Solution]) -> Solution:

@@ -10,22 +10,29 @@ from functools import partial
 
 import numpy as np
 
+from fastsgd.constants import (
+    BIAS_SHARE,
+    LEAST_RUNS,
+    LONGEST_RUN,
+    ROUND_DROP,
+    ROUND_EPOCHS,
+    ROUND_PASSES,
+    RUN_VALUES,
+    SETTLED_LEEWAY,
+    SNAPSHOTS,
+    TALL_FADE,
+    TALL_HARDNESS,
+    TALL_KINKED_FADE,
+    WIDE_FADE,
+    WIDE_HARDNESS,
+)
 from fastsgd.core.arrays import aligned_zeros, inner
-from fastsgd.core.regularizer import soft
+from fastsgd.core.regularization import soft
 from fastsgd.core.sums import RowSums, group_flows, slope_groups, weighted
 from fastsgd.core.threads import slices
 from fastsgd.solvers.exact.gap import levelling_scales, plane_bound
-from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
 from fastsgd.solvers.order import shuffle_runs
-
-BIAS_SHARE = 0.03  # The squared value of the constant column, over that of a typical row.
-# The hardness that the anchor leaves, and how its strength fades with each pass. With more
-# columns than rows, many directions are so flat that a lasting anchor would hold them back.
-TALL, TALL_KINKED, WIDE = (0.6, 0.99), (0.6, 0.9995), (1.0, 0.85)
-RUN_VALUES, LONGEST_RUN, LEAST_RUNS = 512, 16, 4096  # Rows that stay together in a shuffle.
-SNAPSHOTS = 8  # The iterates that are averaged, over the second half of a pass.
-MARGIN = 1.5  # The leeway, in typical violations, that counts as settled.
-ROUND_EPOCHS, ROUND_PASSES, ROUND_DROP = 3, 50, 0.01  # What ends a round on the unsettled rows.
 
 
 def hardness(objective: Objective) -> float:
@@ -38,19 +45,19 @@ def hardness(objective: Objective) -> float:
 def _curvature(objective: Objective) -> float:
     """A typical one. That of a kink is taken over the distance that scores must travel."""
     loss = objective.sums.loss
-    if loss.name == "poisson":
-        return float(np.exp(objective.constant[0]))
-    if loss.traits.curvature is None:
-        return 1.0 if loss.name == "hinge" else 1 / (objective.constant_loss or 1.0)
-    return loss.traits.curvature
+    if loss.power:
+        return loss.slope_unit(objective.constant[0])
+    if loss.curvature is None:
+        return 1.0 if loss.margin else 1 / (objective.constant_loss or 1.0)
+    return loss.curvature
 
 
-def iterate(objective: Objective, state: State | None, plan: Plan) -> Iterator[Step]:
+def iterate(objective: Objective, state: State | None, settings: ExactSettings) -> Iterator[Step]:
     """Starts from slopes of 0 if there is no state."""
-    ascent = Ascent(objective, plan.seed)
+    ascent = Ascent(objective, settings.seed)
     if state is not None:
         ascent.start_from(state)
-    return ascent.with_shrinking() if ascent.kinked else ascent.by_epochs(plan.tol)
+    return ascent.with_shrinking() if ascent.kinked else ascent.by_epochs(settings.tol)
 
 
 class Ascent:
@@ -63,8 +70,9 @@ class Ascent:
         self.counted, self.seeds = targets.counted_rows(), np.random.default_rng(seed)
         self.records = aligned_zeros((rows.n_rows, targets.outputs + 1))
         self.sums, self.centers = aligned_zeros(self.data.shape), objective.constant.copy()
-        self.kinked, tall = loss.traits.curvature is None, rows.n_rows > rows.n_columns
-        eased, self.fade = (TALL_KINKED if self.kinked else TALL) if tall else WIDE
+        self.kinked, tall = not loss.smooth, rows.n_rows > rows.n_columns
+        eased = TALL_HARDNESS if tall else WIDE_HARDNESS
+        self.fade = (TALL_KINKED_FADE if self.kinked else TALL_FADE) if tall else WIDE_FADE
         self.anchor: np.ndarray | float = 0.0
         self.tie = objective.l2 * max(hardness(objective) / eased - 1, 0.0)
         if not tall and (self.kinked or targets.outputs > 1):
@@ -95,7 +103,7 @@ class Ascent:
         earlier, correction = np.inf, 1.0
         while True:
             tally, coefficients = self._pass(self.counted)
-            penalty = objective.regularizer.penalty.value(coefficients[:-1])
+            penalty = objective.penalty.value(coefficients[:-1])
             value = (tally["loss"] + np.log(tally["product"])) * share + penalty
             met = tally["gap"] * share  # It stands for the middle of the epoch.
             expected, earlier = met * min(met / earlier or 1.0, 1.0), met + 1e-300
@@ -115,7 +123,7 @@ class Ascent:
             for _ in range(ROUND_PASSES):
                 tally, coefficients = self._pass(order)
                 if tally["violators"]:
-                    self.margin = MARGIN * (tally["violations"] / tally["violators"]) ** 0.5
+                    self.margin = SETTLED_LEEWAY * (tally["violations"] / tally["violators"]) ** 0.5
                 work, order = work - len(order), order[: int(tally["kept"])]
                 first = first or tally["violations"]
                 if work <= 0 or tally["violations"] <= ROUND_DROP * first:
@@ -171,7 +179,7 @@ class Ascent:
     def _proven(self, coefficients: np.ndarray, leeways: np.ndarray | None = None) -> Step:
         data = self.data
         loss = data.inspect(coefficients, self.records, leeways)
-        penalty = self.objective.regularizer.penalty.value(coefficients[:-1])
+        penalty = self.objective.penalty.value(coefficients[:-1])
         return Step(coefficients, loss / data.total_weight + penalty, bound=self._bound())
 
     def _bound(self) -> float:

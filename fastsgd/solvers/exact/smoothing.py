@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fastsgd.constants import NARROWING
 from fastsgd.solvers.exact.gap import expected_gap
-from fastsgd.solvers.exact.objective import Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
 
-Solver = Callable[[Objective, State, Plan], Iterator[Step]]
-
-NARROWING = 0.25
+Solver = Callable[[Objective, State, ExactSettings], Iterator[Step]]
 
 
-def iterate(solver: Solver, objective: Objective, state: State, plan: Plan) -> Iterator[Step]:
-    width = 2.0 if objective.sums.loss.name == "hinge" else 2 * state.value
+def iterate(
+    solver: Solver, objective: Objective, state: State, settings: ExactSettings
+) -> Iterator[Step]:
+    width = 2.0 if objective.sums.loss.margin else 2 * state.value
     least, earlier = 1e-13 * width, None
     state = objective.at(state.coefficients, width)
     while width > least:
-        for step in solver(objective, state, plan):
+        for step in solver(objective, state, settings):
             yield step
             assert step.state is not None
             state = step.state
@@ -32,6 +33,6 @@ def iterate(solver: Solver, objective: Objective, state: State, plan: Plan) -> I
         if earlier is not None:
             # The solution is piecewise linear in the width.
             guess = reached + NARROWING * (reached - earlier)
-            guess = np.vstack([objective.regularizer.project(guess[:-1]), guess[-1:]])
+            guess = np.vstack([objective.penalty.project(guess[:-1]), guess[-1:]])
             state = min(state, objective.at(guess, width), key=lambda state: state.smoothed)
         earlier = reached

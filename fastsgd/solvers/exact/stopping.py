@@ -4,22 +4,22 @@ import numpy as np
 
 from fastsgd.solvers.exact.gap import expected_gap, proven_bound
 from fastsgd.solvers.exact.metric import Metric
-from fastsgd.solvers.exact.objective import ROUNDING, Objective, Plan, State, Step
+from fastsgd.solvers.exact.objective import ROUNDING, ExactSettings, Objective, State, Step
 
 PATIENCE = 50
 
 
-class Judge:
+class Certificate:
     """Keeps the best lower bound that any solver has proved, and measures steps against it."""
 
-    def __init__(self, objective: Objective, plan: Plan) -> None:
-        self.objective, self.plan, self.bound = objective, plan, 0.0
+    def __init__(self, objective: Objective, settings: ExactSettings) -> None:
+        self.objective, self.settings, self.bound = objective, settings, 0.0
         self._metric: Metric | None = None
         self._proved: State | None = None
 
     @property
     def by_size(self) -> bool:
-        return self.plan.solver in ("gd", "newton")
+        return self.settings.solver in ("gd", "newton")
 
     def distance(self, step: Step) -> float:
         """What `tol` limits. Above `tol` it may be an estimate."""
@@ -31,10 +31,10 @@ class Judge:
             return self.gap(step.value)
         if state is None:
             return step.size
-        if not objective.regularizer.confines:
+        if not objective.penalty.confines:
             return min(self.gap(state.value), self._gradient_size(state))
         expected = objective.relative(expected_gap(objective, state) + state.slack, state.value)
-        if expected <= self.plan.tol:
+        if expected <= self.settings.tol:
             return self.prove(state)
         return min(expected, self.gap(state.value))
 
@@ -54,7 +54,7 @@ class Judge:
         return self.objective.relative(metric.squared_length(step), state.value) ** 0.5
 
 
-class Watch:
+class StallTest:
     """Follows one solver. `budget` is the iterations it is worth, if another can take over."""
 
     def __init__(self, tol: float, budget: float) -> None:

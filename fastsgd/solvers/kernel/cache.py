@@ -6,7 +6,7 @@ import numpy as np
 
 from fastsgd._kernels import gram
 from fastsgd.core.arrays import aligned_zeros
-from fastsgd.core.kernels import Basis
+from fastsgd.core.gram import Basis
 from fastsgd.core.rows import Rows
 from fastsgd.core.threads import map_range
 

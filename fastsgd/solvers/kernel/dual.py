@@ -10,16 +10,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram, pairs
+from fastsgd.constants import ROUND_SHARE, WORKING_ROWS
 from fastsgd.core.arrays import aligned_zeros, inner
-from fastsgd.core.kernels import PANEL, Basis, Kernel
+from fastsgd.core.gram import PANEL, Basis, Kernel
 from fastsgd.core.rows import unchecked_rows
 from fastsgd.core.sums import RowSums
-from fastsgd.solvers.exact.objective import Objective, Plan, Step
+from fastsgd.solvers.exact.objective import ExactSettings, Objective, Step
 from fastsgd.solvers.kernel.cache import GramCache
 
-WORKING_ROWS = 511
-ROUND_SHARE = 0.1  # Of its worst conflict, which a round leaves: the other rows will disturb it.
-WHOLE_SHARE = 1e-12  # The same when there are no other rows, and more digits cost next to nothing.
+WHOLE_SHARE = 1e-12  # For ROUND_SHARE, if there are no other rows: more digits cost little.
 FLOOR = 1e-10  # Rows with a smaller slope than this under a logarithmic loss are not kept.
 
 
@@ -37,14 +36,14 @@ class DualAscent:
         self.reaches = np.maximum(weights / (objective.l2 * self.data.total_weight), 1e-200)
         self.slopes, self.scores = np.zeros(count), np.zeros(count)  # Scores lack the intercept.
         self.intercept = float(objective.constant[0])
-        self.floor = FLOOR * (np.exp(self.intercept) if self.data.loss.name == "poisson" else 1)
+        self.floor = FLOOR * self.data.loss.slope_unit(self.intercept)
         self.ranges = self._ranges(self._members(np.arange(count)))
         self.size = min(count, WORKING_ROWS)
         padded = (self.size // PANEL + 1) * PANEL
         self.gram = aligned_zeros((self.size + 1, padded))
         self.state = aligned_zeros((4, padded))
 
-    def iterate(self, plan: Plan) -> Iterator[Step]:
+    def iterate(self, settings: ExactSettings) -> Iterator[Step]:
         """An iteration is as many rounds as could cover all rows. Every step proves its gap."""
         chosen = np.zeros(0, np.int64)
         while True:
@@ -54,7 +53,7 @@ class DualAscent:
                 step = self._proven()
                 assert step.bound is not None
                 gap = self.objective.relative(step.value - step.bound, step.bound)
-                if gap <= plan.tol or not moved:
+                if gap <= settings.tol or not moved:
                     break
             yield step
             if not moved:
@@ -68,7 +67,7 @@ class DualAscent:
         kept = earlier[low[earlier] == high[earlier]][: self.size // 2]
         scores = self.scores + self.intercept
         urges = np.stack([low - scores, scores - high])
-        if self.data.loss.name in ("log_loss", "poisson"):
+        if self.data.loss.logistic or self.data.loss.power:
             # A slope near 0 can be far off in its logarithm, and yet not matter.
             slopes = self.data.loss.evaluate(self.data.targets, scores[:, None])[1][:, 0]
             with np.errstate(over="ignore"):
@@ -87,7 +86,7 @@ class DualAscent:
             self._fill_gram(chosen)
         self.state[0, : self.size] = self.scores[chosen]
         self.intercept = pairs.ascend(
-            self.data.loss.for_kernel(),
+            self.data.loss.as_struct(),
             self.floor,
             self.objective.fit_intercept,
             self.gram,
@@ -115,7 +114,7 @@ class DualAscent:
 
     def _ranges(self, members: np.ndarray) -> np.ndarray:
         ranges = np.empty((2, len(members)))
-        pairs.wanted_ranges(self.data.loss.for_kernel(), self.floor, members, ranges)
+        pairs.wanted_ranges(self.data.loss.as_struct(), self.floor, members, ranges)
         return ranges
 
     def _proven(self) -> Step:

@@ -9,77 +9,94 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd.constants import DUAL_BUDGET, SDCA_SMOOTH
 from fastsgd.core.constant import best_constant
-from fastsgd.core.kernels import Basis, Kernel
-from fastsgd.core.losses import Loss
-from fastsgd.core.regularizer import Regularizer
+from fastsgd.core.gram import Basis, Kernel, scale_gamma
+from fastsgd.core.problem import Problem
 from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
-from fastsgd.solvers.exact.choice import SDCA_SMOOTH
+from fastsgd.models.expansion import Expansion
 from fastsgd.solvers.exact.loop import Report, Solution, solve
-from fastsgd.solvers.exact.objective import Objective, Plan, Step
-from fastsgd.solvers.exact.outputs import problems, solve_outputs
+from fastsgd.solvers.exact.objective import ExactSettings, Objective, Step
+from fastsgd.solvers.exact.outputs import separate_outputs, solve_outputs
 from fastsgd.solvers.exact.sdca import hardness
-from fastsgd.solvers.exact.stopping import Watch
+from fastsgd.solvers.exact.stopping import StallTest
 from fastsgd.solvers.kernel.cache import GramCache
 from fastsgd.solvers.kernel.dual import DualAscent
 from fastsgd.solvers.kernel.features import FeatureCache
 from fastsgd.solvers.kernel.landmarks import Landmarks, span
 from fastsgd.solvers.kernel.streamed import StreamedSums
+from fastsgd.solvers.source import MemorySource
 
 T = TypeVar("T")
 
+MOST_COMPONENTS = 20_000  # Their factor alone takes 3 GB.
 LARGEST_VALUE = 1e140  # Of the kernel: sums of its squares must stay finite.
-MOST_FACTORED = 2048  # Landmarks.
+MOST_FACTORED_LANDMARKS = 2048
 RESOLVED = 1e-14  # The least alpha, over a typical k(x, x), at which the gap can be trusted.
 FEW_CELLS = 100_000
-DUAL_BUDGET = 40  # Iterations, in `Watch`'s sense.
+
+
+@dataclass(frozen=True, slots=True)
+class KernelSettings(ExactSettings):
+    n_components: int | None = None
+    cache_bytes: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
     kernel: Kernel
-    loss: Loss
-    regularizer: Regularizer
-    fit_intercept: bool
-    plan: Plan
+    problem: Problem
+    settings: ExactSettings
     cache_bytes: float
     threads: int = 1
 
     def feature_type(self, cells: int) -> np.dtype:
         """Features of rbf are at most 1 long, so float32 moves a score by under 1e-7 |w|."""
-        harmless = self.kernel.name == "rbf" and self.regularizer.penalty.l2 >= 1e-8
-        single = harmless and self.plan.tol >= 1e-5 and cells > FEW_CELLS
+        harmless = self.kernel.name == "rbf" and self.problem.penalty.l2 >= 1e-8
+        single = harmless and self.settings.tol >= 1e-5 and cells > FEW_CELLS
         return np.dtype(np.float32 if single else np.float64)
 
     def objective(self, sums: RowSums, targets: Targets) -> Objective:
-        constant = best_constant(self.loss, targets, self.fit_intercept)
-        return Objective(sums, self.regularizer, self.fit_intercept, *constant)
+        loss, fit_intercept = self.problem.loss, self.problem.fit_intercept
+        constant = best_constant(loss, targets, fit_intercept)
+        return Objective(sums, self.problem.penalty, fit_intercept, *constant)
 
     def solve_each(self, fit: Callable[..., Solution], targets: Targets) -> Solution:
-        return solve_outputs(
-            fit, targets, self.loss, self.regularizer, self.fit_intercept, self.plan, self.threads
-        )
+        return solve_outputs(fit, targets, self.problem, self.settings.verbose, self.threads)
 
 
 def fit_kernel(
-    task: Task, rows: Rows, targets: Targets, n_components: int | None
-) -> tuple[np.ndarray, Solution]:
-    """The numbers of some rows, and a solution with a coefficient for each of them."""
+    problem: Problem, function: Expansion, source: MemorySource, settings: KernelSettings
+) -> tuple[Expansion, Solution]:
+    """The function with its support vectors, and a solution with a coefficient for each."""
+    rows, targets, kernel = source.batch.rows, source.batch.targets, function.kernel
+    count = settings.n_components and min(settings.n_components, source.n_rows)
+    if count and count > MOST_COMPONENTS:
+        raise ValueError(
+            f"n_components={settings.n_components} is above the limit of {MOST_COMPONENTS}. "
+            "The exact model, n_components=None, needs less memory than that many landmarks."
+        )
+    if np.isnan(kernel.gamma):
+        kernel = replace(kernel, gamma=scale_gamma(rows, targets))
+    task = Task(kernel, problem, settings, settings.cache_bytes, source.threads)
     X, counted = rows.to_csr(), targets.counted_rows()
     diagonal = task.kernel.diagonal(X)[counted]
     if not (allowed := diagonal < LARGEST_VALUE).all():
         raise task.kernel.overflow(counted[allowed.argmin()])
-    typical, l2 = float(np.median(diagonal)), task.regularizer.penalty.l2
+    typical, l2 = float(np.median(diagonal)), task.problem.penalty.l2
     blurred = 0 < l2 < RESOLVED * typical
-    numbers, solution = _fit(task, X, rows, targets, n_components, blurred)
+    numbers, solution = _fit(task, X, rows, targets, count, blurred)
     if blurred:
         solution.complaint = (
             f"The kernel's values are about {typical:.0e}, so against alpha={l2:g} rounding may "
             "hide structure that the optimum would use. Centre and scale X, or raise alpha."
         )
-    return numbers, solution
+    kept = np.flatnonzero(solution.coefficients[:-1].any(axis=1))
+    kept = kept[np.argsort(numbers[kept])]
+    solution.coefficients = solution.coefficients[np.append(kept, -1)]
+    return Expansion(kernel, X[numbers[kept]], numbers[kept], source.dense), solution
 
 
 def _fit(
@@ -92,7 +109,7 @@ def _fit(
 ) -> tuple[np.ndarray, Solution]:
     counted = targets.counted_rows()
     # Sorted rows would make poor landmarks, and poor working sets while all are equally urgent.
-    order = np.random.default_rng(task.plan.seed).permutation(counted)
+    order = np.random.default_rng(task.settings.seed).permutation(counted)
     if n_components is not None:
         landmarks = span(task.kernel, X[order[:n_components]], n_components)
         assert landmarks is not None
@@ -100,12 +117,12 @@ def _fit(
             rows, targets = unchecked_rows(X[counted]), targets.take(counted)
         return order[landmarks.numbers], _on_landmarks(task, landmarks, rows, targets)
     exact, targets = Exact(task, X[order]), targets.take(order)
-    has_duals = task.regularizer.penalty.l2 and task.loss.name != "multinomial"
+    has_duals = task.problem.penalty.l2 and not task.problem.loss.joint
     # Rounding can make a Gram matrix of low rank indefinite, and the dual would then run away.
     if has_duals and not (blurred and exact.spanning):
         return order, exact.by_duals(targets)
     if exact.spanning is None:
-        needs = "multi_class='multinomial'" if task.regularizer.penalty.l2 else "no penalty"
+        needs = "multi_class='multinomial'" if task.problem.penalty.l2 else "no penalty"
         raise ValueError(
             f"An exact kernel model with {needs} keeps a factor of the Gram matrix, which for "
             f"these {len(order)} rows is larger than cache_size={task.cache_bytes / 2**20:g} MiB. "
@@ -123,12 +140,12 @@ def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets
 
     def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
         if held is None:
-            sums: RowSums = StreamedSums(caches(), own, task.loss, threads)
+            sums: RowSums = StreamedSums(caches(), own, task.problem.loss, threads)
         else:
-            sums = RowSums(held, own, task.loss, threads)
+            sums = RowSums(held, own, task.problem.loss, threads)
         objective = task.objective(sums, own)
         narrow = own.outputs == 1 and _hessian_pays(objective, basis.count)
-        return solve(replace(objective, narrow=narrow), basis.count, task.plan, report=report)
+        return solve(replace(objective, narrow=narrow), basis.count, task.settings, report=report)
 
     solution = task.solve_each(fit, targets)
     solution.coefficients = landmarks.coefficients(solution.coefficients)
@@ -140,13 +157,13 @@ def _hessian_pays(objective: Objective, width: int) -> bool:
     loss = objective.sums.loss
     if not objective.l2:
         return True  # The features' scales span many digits, too many for conjugate gradients.
-    direct = loss.name == "squared_error" or loss.traits.curvature is None
-    return width <= MOST_FACTORED and (direct or hardness(objective) > SDCA_SMOOTH)
+    direct = loss.quadratic or not loss.smooth
+    return width <= MOST_FACTORED_LANDMARKS and (direct or hardness(objective) > SDCA_SMOOTH)
 
 
 def _per_thread(task: Task, targets: Targets, make: Callable[[float], T]) -> Callable[[], T]:
     """One cache for each thread that fits classes, with an equal share of the bytes."""
-    share = task.cache_bytes / min(task.threads, problems(targets, task.loss))
+    share = task.cache_bytes / min(task.threads, len(separate_outputs(task.problem, targets)))
     made = cache(lambda thread: make(share))
     return lambda: made(threading.get_ident())
 
@@ -167,23 +184,28 @@ class Exact:
         caches = _per_thread(task, targets, partial(GramCache, basis, basis.read(self.rows)))
 
         def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
-            objective = task.objective(RowSums(self.rows, own, task.loss, threads), own)
+            objective = task.objective(RowSums(self.rows, own, task.problem.loss, threads), own)
             steps = self._steps(DualAscent(objective, task.kernel, self.X, caches()))
-            return solve(objective, basis.count, task.plan, report=report, given=("dual", steps))
+            return solve(
+                objective, basis.count, task.settings, report=report, given=("dual", steps)
+            )
 
         return task.solve_each(fit, targets)
 
     def _steps(self, ascent: DualAscent) -> Iterator[Step]:
         """Pairs crawl where the kernel's rank is low and its values large; Newton does not mind."""
-        watch, steps = Watch(self.task.plan.tol, DUAL_BUDGET), ascent.iterate(self.task.plan)
+        stall_test, steps = (
+            StallTest(self.task.settings.tol, DUAL_BUDGET),
+            ascent.iterate(self.task.settings),
+        )
         for step in steps:
             yield step
             assert step.bound is not None
             gap = ascent.objective.relative(step.value - step.bound, step.value)
-            if watch.stalled(step.value, gap):
+            if stall_test.stalled(step.value, gap):
                 break
         if self.spanning is not None:
-            quiet = replace(self.task, plan=replace(self.task.plan, verbose=0), threads=1)
+            quiet = replace(self.task, settings=replace(self.task.settings, verbose=0), threads=1)
             found = _on_landmarks(quiet, self.spanning, self.rows, ascent.data.targets)
             coefficients, value = np.zeros_like(step.coefficients), found.values[-1]
             coefficients[np.append(self.spanning.numbers, -1)] = found.coefficients

@@ -9,12 +9,11 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram
+from fastsgd.constants import REDUNDANT
 from fastsgd.core.arrays import aligned_empty, aligned_zeros, inner
-from fastsgd.core.kernels import PANEL, Basis, Kernel
+from fastsgd.core.gram import PANEL, Basis, Kernel
 from fastsgd.core.rows import Rows, full_rows, unchecked_rows
 
-# A row is no landmark if those before it leave less than this share of its k(x, x) unexplained.
-REDUNDANT = 1e-12
 PIVOTS_AT_ONCE = 256
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd.core.losses import Loss
+from fastsgd.core.loss import Loss
 from fastsgd.core.rows import Rows, full_rows
 from fastsgd.core.sums import Evaluation, Point, RowSums
 from fastsgd.core.targets import Targets
@@ -50,7 +50,7 @@ class StreamedSums(RowSums):
             def part(chosen: np.ndarray) -> Sums:
                 block = self._on_values(chosen)
                 found = block.evaluate(point)
-                self._slopes[chosen], self._curvatures[chosen] = block._per_row(point)
+                self._slopes[chosen], self._curvatures[chosen] = block.per_row(point)
                 return found
 
             gradient, *rest = self._total(part, self._all)
@@ -60,12 +60,12 @@ class StreamedSums(RowSums):
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
         turned, curvatures = (
             self._landmarks.coefficients(direction, padded=True),
-            self._per_row(at)[1],
+            self.per_row(at)[1],
         )
 
         def part(chosen: np.ndarray) -> Sums:
             block = self._on_values(chosen)
-            block._at, block._curvatures = at, curvatures[chosen]
+            block.recall(at, self._slopes[chosen], curvatures[chosen])
             return (block.hessian_product(at, turned),)
 
         return self._landmarks.gradient(*self._total(part, _nonzero_rows(curvatures)))

@@ -49,9 +49,9 @@ def test_loaded_model_is_the_same(case, compact, reload):
 def assert_resumes(model, target, itemsize, reload):
     loaded = reload(model)
     # What the learner holds and the file does not would be lost here.
-    for name, value in vars(model._learner).items():
+    for name, value in vars(model.__fastsgd_fitted__.learner).items():
         if name not in ("weights", "streaming", "far_weights"):
-            np.testing.assert_equal(getattr(loaded._learner, name), value, name)
+            np.testing.assert_equal(getattr(loaded.__fastsgd_fitted__.learner, name), value, name)
     for seed in (1, 2, 3):
         X, y = problem(target, itemsize, seed, n_rows=40)
         model.partial_fit(X * seed, y)

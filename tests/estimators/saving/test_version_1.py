@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 
 import fastsgd
-from fastsgd.estimators.saving.kinds import KINDS
+from fastsgd.estimators.saving import KINDS
 from tests.model_files import CASES, FIXTURES, scores, unpack
 
 

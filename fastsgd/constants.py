@@ -1,0 +1,102 @@
+"""The tuned numbers that shape a fit's result, each with its reason.
+
+`python -m bench.constants` shows what halving and doubling each one does. Limits on input, and
+sizes that change only speed or memory, stand beside the code that they govern.
+"""
+
+# The step rule "auto". These were measured together on text, one-hot and dense data, and results
+# change little within a factor of 2. The twins in `reference` repeat them.
+
+DAMPING = 0.35  # Divides every step, so that a row's first steps move its score by about one unit.
+HISTORY_FLOOR = 0.5  # A column counts as having met this slope, which bounds its first step.
+INTERCEPT_DAMPING = 0.5  # Every row informs the intercept, so it can afford longer steps.
+TRUSTED_SCORES = 2  # A weight is cut back when a larger value would make it add more than this.
+FACTOR_START = 0.3  # The random factors' size: large enough to leave the saddle at 0.
+FACTOR_DAMPING = 1.4  # Factors multiply each other, so they need shorter steps than weights.
+FACTOR_FLOOR = 0.3  # As HISTORY_FLOOR, for factors.
+FACTOR_STRENGTH = 3  # The factors' penalty over alpha: they overfit sooner than weights.
+
+# The named step rules.
+
+# Every row moves the intercept, so under large steps it is the noisiest weight. Its step is at
+# most this over the root of the step count, in the units of the target.
+INTERCEPT_LIMIT = 3
+# Replicas on their own clocks take steps too noisy for the hinge; on the common clock, too short.
+REPLICA_SPEEDUP = 0.65
+
+# Where training starts.
+
+CONSTANT_SEARCH_ROWS = 20_000  # Enough for a starting point, where a search needs many passes.
+ROBUST_SPREAD = 10  # A robust loss takes y's scale as at most this many median deviations.
+CENTERING_ROWS = 128  # Any centre near the mean will do, so a small sample is enough.
+# Centring costs a copy of each row on its way to the kernel, so it must remove at least this many
+# times the curvature that the row's other values bring.
+CENTERING_GAIN = 2
+HOPELESS_DISTANCE = 20  # Standard deviations from 0, past which an uncentred column is not learnt.
+AUTO_BUCKETS = 1 << 22  # Monomials that n_buckets="auto" gives a weight each; its buckets beyond.
+
+# When training stops, and when it is declared a failure.
+
+# An objective can fall towards 0 for ever, so progress is measured against no less than this
+# share of the constant model's.
+OBJECTIVE_FLOOR = 0.01
+POOR = 2.0  # Times the constant model's loss: worse than noise explains, so it gets a warning.
+RUINED = 100.0  # Likewise, but an error, since steps that have run away do not come back.
+STEADY_BATCH = 100  # Fewer rows than this give a noisy loss, and get more slack.
+
+# The order of the rows, and replicas on threads or workers.
+
+SHUFFLE_BLOCK_ROWS = 1024  # With sampling="block": few enough to stay in cache.
+LEAST_ROWS_PER_REPLICA = 1000  # With fewer, the mean of replicas lags behind one learner.
+MOST_MERGES = 8  # In an epoch. More bring the replicas no closer to one learner.
+STEPS_PER_MERGED_WEIGHT = 20  # Keeps merging to a few percent of the time.
+CHUNKS_PER_BLOCK = 256  # Enough places in a sorted file for a block to be a fair sample of it.
+SAMPLED_TARGETS = 1 << 17  # Of a stream. They set where the intercept starts, and the units.
+MOST_DEVIATIONS = 5.0  # Shards further apart than this exchange rows; chance seldom reaches it.
+WORK_PER_ROUND = 20_000_000  # Weights that a round on a cluster must touch to repay its messages.
+WORK_PER_SENT_NUMBER = 20  # Likewise, to repay its transfers.
+WARM_EPOCHS = 4  # Of SGD before an exact solver on a cluster: they save more rounds than they cost.
+
+# Which exact solver runs. See `hardness` in solvers/exact/sdca.py.
+
+MOST_FACTORED = 1000  # Columns whose Hessian is factored between two looks at Ctrl-C.
+SDCA_SMOOTH = 20.0  # The hardness beyond which Newton's method is quicker than dual ascent.
+SDCA_KINKED = 2000.0  # The same for a loss with a kink, which Newton's method must smooth first.
+SDCA_BUDGET = 60  # Iterations that a solver is worth if another can take over.
+CD_BUDGET = 400  # Likewise. Its iterations are cheaper.
+DUAL_BUDGET = 40  # Likewise, for a kernel model's dual solver.
+
+# Dual ascent.
+
+BIAS_SHARE = 0.03  # The squared value of the constant column, over that of a typical row.
+TALL_HARDNESS = 0.6  # What the anchor leaves of it: plain dual ascent is quick below about 1.
+WIDE_HARDNESS = 1.0
+TALL_FADE = 0.99  # The anchor's strength after a pass, over that before.
+TALL_KINKED_FADE = 0.9995  # Passes over the unsettled rows are short, and there are many.
+WIDE_FADE = 0.85  # Many directions are so flat that a lasting anchor would hold them back.
+RUN_VALUES = 512  # Neighbours stay together in a shuffle up to this size, as they share pages.
+LONGEST_RUN = 16  # In rows, since neighbours may be alike.
+LEAST_RUNS = 4096  # In an epoch, or the shuffle would be too coarse.
+SNAPSHOTS = 8  # The iterates that are averaged, over the second half of a pass.
+SETTLED_LEEWAY = 1.5  # In typical violations: a row with more is unlikely to move again.
+ROUND_EPOCHS = 3  # The most work on the unsettled rows between two looks at all the rows.
+ROUND_PASSES = 50  # The same in passes, which cost the columns however few the rows.
+ROUND_DROP = 0.01  # A round also ends when the violations have fallen to this share.
+
+# Coordinate descent, conjugate gradients and smoothing.
+
+LEAST_WORKING = 500  # Columns in the working set: fewer would save less than a pass costs.
+MOST_SWEEPS = 50  # Over one quadratic model, which goes stale as the weights move.
+FETCH_SHARE = 0.7  # Columns whose gradient is this share of l1 may soon be needed too.
+EXTRAPOLATED_SWEEPS = 5  # Sweeps between extrapolations: more make that system singular.
+SWEEP_DROP = 0.05  # A model is solved when a sweep moves this much less than the first.
+# The loss's share in the preconditioner. Sparse data leaves many eigenvalues at l2, a cluster that
+# the full diagonal would scatter.
+LOSS_SHARE = 0.01
+NARROWING = 0.25  # Of the smoothing at each stage: the last optimum must still be a good start.
+
+# Kernel models.
+
+WORKING_ROWS = 511  # Their Gram matrix stays in cache.
+ROUND_SHARE = 0.1  # Of its worst conflict, which a round leaves: the other rows will disturb it.
+REDUNDANT = 1e-12  # A row is no landmark if those before it leave only this share of k(x, x).

@@ -1,0 +1,49 @@
+"""What an estimator asks of the driver, as plain values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fastsgd.core.threads import thread_count
+from fastsgd.fitting.fitted import Fitted
+from fastsgd.models.function import PredictionFunction
+from fastsgd.solvers.exact.objective import ExactSettings
+from fastsgd.solvers.sgd.settings import SGDSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    owner: str  # The estimator's class, for messages.
+    parameters: Mapping[str, Any]  # Checked.
+    function_type: type[PredictionFunction]
+    settings: SGDSettings | ExactSettings
+    earlier: Fitted  # What a warm start or `partial_fit` goes on from.
+    notices: Sequence[str] = ()  # About parameters that have no effect.
+
+    @property
+    def regression(self) -> bool:
+        return "multi_class" not in self.parameters
+
+    @property
+    def stochastic(self) -> bool:
+        return isinstance(self.settings, SGDSettings)
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.parameters["n_jobs"])
+
+    @property
+    def balances_classes(self) -> bool:
+        return self.parameters.get("class_weight") == "balanced"
+
+    def seeded(self, seed: int | None = None) -> "Job":
+        """With the given seed in its settings, or else one from `random_state`."""
+        state = self.parameters["random_state"] if seed is None else seed
+        if state is None and not self.stochastic:
+            state = 0  # An exact solver gives the same model each time.
+        if not isinstance(state, int | np.integer):
+            state = check_random_state(state).randint(1 << 31)
+        return replace(self, settings=replace(self.settings, seed=int(state)))

@@ -1,0 +1,208 @@
+"""From the user's class labels to class numbers and row weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from fastsgd.core.arrays import row_blocks
+from fastsgd.core.targets import checked_weights, require_finite
+from fastsgd.io._archive import Section
+
+_BLOCK = 1 << 16  # Rows encoded at a time, which bounds the temporary arrays.
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+# The JSON types that classes of each dtype may have.
+_CLASS_TYPES: dict[str, tuple[type, ...]] = {
+    "bool": (bool,),
+    **dict.fromkeys(_INTEGERS, (int,)),
+    **dict.fromkeys(["float16", "float32", "float64"], (float, int)),
+    "str": (str,),
+    "object": (str, bool, int, float),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """A classifier's classes. A regressor has none."""
+
+    classes: Any = None
+    multilabel_dtype: str | None = None  # Set when y had a column for each label.
+    counts: np.ndarray | None = None  # Rows of positive weight, for class_weight="balanced".
+
+    @classmethod
+    def of(cls, y: Any, counting: bool = False, sample_weight: Any = None) -> "Labels":
+        if len(shape := np.shape(y)) == 2 and shape[1] > 1:
+            return cls(np.arange(shape[1]), np.dtype(getattr(y, "dtype", int)).name)
+        classes = _distinct(labels := as_labels(y))
+        if not counting:
+            return cls(classes)
+        weights = checked_weights(sample_weight, len(labels))
+        numbers = class_numbers(labels if weights is None else labels[weights > 0], classes)
+        return cls(classes, None, np.bincount(numbers, minlength=len(classes)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Labels"]) -> "Labels":
+        """Of all the rows, from those of some blocks."""
+        if parts[0].multilabel_dtype:
+            return parts[0]
+        each = np.concatenate([part.classes for part in parts])
+        classes, counts = _distinct(each), [p.counts for p in parts if p.counts is not None]
+        if not counts:
+            return cls(classes)
+        totals = np.bincount(class_numbers(each, classes), np.concatenate(counts))
+        return cls(classes, None, totals.astype(np.int64))
+
+    @property
+    def outputs(self) -> int:
+        count = 1 if self.classes is None else len(self.classes)
+        return 1 if count == 2 and not self.multilabel_dtype else count
+
+    def predicted(self, scores: np.ndarray) -> np.ndarray:
+        if self.multilabel_dtype:
+            return (scores > 0).astype(self.multilabel_dtype)
+        binary = scores.shape[1] == 1
+        return np.asarray(self.classes).take(scores[:, 0] > 0 if binary else scores.argmax(axis=1))
+
+    def write(self, pickled: bool) -> dict[str, Any]:
+        classes = np.asarray(self.classes)
+        dtype = "str" if classes.dtype.kind in "UT" else classes.dtype.name
+        if dtype not in _CLASS_TYPES and not pickled:
+            raise ValueError(f"A model file cannot hold classes of dtype {classes.dtype}.")
+        return {
+            "classes": classes if pickled else classes.tolist(),
+            "dtype": dtype,
+            "multilabel_dtype": self.multilabel_dtype,
+            "counts": None if self.counts is None else self.counts.astype(np.int64),
+        }
+
+    @classmethod
+    def read(cls, fields: Section) -> "Labels":
+        classes, counts, dtype = fields.raw("classes"), None, None
+        if not isinstance(classes, np.ndarray):
+            classes = _read_classes(fields)
+        if fields.has("counts"):
+            counts = fields.array("counts", classes.shape, ["int64"], least=0)
+            fields.require(counts.any(), "counts", "not all be 0")
+        if fields.has("multilabel_dtype"):
+            dtype = fields.choice("multilabel_dtype", _CLASS_TYPES.keys() - {"str"})
+        return cls(classes, dtype, counts)
+
+
+def _read_classes(fields: Section) -> np.ndarray:
+    dtype = fields.choice("dtype", _CLASS_TYPES)
+    listed = fields.items("classes")
+    values = [listed.raw(k) for k in listed.fields]
+    if len(values) < 2 or not all(
+        type(value) in _CLASS_TYPES[dtype] and (type(value) is not float or math.isfinite(value))
+        for value in values
+    ):
+        fields.refuse("classes", f"be at least 2 values of dtype {dtype}")
+    try:
+        with np.errstate(over="ignore"):
+            classes = np.array(values, dtype)
+    except OverflowError:
+        fields.refuse("classes", f"fit dtype {dtype}")
+    if classes.tolist() != values or len(set(values)) < len(values):
+        fields.refuse("classes", f"be distinct, and fit dtype {dtype}")
+    return classes
+
+
+def as_labels(y: Any) -> Any:
+    """An array with one label a row, or for multilabel data a CSR matrix of flags."""
+    if sp.issparse(y) and y.shape[1:] > (1,):
+        return _as_flags(y)
+    y = y.toarray() if sp.issparse(y) else np.asarray(y)
+    if y.dtype.kind == "f" and y.ndim:
+        require_finite(y, "y")
+    if y.ndim == 2 and y.shape[1] > 1:
+        numbers = y if y.dtype.kind in "biuf" else (y != 0) * (1 + (y != 1))
+        blocks = [sp.csr_array(block.astype(np.float64)) for block in row_blocks(numbers)]
+        return _as_flags(sp.vstack(blocks or [sp.csr_array(y.shape)], "csr"))
+    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+    if y.dtype == object and set(map(type, y)) != {str}:
+        for row, label in enumerate(y):
+            if not isinstance(label, str | Real | np.bool_) or label != label:
+                raise ValueError(f"y contains NaN or no label in row {row}: {label!r}.")
+    return y
+
+
+def _as_flags(y: Any) -> sp.csr_array:
+    flags = sp.csr_array(y, copy=True)
+    flags.check_format()
+    flags.sum_duplicates()
+    flags.eliminate_zeros()
+    if (neither := flags.data != 1).any():
+        raise ValueError(
+            f"A y with several columns must hold 0 or 1 for each label, but row "
+            f"{np.searchsorted(flags.indptr, neither.argmax(), 'right') - 1} does not."
+        )
+    return flags.astype(bool)
+
+
+def require_whole(labels: np.ndarray, first_row: int = 0) -> None:
+    if (fractional := labels != np.round(labels)).any():
+        row = fractional.argmax()
+        raise ValueError(
+            f"Classes must be whole numbers, but row {first_row + row} has the label "
+            f"{labels[row]}. Use a regression model for a continuous target."
+        )
+
+
+def _distinct(labels: np.ndarray) -> np.ndarray:
+    kind = labels.dtype.kind
+    ends = np.array([labels.min(), labels.max()]) if kind in "biuf" and len(labels) else ()
+    if sum(np.count_nonzero(labels == end) for end in ends) == len(labels):
+        found = np.array(ends, labels.dtype)  # Two numbers need no sorting or hashing.
+    elif kind == "O":
+        found = np.array(list(dict.fromkeys(labels)), object)
+    else:
+        blocks = (labels[at : at + _BLOCK] for at in range(0, len(labels), _BLOCK))
+        found = np.concatenate([np.unique(block) for block in blocks])
+    if kind not in "biu" and not (kind == "f" and (found == np.round(found)).all()):
+        # Repeated, or scikit-learn would take a y whose labels all differ for a regression target.
+        check_classification_targets(np.repeat(found, 3))
+    return np.unique(found)
+
+
+def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    numbers = np.empty(len(labels), np.int32)
+    for at in range(0, len(labels), _BLOCK):
+        block = labels[at : at + _BLOCK]
+        try:
+            if len(classes) == 2:
+                found = np.asarray(block == classes[1], np.intp)
+            else:
+                found = np.minimum(np.searchsorted(classes, block), len(classes) - 1)
+        except TypeError:  # Labels that cannot even be compared with the classes.
+            found = np.zeros(len(block), np.intp)
+        if (unknown := classes[found] != block).any():
+            row = at + unknown.argmax()
+            raise ValueError(
+                f"y has the label {labels[row : row + 1].tolist()[0]!r} in row {row}, which is "
+                f"not among the classes {classes}."
+            )
+        numbers[at : at + _BLOCK] = found
+    return numbers
+
+
+def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
+    """The weight of each class; `counts` are its rows, needed only for "balanced"."""
+    if class_weight == "balanced":
+        assert counts is not None
+        return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    known = classes.tolist()
+    unweighted = [label for label in known if label not in class_weight]
+    if unweighted and (strays := [label for label in class_weight if label not in known]):
+        raise ValueError(
+            f"class_weight names {strays}, which are not classes, and not the classes {unweighted}."
+        )
+    weights = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative. Got {class_weight}.")
+    return weights

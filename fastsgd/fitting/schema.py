@@ -1,0 +1,83 @@
+"""The columns that a model was trained on, and the check of other data against them."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from fastsgd.core.rows import MOST_INDEX, require_matrix
+from fastsgd.io._archive import Section
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    n_features: Any = None
+    names: Any = None
+    zero_based: bool | None = None  # How the svmlight text that they came from counts them.
+
+    @classmethod
+    def of(cls, X: Any, owner: str) -> tuple["Schema", Any]:
+        """The schema of X, and X as a SciPy matrix or a 2-D array of numbers."""
+        matrix = _as_matrix(X, owner)
+        if not hasattr(X, "columns"):
+            return cls(matrix.shape[1]), matrix
+        holder = _stand_in(owner)()
+        validate_data(holder, X, skip_check_array=True)
+        return cls(matrix.shape[1], getattr(holder, "feature_names_in_", None)), matrix
+
+    def matrix(self, X: Any, owner: str) -> Any:
+        """X with the right width and names, but unchecked contents."""
+        matrix, named = _as_matrix(X, owner), hasattr(X, "columns")
+        # scikit-learn's check takes longer than predicting a row, so it runs only with cause.
+        if named or self.names is not None or matrix.shape[1] != self.n_features:
+            holder = _stand_in(owner)()
+            known = {"n_features_in_": self.n_features, "feature_names_in_": self.names}
+            vars(holder).update({key: value for key, value in known.items() if value is not None})
+            validate_data(holder, X if named else matrix, skip_check_array=True, reset=False)
+        return matrix
+
+    def write(self) -> dict[str, Any]:
+        return {
+            "n_features": self.n_features,
+            "feature_names": None if self.names is None else list(map(str, self.names)),
+            "zero_based": self.zero_based,
+        }
+
+    @classmethod
+    def read(cls, fields: Section) -> "Schema":
+        n_features, names = fields.integer("n_features", 1, MOST_INDEX), None
+        if fields.has("feature_names"):
+            listed = fields.items("feature_names")
+            fields.require(
+                len(listed.fields) == n_features, "feature_names", "have one name for each column"
+            )
+            names = np.array([listed.text(k) for k in listed.fields], object)
+        zero_based = fields.flag("zero_based") if fields.has("zero_based") else None
+        return cls(n_features, names, zero_based)
+
+
+def _as_matrix(X: Any, owner: str) -> Any:
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
+    if plain or sp.issparse(X):
+        if X.ndim != 2 or not X.shape[0]:
+            require_matrix(X)
+        return X
+    return check_array(
+        X,
+        accept_sparse=True,
+        dtype="numeric" if isinstance(X, np.ndarray) else [np.float64, np.float32],
+        ensure_all_finite=False,
+        input_name="X",
+        estimator=owner,
+    )
+
+
+@cache
+def _stand_in(owner: str) -> type:
+    """scikit-learn's check keeps the columns on an estimator, and its messages name the class."""
+    return type(owner, (BaseEstimator,), {})

@@ -1,0 +1,219 @@
+"""Rows in a cache on disk: an epoch is a series of blocks, each a fair sample of the file."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from itertools import count, cycle
+from operator import add
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsgd.constants import CHUNKS_PER_BLOCK, MOST_MERGES, SAMPLED_TARGETS
+from fastsgd.core.centering import sample_stride
+from fastsgd.core.rows import Rows, unchecked_rows
+from fastsgd.core.statistics import Statistics, no_statistics
+from fastsgd.core.targets import Batch, Targets, require_weight, summary_targets
+from fastsgd.core.threads import thread_count
+from fastsgd.fitting.dataset import Dataset, MemoryData
+from fastsgd.fitting.job import Job
+from fastsgd.fitting.labels import Labels, require_whole
+from fastsgd.fitting.reader import Reader
+from fastsgd.fitting.schema import Schema
+from fastsgd.io._cache import RowCache, Scratch
+from fastsgd.solvers.order import epoch_orders, held_count
+from fastsgd.solvers.sgd.learner import Learner, add_tallies
+from fastsgd.solvers.sgd.replicas import Advance, Replicas
+from fastsgd.solvers.sgd.settings import SGDSettings
+from fastsgd.solvers.source import (
+    Batches,
+    Calibration,
+    Measure,
+    Position,
+    Segments,
+    Source,
+    fold_over,
+)  # fmt: skip
+
+MOST_CLASSES = 1 << 16
+
+
+def spread_sample(n_rows: int, size: int, seed: int) -> np.ndarray:
+    """Ascending row numbers: one at random from each of `size` equal stretches."""
+    edges = np.linspace(0, n_rows, min(size, n_rows) + 1).round().astype(np.int64)
+    return np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+
+
+def deal(n_chunks: int, rng: np.random.Generator | None) -> list[np.ndarray]:
+    """The chunks of each block. Without `rng` they stay in order.
+
+    Chunks are dealt like cards, each round in a new order. So every block draws evenly on the
+    whole file, however that is sorted, and shuffling its rows is as good as shuffling all.
+    """
+    n_blocks = -(-n_chunks // CHUNKS_PER_BLOCK)
+    if rng is None:
+        return np.array_split(np.arange(n_chunks), n_blocks)
+    rounds = np.arange(-(-n_chunks // n_blocks) * n_blocks).reshape(-1, n_blocks)
+    return [hand[hand < n_chunks] for hand in rng.permuted(rounds, axis=1).T]
+
+
+class StreamData(Dataset):
+    def __init__(self, cache: RowCache) -> None:
+        self.cache = cache
+
+    def schema(self, job: Job) -> Schema:
+        return Schema(self.cache.n_features, None, self.cache.zero_based)
+
+    def labels(self, job: Job) -> Labels:
+        if self.cache.n_labels:
+            return Labels(np.arange(self.cache.n_labels), "uint8")
+        found: list[Labels] = []
+        for first_row, y in self.cache.labels():
+            require_whole(y, first_row)
+            found = [Labels.joined([*found, Labels.of(y, counting=True)])]
+            if len(found[0].classes) > MOST_CLASSES:
+                raise ValueError(f"There are more than {MOST_CLASSES:,} classes. Use a regressor.")
+        self._counts = found[0].counts
+        return found[0] if job.balances_classes else Labels(found[0].classes)
+
+    def source(self, job: Job, reader: Reader) -> "StreamSource":
+        cache, classes = self.cache, reader.labels.classes
+        if job.regression:
+            typical = self._sampled_targets(reader)
+        elif cache.n_labels:
+            typical = summary_targets(cache.label_counts(), cache.n_rows, multilabel=True)
+        else:  # One target for each class, which weighs as much as all its rows.
+            typical = reader.targets(classes, self._counts, len(classes))
+        return StreamSource(cache, reader, typical, job.threads)
+
+    def _sampled_targets(self, reader: Reader) -> Targets:
+        """Checks all the targets, and gives an even sample."""
+        if self.cache.n_labels:
+            raise ValueError(f"multilabel=True needs a classifier, not {reader.owner}.")
+        chosen, parts = spread_sample(self.cache.n_rows, SAMPLED_TARGETS, 0), []
+        for first_row, y in self.cache.labels():
+            try:
+                reader.targets(y, None, len(y))
+            except ValueError as error:
+                raise ValueError(f"Counting from row {first_row}: {error}") from None
+            low, high = np.searchsorted(chosen, [first_row, first_row + len(y)])
+            parts.append(y[chosen[low:high] - first_row])
+        return Targets.of_numbers(np.concatenate(parts))
+
+
+class StreamSource(Source):
+    """A position's offset counts blocks, and what a block holds follows from it and the seed.
+
+    Two blocks are in memory: one trains while the next is read.
+    """
+
+    def __init__(self, cache: RowCache, reader: Reader, typical: Targets, threads: int) -> None:
+        self.cache, self.reader, self.typical, self.threads = cache, reader, typical, threads
+        self.n_rows, self.n_columns, self.digest = cache.n_rows, cache.n_features, cache.digest
+        self.n_blocks = -(-cache.n_chunks // CHUNKS_PER_BLOCK)
+        self._held = np.empty(0, np.int64)
+        self._scratches = cycle([Scratch(), Scratch()])
+        self.dtype: Any = None  # Rows from all over the file decide it.
+        mixed = deal(cache.n_chunks, np.random.default_rng(0))[0]
+        self.dtype = self._read(mixed, threads).rows.dtype
+
+    def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
+        return fold_over(self._in_order(), measure, learner, combine)
+
+    def split(self, fraction: float, seed: int) -> tuple[Source, Batches]:
+        """At most a block of rows is held out, in memory. This source goes on without them."""
+        size = held_count(self.cache.n_rows, fraction, 1 / self.n_blocks)
+        self._held, self.n_rows = spread_sample(self.cache.n_rows, size, seed), self.n_rows - size
+        parts = []
+        for chunks in deal(self.cache.n_chunks, None):
+            X, y = self.cache.read(chunks, next(self._scratches))
+            held = np.flatnonzero(self._held_among(chunks))
+            parts.append((X[held], y[held]))
+        matrices, labels = zip(*parts, strict=True)
+        y = sp.vstack(labels, "csr") if self.cache.n_labels else np.concatenate(labels)
+        return self, MemoryData(sp.vstack(matrices, "csr"), y).held_out(self.reader, self)
+
+    def calibrate(self, learner: Learner) -> Calibration:
+        totals, sample = self._scan(learner, self.n_rows)
+        require_weight(totals["rows"])
+        if sample and totals["rows"] != self.n_rows:  # Some classes have no weight.
+            totals, sample = self._scan(learner, int(totals["rows"]))
+        return Calibration.of(learner.problem, totals, self.typical, sample)
+
+    def segments(
+        self, learner: Learner, settings: SGDSettings, start: Position, advance: Advance
+    ) -> Segments:
+        replicas, n_blocks = Replicas(learner, self.n_rows, self.threads), self.n_blocks
+        per_epoch = min(replicas.affordable_merges, max(n_blocks, MOST_MERGES))
+        tallies, reads = [], self._schedule(settings, start)
+        if replicas.count < thread_count(-1):
+            blocks = self._read_ahead(reads)
+        else:  # With no core to spare, a reader would hold up one replica and so all of them.
+            blocks = (read(threads=thread_count(-1)) for read in reads)
+        with closing(blocks):
+            for done, block in enumerate(blocks, start.epochs * n_blocks + start.offset + 1):
+                merges = done * per_epoch // n_blocks - (done - 1) * per_epoch // n_blocks
+                tallies.append(replicas.run(block, advance, merges))
+                if merges or replicas.count == 1:
+                    yield Position(*divmod(done, n_blocks)), add_tallies(tallies)
+                    tallies = []
+
+    def _scan(self, learner: Learner, n_counted: int) -> tuple[Statistics, Rows | None]:
+        """The totals, and the same sample of rows as a fit in memory would centre by."""
+        totals, stride, sample = no_statistics(), sample_stride(n_counted), []
+        for block in self._in_order():
+            if learner.can_center:
+                sample.append(
+                    block.rows.to_csr()[block.counted[-int(totals["rows"]) % stride :: stride]]
+                )
+            for name, value in learner.row_totals(block).items():
+                totals[name] += value
+        return totals, unchecked_rows(sp.vstack(sample, "csr")) if sample else None
+
+    def _schedule(self, settings: SGDSettings, start: Position) -> Iterator[Callable[..., Batch]]:
+        for epoch in count(start.epochs):
+            rng = np.random.default_rng([settings.seed, epoch])
+            hands = deal(self.cache.n_chunks, rng if settings.sampling else None)
+            seeds = rng.integers(1 << 63, size=len(hands)).tolist()
+            for k in range(start.offset if epoch == start.epochs else 0, len(hands)):
+                yield partial(self._read_shuffled, hands[k], settings.sampling, seeds[k])
+
+    def _in_order(self) -> Iterator[Batch]:
+        blocks = map(self._read, deal(self.cache.n_chunks, None))
+        return (block for block in blocks if len(block.counted))
+
+    def _read_ahead(self, reads: Iterable[Callable[..., Batch]]) -> Generator[Batch, None, None]:
+        """Only one ahead: the block before the one in use is the only memory that is free."""
+        with ThreadPoolExecutor(1, thread_name_prefix="fastsgd-cache") as pool:
+            pending = None
+            for read in reads:
+                ready, pending = pending, pool.submit(read)
+                if ready is not None:
+                    yield ready.result()
+
+    def _read_shuffled(
+        self, chunks: np.ndarray, sampling: str | None, seed: int, threads: int = 1
+    ) -> Batch:
+        block = self._read(chunks, threads)
+        return block.of_rows(next(epoch_orders(block.counted, sampling, seed)))
+
+    def _read(self, chunks: np.ndarray, threads: int = 1) -> Batch:
+        X, y = self.cache.read(chunks, next(self._scratches), threads)
+        try:
+            block = self.reader.batch(X, y, None, self.dtype, threads)
+        except ValueError as error:
+            raise ValueError(f"With X as a block of mixed rows: {error}") from None
+        if not len(self._held):
+            return block
+        return block.of_rows(block.counted[~self._held_among(chunks)[block.counted]])
+
+    def _held_among(self, chunks: np.ndarray) -> np.ndarray:
+        """A flag for each row of these chunks."""
+        flags, marks = [], self.cache.marks
+        for first, stop in zip(marks[chunks, 0], marks[chunks + 1, 0], strict=True):
+            low, high = np.searchsorted(self._held, [first, stop])
+            flags.append(np.zeros(stop - first, bool))
+            flags[-1][self._held[low:high] - first] = True
+        return np.concatenate(flags)

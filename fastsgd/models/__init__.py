@@ -1,0 +1,1 @@
+"""The prediction functions, and a model: one of them with its weights."""

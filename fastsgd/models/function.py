@@ -1,0 +1,108 @@
+"""What a prediction function must offer. Its weights have the outputs on axis 1."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastsgd.core.arrays import LazyArray, row_blocks
+from fastsgd.core.regularization import Penalty
+from fastsgd.core.rows import Rows, checked_rows
+from fastsgd.core.threads import map_range
+from fastsgd.io._archive import Section
+
+MOST_DEGREE = 1000
+Scorer = Callable[[int, int], np.ndarray]  # From a range of rows to their scores, in float64.
+
+
+class PredictionFunction(ABC):
+    """The shape of a model. Its scores leave out the intercept."""
+
+    editable: ClassVar[bool] = False  # Whether training can go on from weights alone.
+
+    @classmethod
+    @abstractmethod
+    def of(cls, parameters: Mapping[str, Any], n_columns: int) -> Self:
+        """The one that an estimator's parameters ask for."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Any]:
+        """The function and weights that `write` gave."""
+
+    @abstractmethod
+    def write(self, weights: Any) -> dict[str, Any]:
+        """The fields of the model file, as views of the weights."""
+
+    @abstractmethod
+    def scorer(self, X: Any, weights: Any, threads: int) -> Scorer:
+        """For a SciPy matrix or a 2-D array of the right width, whose contents are unchecked."""
+
+    def reads_few(self, X: Any, weights: LazyArray) -> bool:
+        """Whether it is cheaper to read out only the weights that these rows meet."""
+        return X.size < len(weights)
+
+    def training_rows(self, X: Any, dtype: np.dtype | None, threads: int = 1) -> Rows:
+        """Rows in the dtype of the model, which is None until the first rows decide it."""
+        return checked_rows(X, dtype, threads)
+
+    def penalty(self, weights: np.ndarray, penalty: Penalty) -> float:
+        """Of some rows of the weights, summed in their dtype."""
+        return penalty.value(weights)
+
+    def exact_penalty(self, weights: Any, penalty: Penalty) -> float:
+        blocks = (block.astype(np.float64, copy=False) for block in row_blocks(weights))
+        return sum(self.penalty(block, penalty) for block in blocks)
+
+
+class RowFunction(PredictionFunction):
+    """One that touches a few weights for each row, so that SGD can train it."""
+
+    @property
+    @abstractmethod
+    def n_weights(self) -> int:
+        """The length of axis 0."""
+
+    @abstractmethod
+    def score_into(self, rows: Rows, weights: Any, subset: np.ndarray, out: np.ndarray) -> None:
+        """Write the scores of some row numbers."""
+
+    def work_per_row(self, rows: Rows) -> int:
+        """About how many weights a row meets, for each output."""
+        return rows.n_stored // rows.n_rows
+
+    def terms(self, rows: Rows) -> Rows | None:
+        """The rows, with the weights that they meet as columns; None if they are too many."""
+        return rows if rows.n_stored < self.n_weights else None
+
+    def score(self, rows: Rows, weights: Any, subset: np.ndarray, threads: int = 1) -> np.ndarray:
+        scores = np.empty((len(subset), weights.shape[1]))
+        map_range(
+            lambda a, b: self.score_into(rows, weights, subset[a:b], scores[a:b]),
+            len(subset),
+            len(subset) * (self.work_per_row(rows) + 1),
+            threads,
+        )
+        return scores
+
+    def scorer(self, X: Any, weights: Any, threads: int) -> Scorer:
+        function, rows = self, self.training_rows(X, weights.dtype, threads)
+        if isinstance(weights, LazyArray):
+            function, rows, weights = self.narrowed(rows, weights)
+
+        def score(start: int, stop: int) -> np.ndarray:
+            scores = function.score(rows, weights, np.arange(start, stop, dtype=np.int32), threads)
+            if not (finite := np.isfinite(scores)).all():
+                raise ValueError(
+                    f"The products of the values in row {start + finite.all(axis=1).argmin()} of "
+                    f"X overflow {rows.dtype}. Scale X as in training."
+                )
+            return scores
+
+        return score
+
+    def narrowed(self, rows: Rows, weights: LazyArray) -> tuple["RowFunction", Rows, np.ndarray]:
+        """The same scores, from a weight for each stored value."""
+        own = np.arange(rows.n_stored, dtype=np.int32)
+        return self, Rows(rows.offsets, own, rows.values, len(own)), weights[rows.columns]

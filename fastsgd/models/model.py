@@ -1,0 +1,98 @@
+"""A prediction function with its weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastsgd.core.arrays import LazyArray
+from fastsgd.core.loss import Loss
+from fastsgd.core.regularization import Penalty
+from fastsgd.core.targets import Batch, Targets
+from fastsgd.models.function import RowFunction, Scorer
+
+BLOCK_SCORES = 1 << 21  # Held at a time, so that nothing but a result grows with rows x outputs.
+PerRow = Callable[[Targets, np.ndarray], np.ndarray]  # From targets and scores, a number a row.
+
+
+@dataclass(eq=False, slots=True)
+class Model:
+    """While a user sets a model by hand, any of its parts may be None."""
+
+    function: Any  # A `PredictionFunction`.
+    # Lazy between batches, so that predicting a few rows costs their non-zeros, not the columns.
+    weights: Any
+    intercept: Any
+    shared: bool = False  # Whoever holds the weights may have edited them.
+
+    def read_out(self) -> Any:
+        if isinstance(weights := self.weights, LazyArray):
+            weights = self.weights = weights.whole()
+        return weights
+
+    def scorer(self, X: Any, threads: int = 1) -> Scorer:
+        """Its scores leave out the intercept."""
+        weights = self.weights
+        if isinstance(weights, LazyArray) and not self.function.reads_few(X, weights):
+            weights = self.read_out()
+        return self.function.scorer(X, weights, threads)
+
+    def predict(self, X: Any, finish: Callable[[np.ndarray], np.ndarray], threads: int) -> Any:
+        """`finish` turns the scores of some rows into their results."""
+        score, n_rows, results = self.scorer(X, threads), X.shape[0], None
+        for start, stop in self._spans(n_rows):
+            scores = score(start, stop)
+            scores += self.intercept
+            block = finish(scores)
+            if stop - start == n_rows:
+                return block
+            if results is None:
+                results = np.empty((n_rows, *block.shape[1:]), block.dtype)
+            results[start:stop] = block
+        return results
+
+    def mean(self, per_row: PerRow, X: Any, targets: Targets, threads: int = 1) -> float:
+        """The weighted mean of a number for each row."""
+        score, total = self.scorer(X, threads), 0.0
+        for start, stop in self._spans(len(targets)):
+            total += _total(
+                per_row, targets.take(slice(start, stop)), score(start, stop) + self.intercept
+            )
+        return total / targets.total_weight()
+
+    def total(self, per_row: PerRow, batch: Batch, threads: int = 1) -> float:
+        """The weighted sum of a number for each of some checked rows."""
+        assert isinstance(self.function, RowFunction)
+        weights, total = self.read_out(), 0.0
+        for start, stop in self._spans(len(batch.counted)):
+            chosen = batch.counted[start:stop]
+            scores = self.function.score(batch.rows, weights, chosen, threads)
+            scores += self.intercept
+            total += _total(per_row, batch.targets.take(chosen), scores)
+        return total
+
+    def penalty(self, penalty: Penalty) -> float:
+        return self.function.exact_penalty(self.weights, penalty)
+
+    def _spans(self, n_rows: int) -> list[tuple[int, int]]:
+        size = BLOCK_SCORES // (self.weights.shape[1] + 7) + 1
+        return [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def _total(per_row: PerRow, targets: Targets, scores: np.ndarray) -> float:
+    weight = targets.total_weight()
+    return weight and weight * targets.mean(per_row(targets, scores))
+
+
+def losses(loss: Loss) -> PerRow:
+    return lambda targets, scores: loss.evaluate(targets, scores)[0]
+
+
+def is_right(targets: Targets, scores: np.ndarray) -> np.ndarray:
+    """Whether the class of each row is predicted, or all of its labels."""
+    if targets.multilabel:
+        return ((scores > 0) == targets.values.toarray()).all(axis=1)
+    if targets.outputs == 1:
+        return (scores[:, 0] > 0) == (targets.values > 0)
+    return scores.argmax(axis=1) == targets.values

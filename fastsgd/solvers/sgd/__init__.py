@@ -1,0 +1,1 @@
+"""Stochastic gradient descent: the epoch loop, and one file for each kind of step."""

@@ -1,0 +1,134 @@
+"""SGD with a step size for each weight: `auto`, `adagrad` and `ftrl`."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from fastsgd._kernels import adaptive_sgd as compiled
+from fastsgd.core.arrays import aligned_copy
+from fastsgd.core.targets import Batch
+from fastsgd.solvers.sgd.learner import Learner, Tally, Views
+
+# What each rule adds to the root of the summed squared gradients.
+RULES = {"auto": 0.0, "adagrad": 1e-10, "ftrl": 1.0}
+SLOTS = ("value", "paid", "history", "lag")
+WEIGHT, PAID, HISTORY, LAG = range(4)
+
+
+class AdaptiveSGD(Learner):
+    CLOCK: ClassVar = {"l2_due": 0.0}
+
+    def record_shape(self, dtype: np.dtype) -> tuple[int, int]:
+        return len(SLOTS), self.problem.outputs
+
+    @property
+    def can_center(self) -> bool:
+        return self.function.editable and self.rule.name == "auto" and self.problem.fit_intercept
+
+    def run(self, batch: Batch, tally: Tally) -> Tally:
+        _, self.clock, self.statistics, tally = compiled.run(
+            batch.rows, batch.targets, batch.counted, self.weights, self.intercepts,
+            self._scratch(), self._problem_struct(), self._rule_struct(), self.clock,
+            self.statistics, tally, **self._workspace(batch),
+        )  # fmt: skip
+        return tally
+
+    def views(self) -> Views:
+        return {
+            "weights": dict(zip(SLOTS, self._linear(self.weights).swapaxes(0, 1), strict=True)),
+            "intercept": dict(zip(("value", "history", "lag"), self.intercepts, strict=True)),
+        }
+
+    def monitored(self, records: np.ndarray) -> np.ndarray:
+        return self._mean(self._linear(records))
+
+    def read_out(self, records: np.ndarray) -> np.ndarray:
+        weights = self._mean(records := self._linear(records))
+        if not (self.clock["mean_count"] and self._rule_struct()["late_weighted"]):
+            return weights
+        # A mean has no zeros, so the penalty decides which weights survive. It also clears
+        # those of a warm start that no row has touched.
+        if self.clock["l1_due"]:
+            weights *= self._settled(records, weights) != 0
+        if self.problem.penalty.l1 or self.problem.penalty.l2:
+            weights *= (records[:, HISTORY] != 0) | (records[:, PAID] != 0)
+        return weights
+
+    def own_intercept(self) -> np.ndarray:
+        current, _, lag = self.intercepts
+        return current - lag / (self.clock["mean_count"] or 1.0)
+
+    def restart(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
+        if weights is not None:
+            records = self.weights = aligned_copy(self.weights)
+            l1_due, l2_due = self.clock["l1_due"], self.clock["l2_due"]
+            # With nothing owed, the next step starts from these weights.
+            records[:, PAID] = np.where(
+                weights == 0,
+                np.clip(records[:, PAID], -l1_due, l1_due),
+                l2_due * weights + l1_due * np.sign(weights),
+            )
+            records[:, WEIGHT], records[:, LAG] = weights, 0
+        self.intercepts[0], self.intercepts[2] = intercept, 0
+        self.clock["mean_count"] = 0.0
+
+    def trust_weights(self, largest_values: Callable[[], np.ndarray]) -> None:
+        """Show the rule each column's largest value, or it would distrust the given weights."""
+        if floor := self._history_floor():
+            largest, history = largest_values(), self.weights[:, HISTORY]
+            np.maximum(history, (floor * largest * largest)[:, None], out=history)
+
+    def finished(self) -> Learner:
+        """The same model as a learner of the rows as they are. It takes over the weights."""
+        if (centering := self.centering) is None:
+            return self
+        plain, moved, floor = self.copy(True), centering.columns, self._history_floor()
+        plain.centering = None
+        plain.intercepts[0] -= centering.shift(self.weights[moved, WEIGHT])
+        plain.intercepts[2] = (plain.intercepts[0] - self.intercept()) * self.clock["mean_count"]
+        # Raw values are larger than any it has met, which would make it distrust these weights.
+        sizes = abs(centering.centers[:, None]) + np.sqrt(self.weights[moved, HISTORY] / floor)
+        plain.weights[moved, HISTORY] = floor * sizes**2
+        return plain
+
+    def _workspace(self, batch: Batch) -> dict[str, object]:
+        """What the kernel needs to know about a prediction function that is not linear."""
+        return {}
+
+    def _linear(self, records: np.ndarray) -> np.ndarray:
+        """The part of some records that is columns x slots x outputs."""
+        return records
+
+    def _rule_struct(self) -> dict[str, float]:
+        rule = self.rule
+        return {
+            "scale_free": rule.name == "auto",
+            "refresh": rule.name == "ftrl",
+            "late_weighted": rule.name == "auto" and not rule.average,
+            "damping": 1 / rule.eta0,
+            "offset": RULES[rule.name] / rule.eta0,
+            "average_from": rule.average_from,
+        }
+
+    def _step_units(self) -> tuple[float, float, float]:
+        return compiled.step_units(self._problem_struct(), self._rule_struct(), self.statistics)
+
+    def _history_floor(self) -> float:
+        return self._step_units()[2]
+
+    def _mean(self, records: np.ndarray) -> np.ndarray:
+        if count := self.clock["mean_count"]:
+            return records[:, WEIGHT] - records[:, LAG] * (1 / count)
+        return self._settled(records, records[:, WEIGHT])
+
+    def _settled(self, records: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The weights after paying the penalty that fell due since each was last touched."""
+        l1_due, l2_due = self.clock["l1_due"], self.clock["l2_due"]
+        if not (l1_due or l2_due):
+            return weights.copy()
+        damping, offset, _ = self._step_units()
+        inertia = damping * records[:, HISTORY] + offset
+        pull = inertia * weights + records[:, PAID]
+        pull -= np.minimum(np.maximum(pull, -l1_due), l1_due)
+        return pull / (inertia + (l2_due + float(np.finfo(records.dtype).tiny)))

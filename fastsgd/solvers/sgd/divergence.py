@@ -1,0 +1,63 @@
+"""Tells a model that its steps have ruined from one that is merely unfinished."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from fastsgd.constants import POOR, RUINED, STEADY_BATCH
+from fastsgd.core.targets import Targets
+from fastsgd.solvers.sgd.learner import Learner, Tally
+from fastsgd.solvers.sgd.rules import PASSIVE_AGGRESSIVE, READERS
+from fastsgd.solvers.sgd.settings import StepRule
+
+
+def diverged(rule: StepRule, symptom: str = "its numbers overflowed") -> NoReturn:
+    raise ValueError(f"Training diverged: {symptom}. {_advice(rule)}")
+
+
+def judge(learner: Learner, excess: float) -> list[str]:
+    """Complaints about an objective that is `excess` times a constant model's."""
+    if not excess <= RUINED and _can_run_away(learner):
+        diverged(learner.rule, _describe(excess))
+    if excess <= POOR:
+        return []
+    return [f"The model is poor: {_describe(excess)}. {_advice(learner.rule)}"]
+
+
+def check_batch(
+    learner: Learner, touched: np.ndarray | slice, targets: Targets, tally: Tally
+) -> None:
+    loss, seen = learner.problem.loss, learner.statistics
+    state = (tally["loss"], learner.intercepts, learner.weights[touched])
+    if not all(np.isfinite(part).all() for part in state):
+        diverged(learner.rule)
+    if not _can_run_away(learner):
+        return
+    typical = float(targets.outputs)
+    if targets.regression:
+        score = np.array([loss.score_for(seen["center"])])
+        usual_row = Targets.of_numbers(np.array([seen["center"] + seen["spread"]]))
+        typical = max(loss.mean(targets, score), loss.mean(usual_row, score))
+    met = tally["loss"] / tally["weight"]
+    if typical and met > typical * RUINED * max(1, STEADY_BATCH / len(targets)):
+        diverged(learner.rule, _describe(met / typical))
+
+
+def _can_run_away(learner: Learner) -> bool:
+    """A shrinking step on a bounded slope may be far too large, but it recovers."""
+    if learner.rule.name in ("auto", *PASSIVE_AGGRESSIVE):
+        return False
+    return learner.rule.name == "constant" or not learner.problem.loss.bounded_slope
+
+
+def _advice(rule: StepRule) -> str:
+    if rule.name == "auto":
+        return "Train for more epochs on shuffled rows, scale X and y towards 1, or use float64."
+    setting, mend = f"learning_rate={rule.name!r}", "Use learning_rate='auto', or scale X"
+    if rule.name in READERS["eta0"]:
+        setting, mend = f"{setting} with eta0={rule.eta0:g}", f"{mend}, or lower eta0"
+    return f"The steps of {setting} are too large for this data. {mend}."
+
+
+def _describe(excess: float) -> str:
+    return f"the objective is {excess:.3g} times that of a constant model"

@@ -1,0 +1,183 @@
+"""The training state of a stochastic solver. Kernels borrow it; Python owns all of it."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastsgd._kernels.rows import KEPT_BYTES
+from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros
+from fastsgd.core.centering import Centering
+from fastsgd.core.problem import Problem
+from fastsgd.core.rows import Rows
+from fastsgd.core.statistics import Statistics, no_statistics, row_totals
+from fastsgd.core.targets import Batch
+from fastsgd.core.threads import map_range
+from fastsgd.models.model import Model
+from fastsgd.solvers.sgd.settings import StepRule
+
+Tally = dict[str, float]
+Views = dict[str, dict[str, np.ndarray]]
+
+
+def add_tallies(tallies: Sequence[Tally]) -> Tally:
+    """Of finished tallies, whose product has gone into the loss."""
+    return {key: sum((t[key] for t in tallies), 0.0) for key in ("loss", "mistakes", "weight")}
+
+
+class Learner(ABC):
+    """`weights` is columns x slots x outputs, `intercepts` slots x outputs.
+
+    Slot 0 is the weight; a rule keeps its state in the others. Every slot is such that the mean
+    of two copies that took equally many steps is a valid state: that is how threads merge.
+    """
+
+    CLOCK: ClassVar[dict[str, float]]  # The rule's own scalars, as they start.
+
+    def __init__(
+        self,
+        problem: Problem,
+        rule: StepRule,
+        function: Any,
+        dtype: np.dtype,
+        seed: int = 0,
+        zeros: Callable[..., np.ndarray] = aligned_zeros,
+    ) -> None:
+        self.problem, self.rule, self.function, self.seed = problem, rule, function, seed
+        self.weights = zeros((function.n_weights, *self.record_shape(dtype)), dtype)
+        self.intercepts = aligned_zeros((3, problem.outputs))
+        self.clock = {"steps": 0.0, "rows": 0.0, "mean_count": 0.0, "l1_due": 0.0} | self.CLOCK
+        self.clock["rows_per_step"] = 1.0  # Above 1 while it is one of several replicas.
+        self.statistics: Statistics = no_statistics()
+        self.centering: Centering | None = None  # With one, `intercepts` are of centred rows.
+        self.streaming = False  # Whether the statistics grow with each row.
+        self.far_weights = False  # Whether kernels prefetch weights. It never changes a result.
+
+    @abstractmethod
+    def record_shape(self, dtype: np.dtype) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def run(self, batch: Batch, tally: Tally) -> Tally:
+        """Take one step for each counted row, and add their losses to the tally."""
+
+    @abstractmethod
+    def read_out(self, records: np.ndarray) -> np.ndarray:
+        """The model's weights, for some rows of `weights`."""
+
+    @abstractmethod
+    def own_intercept(self) -> np.ndarray:
+        """The model's, on the rows as this learner sees them."""
+
+    @abstractmethod
+    def restart(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
+        """Take these as the current model. The step sizes carry on; the mean starts again."""
+
+    @abstractmethod
+    def views(self) -> Views:
+        """Its arrays, under their names in the model file. Padding is no part of any."""
+
+    @property
+    def layout(self) -> tuple[object, ...]:
+        return layout_of(self.problem, self.rule, self.function)
+
+    @property
+    def can_center(self) -> bool:
+        return False
+
+    def row_totals(self, batch: Batch) -> Statistics:
+        return row_totals(batch)
+
+    def monitored(self, records: np.ndarray) -> np.ndarray:
+        """The weights whose losses the tally adds up."""
+        return self.read_out(records)
+
+    def trust_weights(self, largest_values: Callable[[], np.ndarray]) -> None:  # noqa: B027
+        """Before a fit that does not start at 0. It may ask for each column's largest value."""
+
+    def finished(self) -> "Learner":
+        """The state to keep when a fit is over, which `partial_fit` can go on from."""
+        return self
+
+    def slow_down(self) -> bool:
+        """On a plateau: True if training should go on with smaller steps."""
+        return False
+
+    def intercept(self) -> np.ndarray:
+        if self.centering is None:
+            return self.own_intercept()
+        moved = self.read_out(self.weights[self.centering.columns])
+        return self.own_intercept() - self.centering.shift(moved)
+
+    def start_from(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
+        if self.centering is not None and weights is not None:
+            intercept = intercept + self.centering.shift(weights[self.centering.columns])
+        self.restart(weights, intercept)
+
+    def coefficients(self, threads: int = 1) -> np.ndarray:
+        """The model's weights, in an array of their own."""
+        return LazyArray(self.weights, self.read_out).whole(threads)
+
+    def model(self, threads: int = 1, lazy: bool = False) -> Model:
+        """A lazy one is valid only until the next step."""
+        weights = LazyArray(self.weights, self.read_out) if lazy else self.coefficients(threads)
+        return Model(self.function, weights, self.intercept())
+
+    def penalty(self, threads: int = 1) -> float:
+        """The penalty that goes with the tally's loss."""
+
+        def part(start: int, stop: int) -> float:
+            with np.errstate(all="ignore"):
+                return self._monitored_penalty(self.weights[start:stop])
+
+        if not (self.problem.penalty.l1 or self.problem.penalty.l2):
+            return 0.0
+        return sum(map_range(part, len(self.weights), self.weights.size, threads))
+
+    def copy(self, share_weights: bool = False) -> Self:
+        twin = copy.copy(self)
+        twin.clock, twin.intercepts = dict(self.clock), aligned_copy(self.intercepts)
+        if not share_weights:
+            twin.weights = aligned_copy(self.weights)
+        return twin
+
+    @contextmanager
+    def undoable(self, rows: Rows) -> Iterator[np.ndarray | slice]:
+        """If training on these rows fails, `weights` is put back. Gives the part that they touch.
+
+        A learner shares that array with the one before it, as a copy would cost the columns.
+        """
+        terms, weights = self.function.terms(rows), self.weights
+        touched = slice(None) if terms is None else terms.columns
+        before = np.array(weights[touched])
+        try:
+            yield touched
+        except BaseException:
+            weights[touched] = before
+            raise
+
+    def _monitored_penalty(self, records: np.ndarray) -> float:
+        return self.function.penalty(self.monitored(records), self.problem.penalty)
+
+    def _problem_struct(self) -> dict[str, object]:
+        problem = self.problem
+        return {
+            "loss": problem.loss.as_struct(),
+            "l1": problem.penalty.l1,
+            "l2": problem.penalty.l2,
+            "fit_intercept": problem.fit_intercept,
+            "regression": problem.regression,
+            "streaming": self.streaming,
+            "far_weights": self.far_weights,
+        }
+
+    def _scratch(self) -> np.ndarray:
+        return aligned_zeros((KEPT_BYTES // 8 + 5 * self.problem.outputs,))
+
+
+def layout_of(problem: Problem, rule: StepRule, function: object) -> tuple[object, ...]:
+    """State keeps its meaning under any other problem and rule of the same layout."""
+    shape = function, problem.outputs, problem.fit_intercept
+    return *shape, rule.name, rule.average, problem.loss.name, bool(problem.penalty.l1)

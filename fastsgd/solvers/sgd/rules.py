@@ -1,0 +1,46 @@
+"""The step rules by name, and the learner that runs each."""
+
+from typing import Any
+
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.problem import Problem
+from fastsgd.models.factorized import Factorized
+from fastsgd.models.linear import Linear
+from fastsgd.models.polynomial import Polynomial
+from fastsgd.solvers.sgd.adaptive import RULES, AdaptiveSGD
+from fastsgd.solvers.sgd.learner import Learner
+from fastsgd.solvers.sgd.nonlinear import FactorizedSGD, PolynomialSGD
+from fastsgd.solvers.sgd.scaled import SCHEDULES, ScaledSGD
+from fastsgd.solvers.sgd.settings import StepRule
+
+STEP_RULES = (*RULES, *SCHEDULES)
+PASSIVE_AGGRESSIVE = ("pa1", "pa2")
+# The rules that read each of the step parameters.
+READERS = {
+    "eta0": set(STEP_RULES) - {"auto", "optimal"},
+    "power_t": {"invscaling"},
+}
+_ADAPTIVE: dict[type, type[Learner]] = {
+    Linear: AdaptiveSGD,
+    Polynomial: PolynomialSGD,
+    Factorized: FactorizedSGD,
+}
+
+
+def check_rule(rule: StepRule, problem: Problem) -> None:
+    if rule.name == "optimal" and not rule.alpha:
+        raise ValueError(
+            "alpha must be above 0 with learning_rate='optimal', whose steps are "
+            "1 / (alpha * t). Use learning_rate='auto'."
+        )
+    if rule.name in PASSIVE_AGGRESSIVE:
+        able = [loss for loss in LOSSES.values() if loss.insensitive]
+        own = next(loss for loss in able if loss.regresses == problem.regression)
+        if problem.loss.name != own.name:
+            raise ValueError(f"learning_rate={rule.name!r} only works with loss={own.name!r}.")
+
+
+def new_learner(problem: Problem, rule: StepRule, function: Any, *rest: Any) -> Learner:
+    """Takes the arguments of `Learner`."""
+    kind = _ADAPTIVE[type(function)] if rule.name in RULES else ScaledSGD
+    return kind(problem, rule, function, *rest)

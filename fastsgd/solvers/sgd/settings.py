@@ -1,0 +1,31 @@
+"""How SGD is to run, as plain values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, slots=True)
+class StepRule:
+    name: str = "auto"
+    eta0: float = 0.01
+    power_t: float = 0.5
+    alpha: float = 1e-4  # Sets the optimal schedule, with or without a penalty.
+    average: int = 0  # The row at which averaging starts; 0 for never.
+
+    @property
+    def average_from(self) -> float:
+        return self.average or np.inf
+
+
+@dataclass(frozen=True, slots=True)
+class SGDSettings:
+    rule: StepRule = StepRule()
+    max_epochs: int = 1
+    sampling: str | None = None  # None keeps the stored order.
+    stopping: str = "objective"  # Or "weights" or "validation".
+    tol: float | None = None
+    patience: int = 5
+    validation_fraction: float = 0.1
+    verbose: int = 0
+    seed: int = 0

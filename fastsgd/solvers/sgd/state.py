@@ -1,0 +1,87 @@
+"""A learner as fields of the model file, from which `partial_fit` goes on exactly."""
+
+from typing import Any
+
+import numpy as np
+
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.problem import Problem
+from fastsgd.core.regularization import Penalty
+from fastsgd.io._archive import FLOATS, Section
+from fastsgd.solvers.sgd.learner import Learner
+from fastsgd.solvers.sgd.rules import STEP_RULES, new_learner
+from fastsgd.solvers.sgd.settings import StepRule
+
+MOST_ROWS = 2.0**63
+_TOTALS = ("rows", "weight", "nonzeros", "squares")
+
+
+def write_state(learner: Learner) -> dict[str, Any]:
+    problem, rule, seen = learner.problem, learner.rule, learner.statistics
+    return {
+        "dtype": learner.weights.dtype.name,
+        "recipe": {
+            "loss": problem.loss.name,
+            "loss_parameter": problem.loss.parameter,
+            "l1": problem.penalty.l1,
+            "l2": problem.penalty.l2,
+            "fit_intercept": problem.fit_intercept,
+            "rule": rule.name,
+            "eta0": rule.eta0,
+            "power_t": rule.power_t,
+            "alpha": rule.alpha,
+            "average_from": rule.average,
+        },
+        "clock": {name: value for name, value in learner.clock.items() if name != "rows_per_step"},
+        "data": {name: seen[name] for name in _TOTALS}
+        | {"target_center": seen["center"], "target_spread": seen["spread"]},
+        **learner.views(),
+    }
+
+
+def read_state(state: Section, function: Any, outputs: int, regression: bool, seed: int) -> Learner:
+    problem, rule = _read_recipe(state.section("recipe"), outputs, regression)
+    if not function.editable and (rule.name != "auto" or rule.average):
+        state.refuse("recipe", "have the rule auto and average_from 0")
+    dtype = np.dtype(state.choice("dtype", FLOATS))
+    learner = new_learner(problem, rule, function, dtype, seed, state.zeros)
+
+    clock, data = state.section("clock"), state.section("data")
+    for name in learner.clock.keys() - {"rows_per_step"}:
+        learner.clock[name] = clock.number(name, 0)
+    clock.number("rows", 0, MOST_ROWS)
+    if "scale" in learner.clock:
+        clock.positive("scale", 1)
+        clock.number("slowdown", 1)
+    learner.statistics = {
+        name: data.number(name, 0, finite=name != "squares") for name in _TOTALS
+    } | {"center": data.number("target_center"), "spread": data.number("target_spread", 0)}
+    for group, views in learner.views().items():
+        for name, view in views.items():
+            least = 0 if name == "history" else None
+            state.put(view, state.section(group).array(name, view.shape, [view.dtype.name], least))
+    return learner
+
+
+def _read_recipe(recipe: Section, outputs: int, regression: bool) -> tuple[Problem, StepRule]:
+    losses = [
+        name
+        for name, loss in LOSSES.items()
+        if (loss.regresses if regression else loss.classifies or (loss.joint and outputs > 1))
+    ]
+    loss = LOSSES[recipe.choice("loss", losses)]
+    span = (1, 2) if loss.shaped_by == "power" else (0,)
+    problem = Problem(
+        loss.shaped(recipe.number("loss_parameter", *span)),
+        Penalty(recipe.number("l1", 0), recipe.number("l2", 0)),
+        recipe.flag("fit_intercept"),
+        outputs,
+        regression,
+    )
+    return problem, StepRule(
+        recipe.choice("rule", STEP_RULES),
+        recipe.positive("eta0"),
+        recipe.number("power_t"),
+        recipe.number("alpha", 0),
+        recipe.integer("average_from"),
+    )

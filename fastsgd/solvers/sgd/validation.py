@@ -1,0 +1,40 @@
+"""The score of rows that are never trained on: accuracy, or R^2."""
+
+from functools import partial
+
+import numpy as np
+
+from fastsgd.core.targets import Batch, Targets
+from fastsgd.models.model import is_right
+from fastsgd.solvers.sgd.learner import Learner
+from fastsgd.solvers.source import Batches
+
+
+def validation_score(held: Batches, learner: Learner, threads: int) -> float:
+    weight, total, _, scatter = held.fold(partial(_measure, threads=threads), learner, _joined)
+    if not learner.problem.regression:
+        return total / weight
+    return 1 - total / scatter if scatter else float(total == 0)
+
+
+def _measure(batch: Batch, learner: Learner, threads: int) -> tuple[float, ...]:
+    """The weight, the right rows or squared errors, and y's mean and squares about it."""
+    targets, model = batch.counted_targets(), learner.model(threads)
+    weight = targets.total_weight()
+    if not targets.regression:
+        return weight, model.total(is_right, batch, threads), 0.0, 0.0
+
+    def squared_errors(targets: Targets, scores: np.ndarray) -> np.ndarray:
+        return (targets.values - learner.problem.loss.prediction(scores[:, 0])) ** 2
+
+    with np.errstate(all="ignore"):
+        center = targets.mean(targets.values)
+        scatter = weight * targets.mean((targets.values - center) ** 2)
+        return weight, model.total(squared_errors, batch, threads), center, scatter
+
+
+def _joined(one: tuple[float, ...], other: tuple[float, ...]) -> tuple[float, ...]:
+    weight, apart = one[0] + other[0], other[2] - one[2]
+    share = other[0] / weight
+    scatter = one[3] + other[3] + apart**2 * one[0] * share
+    return weight, one[1] + other[1], one[2] + apart * share, scatter
