@@ -33,7 +33,7 @@ def snap(name: str, strength: float, **params: Any) -> Peer:
     import snapml
 
     return lambda effort, seed: getattr(snapml, name)(
-        penalty=strength,
+        regularizer=strength,
         max_iter=effort,
         tol=NEVER,
         fit_intercept=True,
