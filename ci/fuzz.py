@@ -1,4 +1,4 @@
-"""Fuzzes a file reader: `fuzz.py svmlight|model [libFuzzer options]`. See `make fuzz`."""
+"""Fuzzes a reader: `fuzz.py svmlight|model|text [libFuzzer options]`. See `make fuzz`."""
 
 import copy
 import random
@@ -12,8 +12,9 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["fastsgd", "tests"]):
+    from fastsgd.encoders import analyzer
     from fastsgd.io import _lines
-    from tests import model_files
+    from tests import model_files, texts
     from tests.estimators.saving import test_bad_files as bad_files
     from tests.io import test_parser_mutations as parsing
 
@@ -46,6 +47,22 @@ def model(data, path):
         bad_files.use(loaded, case)
 
 
+def text(data, _):
+    """A vectorizer must agree with scikit-learn's. The first bytes choose it and its settings."""
+    rng = random.Random(data[:3])
+    encoding = rng.choice(["utf-8", "utf-8", "latin-1", "utf-16-le"])
+    documents = []
+    for piece in data[3:].split(b"|"):
+        try:
+            documents.append(piece.decode(encoding, "surrogatepass"))
+        except UnicodeDecodeError:
+            documents.append(piece.decode(encoding, "replace"))
+    kind, analyzer.BATCH_CHARACTERS = rng.choice(texts.KINDS), rng.choice([1, 50, 2**17])
+    settings = texts.random_settings(rng, kind, documents)
+    others = [document[::-1] for document in documents]
+    texts.compare(kind, settings, documents, others, n_jobs=rng.choice([1, 2]))
+
+
 def spliced(contents, rng):
     at, size = rng.randrange(len(contents)), rng.choice([1, 1, 2, 4])
     return contents[:at] + rng.randbytes(rng.choice([size, size, 0])) + contents[at + size :]
@@ -61,10 +78,13 @@ def damage_a_member(path, rng):
             archive.writestr(name, spliced(contents, rng) if name == victim else contents)
 
 
-target = {"svmlight": svmlight, "model": model}[sys.argv.pop(1)]
+target = {"svmlight": svmlight, "model": model, "text": text}[sys.argv.pop(1)]
 with tempfile.TemporaryDirectory() as folder:
     corpus = Path(folder, "corpus")
     corpus.mkdir()
     (corpus / "seed").write_bytes(b"\0" + parsing.SEED_TEXT if target is svmlight else b"\0" * 6)
+    for seed in range(50 if target is text else 0):
+        sample = "|".join(texts.random_texts(random.Random(seed))).encode(errors="replace")
+        (corpus / str(seed)).write_bytes(bytes([seed] * 3) + sample[:2000])
     atheris.Setup([*sys.argv, str(corpus)], lambda data: target(data, Path(folder, "bad")))
     atheris.Fuzz()

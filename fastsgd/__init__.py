@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from fastsgd import plot as plot
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
+    from fastsgd.encoders.vectorizers import CountVectorizer as CountVectorizer
+    from fastsgd.encoders.vectorizers import HashingVectorizer as HashingVectorizer
+    from fastsgd.encoders.vectorizers import TfidfVectorizer as TfidfVectorizer
     from fastsgd.estimators.fm import FMClassifier as FMClassifier
     from fastsgd.estimators.fm import FMRegressor as FMRegressor
     from fastsgd.estimators.kernel import KernelClassifier as KernelClassifier
@@ -42,6 +45,9 @@ _HOMES = {
     "PolynomialRegressor": "estimators.polynomial",
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
+    "CountVectorizer": "encoders.vectorizers",
+    "HashingVectorizer": "encoders.vectorizers",
+    "TfidfVectorizer": "encoders.vectorizers",
     "dump_svmlight": "io._dump",
     "fit_stream": "estimators.streaming",
     "iter_svmlight": "io._load",

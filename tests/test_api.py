@@ -21,6 +21,7 @@ pyplot.switch_backend("agg")
 ROOT = Path(__file__).parent.parent
 MODULES = [fastsgd, fastsgd.datasets, fastsgd.distributed, fastsgd.plot, fastsgd.reference]
 ESTIMATORS = [name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))]
+ENCODERS = [name for name in fastsgd.__all__ if name.endswith("Vectorizer")]
 CODE = re.compile(r"`([^`]+)`")
 ROWS = [
     (CODE.findall(entries), CODE.findall(owners))
@@ -54,7 +55,8 @@ def call(name, function):
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
 def test_exports(module):
     exported = {
-        name if name in ESTIMATORS else call(name, getattr(module, name)) for name in module.__all__
+        name if name in ESTIMATORS + ENCODERS else call(name, getattr(module, name))
+        for name in module.__all__
     }
     assert exported == documented(module.__name__)
     # A function of the module's own that __all__ leaves out would still look public.

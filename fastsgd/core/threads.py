@@ -26,15 +26,20 @@ def thread_count(n_jobs: int | None) -> int:
     return max((cores or 1) + 1 + n_jobs, 1)
 
 
+def stop_if_cancelled() -> None:
+    """Ends a task of `run_together` once the calling thread has failed or met Ctrl-C."""
+    cancelled = getattr(_local, "cancelled", None)
+    if cancelled is not None and cancelled.is_set():
+        raise InterruptedError
+
+
 def slices(start: int, stop: int, size: int = 256) -> Slices:
     """Cut a range into pieces that take about SLICE_SECONDS, beginning with `size`.
 
     The cuts depend on timing, so the caller's result must not depend on them.
     """
-    cancelled = getattr(_local, "cancelled", None)
     while start < stop:
-        if cancelled is not None and cancelled.is_set():
-            raise InterruptedError
+        stop_if_cancelled()
         began, end = perf_counter(), min(start + size, stop)
         yield start, end
         start = end

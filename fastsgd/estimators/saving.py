@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
+from fastsgd.encoders import fields
 from fastsgd.estimators.base import Estimator, own_name
 from fastsgd.estimators.fm import FMClassifier, FMRegressor
 from fastsgd.estimators.kernel import KernelClassifier, KernelRegressor
@@ -25,8 +28,9 @@ def save(model: Any, path: ModelFile, *, compact: bool = False) -> None:
 
     Parameters
     ----------
-    model : estimator
-        One of fastsgd's own.
+    model : estimator or Pipeline
+        One of fastsgd's estimators, alone or after one encoder. A vectorizer may be
+        scikit-learn's own, and then loads as fastsgd's.
     path : path, or open binary file
         A path is replaced only once the new file is complete.
     compact : bool, default=False
@@ -38,12 +42,14 @@ def save(model: Any, path: ModelFile, *, compact: bool = False) -> None:
     >>> model = fastsgd.LinearRegressor().fit([[0.0], [1.0]], [1.0, 3.0])
     >>> fastsgd.save(model, io.BytesIO())
     """
-    own_name(model)
-    write_model(path, model.__fastsgd_write__(compact), read_model)
+    encoder, estimator = steps_of(model)
+    own_name(estimator)
+    more = {} if encoder is None else pipeline_fields(model, encoder)
+    write_model(path, estimator.__fastsgd_write__(compact) | more, read_model)
 
 
 def load(path: ModelFile) -> Any:
-    """The fitted model in a file that `save` wrote. Nothing in the file is run as code.
+    """The fitted estimator or Pipeline that `save` wrote. Nothing in the file is run as code.
 
     Parameters
     ----------
@@ -67,4 +73,35 @@ def load(path: ModelFile) -> Any:
 
 
 def read_model(tree: Section) -> Any:
-    return KINDS[tree.choice("estimator", KINDS)].__fastsgd_read__(tree)
+    estimator = KINDS[tree.choice("estimator", KINDS)].__fastsgd_read__(tree)
+    if "encoder" not in tree.fields:
+        return estimator
+    encoder, width = fields.read_encoder(tree.section("encoder"))
+    if width != estimator.n_features_in_:
+        rule = f"give the {estimator.n_features_in_:,} columns of the estimator, not {width:,}"
+        tree.refuse("encoder", rule)
+    listed = tree.items("steps")
+    names = [listed.text(k) for k in listed.fields]
+    if len(names) != 2 or names[0] == names[1]:
+        tree.refuse("steps", "hold two different names")
+    return Pipeline(list(zip(names, [encoder, estimator], strict=True)))
+
+
+def steps_of(model: Any) -> tuple[Any, Any]:
+    """The encoder or None, and the estimator."""
+    if not isinstance(model, Pipeline):
+        return None, model
+    steps = [step for _, step in model.steps]
+    if type(model) is not Pipeline or len(steps) != 2 or not fields.is_encoder(steps[0]):
+        raise TypeError(
+            f"fastsgd takes a plain Pipeline of one encoder ({', '.join(fields.KINDS)}) and one "
+            f"estimator, not a {type(model).__name__} of "
+            f"{', '.join(type(step).__name__ for step in steps)}."
+        )
+    return steps[0], steps[1]
+
+
+def pipeline_fields(pipeline: Pipeline, encoder: Any) -> dict[str, Any]:
+    """Version 2 keeps older releases from loading the estimator without its encoder."""
+    names = [name for name, _ in pipeline.steps]
+    return {"version": 2, "steps": names, "encoder": fields.write_encoder(encoder)}

@@ -1,0 +1,226 @@
+"""From raw text to a saved model, against scikit-learn, Vowpal Wabbit and fastText."""
+
+import pickle
+import re
+import string
+from functools import cache
+from timeit import repeat
+
+import numpy as np
+import pytest
+from sklearn import linear_model
+from sklearn.feature_extraction import text
+from sklearn.pipeline import make_pipeline
+
+import fastsgd
+from bench.memory import resident_bytes
+
+SETS = ["reviews", "newsgroups"]
+TERMS = {
+    "words": {},
+    "bigrams": {"ngram_range": (1, 2)},
+    "char_wb": {"analyzer": "char_wb", "ngram_range": (2, 4)},
+}
+FILES = {
+    "reviews": ("reviews.csv.gz", ",", "label"),
+    "newsgroups": ("newsgroups.tsv.gz", "\t", "topic"),
+}
+CYRILLIC = "".join(map(chr, range(0x430, 0x430 + 26)))
+TO_CYRILLIC = str.maketrans(string.ascii_letters, CYRILLIC + CYRILLIC.upper())
+
+
+@pytest.fixture(scope="module")
+def corpus(pytestconfig):
+    """corpus(name) gives the texts and labels that train, and then those that test."""
+    pd = pytest.importorskip("pandas")
+    if (folder := pytestconfig.getoption("--data")) is None:
+        pytest.skip("needs --data")
+
+    @cache
+    def load(name):
+        file, separator, label = FILES[name.removesuffix("-cyrillic")]
+        table = pd.read_csv(folder / "raw" / file, sep=separator, keep_default_na=False)
+        texts, labels, cut = table["text"].tolist(), table[label].tolist(), int(0.8 * len(table))
+        if name.endswith("-cyrillic"):
+            texts = [each.translate(TO_CYRILLIC) for each in texts]
+        return texts[:cut], labels[:cut], texts[cut:], labels[cut:]
+
+    return load
+
+
+def times(ours, peer):
+    return f"{ours.seconds:.3f} s against {peer.seconds:.3f} s"
+
+
+@pytest.mark.parametrize("terms", TERMS)
+@pytest.mark.parametrize("name", [*SETS, "reviews-cyrillic"])
+def test_fit_transform(race, report, corpus, name, terms):
+    texts, settings = corpus(name)[0], TERMS[terms]
+    if terms == "char_wb":
+        texts = texts[: len(texts) // 4]
+    one, two, peer = race(
+        lambda _: fastsgd.TfidfVectorizer(**settings).fit_transform(texts),
+        lambda _: fastsgd.TfidfVectorizer(**settings, n_jobs=2).fit_transform(texts),
+        lambda _: text.TfidfVectorizer(**settings).fit_transform(texts),
+        judge=lambda X: X.nnz,
+    )
+    assert one.quality == two.quality == peer.quality
+    group = "TfidfVectorizer.fit_transform (targets: words 10x, bigrams 12x, char_wb 10x)"
+    report(group, f"{name}, {terms}", peer.seconds / one.seconds, times(one, peer))
+    group = "the same with n_jobs=2, against our one thread (target 1.5x)"
+    report(group, f"{name}, {terms}", one.seconds / two.seconds, times(two, one))
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_memory(report, corpus, name, tmp_path):
+    (path := tmp_path / "texts").write_bytes(pickle.dumps(corpus(name)[0]))
+    (before, peak), (peer_before, peer_peak) = (
+        resident_bytes(
+            f"import pickle; from {module} import TfidfVectorizer\n"
+            "texts = pickle.load(open(sys.argv[1], 'rb'))",
+            "TfidfVectorizer(ngram_range=(1, 2)).fit_transform(texts)",
+            path,
+        )
+        for module in ("fastsgd", "sklearn.feature_extraction.text")
+    )
+    added, peer_added = (peak - before) / 1e6, (peer_peak - peer_before) / 1e6
+    note = f"{added / peer_added:.2f}: {added:.0f} MB against {peer_added:.0f} MB"
+    note += f"; whole process {peak / 1e6:.0f} MB against {peer_peak / 1e6:.0f} MB"
+    report("peak memory of fit_transform with bigrams (target: half)", name, None, note)
+
+
+@pytest.mark.parametrize("kind", ["TfidfVectorizer", "HashingVectorizer"])
+@pytest.mark.parametrize("name", [*SETS, "reviews-cyrillic"])
+def test_transform(race, report, corpus, name, kind):
+    texts, _, others, _ = corpus(name)
+    fitted = [getattr(module, kind)().fit(others) for module in (fastsgd, text)]
+    ours, peer = race(*(lambda _, each=each: each.transform(texts) for each in fitted))
+    group = f"{kind}.transform (target {15 if kind == 'HashingVectorizer' else 10}x)"
+    report(group, name, peer.seconds / ours.seconds, times(ours, peer))
+
+
+def our_pipeline(seed, **settings):
+    classifier = fastsgd.SGDClassifier(random_state=seed)
+    return make_pipeline(fastsgd.TfidfVectorizer(**settings), classifier)
+
+
+def peer_pipeline(seed, **settings):
+    classifier = linear_model.SGDClassifier(random_state=seed)
+    return make_pipeline(text.TfidfVectorizer(**settings), classifier)
+
+
+@pytest.mark.parametrize("terms", ["words", "bigrams"])
+@pytest.mark.parametrize("name", SETS)
+def test_whole_job(race, report, corpus, name, terms):
+    texts, labels, *test = corpus(name)
+    ours, peer = race(
+        lambda seed: our_pipeline(seed, **TERMS[terms]).fit(texts, labels),
+        lambda seed: peer_pipeline(seed, **TERMS[terms]).fit(texts, labels),
+        judge=lambda pipeline: pipeline.score(*test),
+    )
+    note = f"{times(ours, peer)}; accuracy {ours.quality:.4f} against {peer.quality:.4f}"
+    group = "texts to a fitted Pipeline (targets: words 7x, bigrams 10x)"
+    report(group, f"{name}, {terms}", peer.seconds / ours.seconds, note)
+
+
+def plain_words(texts):
+    """Both peers split at spaces alone. This is not timed, although their users need it."""
+    return [" ".join(re.findall(r"\w\w+", each.lower())) for each in texts]
+
+
+def vowpal_wabbit(folder, texts, classes, n):
+    """Gives train(seed), which gives predict(texts). Its default is one pass."""
+    workspace = pytest.importorskip("vowpalwabbit").Workspace
+    count = max(classes) + 1
+    labels = [2 * k - 1 if count == 2 else k + 1 for k in classes]
+    lines = (f"{label} | {each}\n" for label, each in zip(labels, texts, strict=True))
+    (path := folder / "train.vw").write_text("".join(lines), "utf-8")
+    options = f"--quiet -b 24 --ngram {n} " + ("--binary" if count == 2 else f"--oaa {count}")
+
+    def train(_):
+        model = workspace(f"{options} --loss_function hinge -d {path}")
+
+        def predict(others):
+            found = np.array([model.predict(f"| {each}") for each in others])
+            model.finish()
+            return found > 0 if count == 2 else found - 1
+
+        return predict
+
+    return train
+
+
+def fast_text(folder, texts, classes, n, **settings):
+    supervised = pytest.importorskip("fasttext").train_supervised
+    lines = (f"__label__{k} {each}\n" for k, each in zip(classes, texts, strict=True))
+    (path := folder / "train.ft").write_text("".join(lines), "utf-8")
+
+    def train(seed):
+        model = supervised(str(path), wordNgrams=n, thread=1, seed=seed, verbose=0, **settings)
+        return lambda others: [int(best[0][9:]) for best in model.predict(others)[0]]
+
+    return train
+
+
+@pytest.mark.parametrize("peer", ["Vowpal Wabbit", "fastText", "fastText, tuned"])
+@pytest.mark.parametrize("terms", ["words", "bigrams"])
+@pytest.mark.parametrize("name", SETS)
+def test_other_libraries(race, report, corpus, name, terms, peer, tmp_path):
+    texts, labels, others, other_labels = corpus(name)
+    names, classes = np.unique(labels, return_inverse=True)
+    given = tmp_path, plain_words(texts), classes.tolist(), 1 + (terms == "bigrams")
+    tuned = {"epoch": 25, "lr": 1.0} if peer.endswith("tuned") else {}
+    train = vowpal_wabbit(*given) if peer == "Vowpal Wabbit" else fast_text(*given, **tuned)
+    others, truth = plain_words(others), np.searchsorted(names, other_labels)
+    ours, theirs = race(
+        lambda seed: our_pipeline(seed, **TERMS[terms]).fit(texts, classes).predict,
+        train,
+        judge=lambda predict: np.mean(predict(others) == truth),
+        seeds=1 if tuned else None,
+    )
+    note = f"{times(ours, theirs)}; accuracy {ours.quality:.4f} against {theirs.quality:.4f}"
+    report(
+        f"the whole job, against {peer}", f"{name}, {terms}", theirs.seconds / ours.seconds, note
+    )
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_one_short_text(race, report, corpus, name, tmp_path):
+    texts, labels, others, _ = corpus(name)
+    fastsgd.save(our_pipeline(0).fit(texts, labels), tmp_path / "model")
+    pipelines = fastsgd.load(tmp_path / "model"), peer_pipeline(0).fit(texts, labels)
+    short = [[each[:100]] for each in others[:500]]
+    ours, peer = race(*(lambda _, p=p: [p.predict(each) for each in short] for p in pipelines))
+    note = f"{ours.seconds * 2e3:.0f} us against {peer.seconds * 2e3:.0f} us"
+    group = "Pipeline.predict on 100 characters (target 5x)"
+    report(group, name, peer.seconds / ours.seconds, note)
+
+
+def growth(small, large, **settings):
+    def seconds(texts):
+        fit = fastsgd.TfidfVectorizer(**settings).fit_transform
+        return repeat(lambda: fit(texts), number=1, repeat=1)[0]
+
+    few, many = np.median([(seconds(small), seconds(large)) for _ in range(7)], axis=0)
+    return f"{many / few:.1f} times the time: {few:.3f} s and {many:.3f} s"
+
+
+@pytest.mark.parametrize("terms", ["words", "bigrams"])
+@pytest.mark.parametrize("name", SETS)
+def test_ten_times_the_texts(report, corpus, name, terms):
+    texts = corpus(name)[0]
+    note = growth(texts[::10], texts, **TERMS[terms])
+    report("10 times the texts (target: at most 12)", f"{name}, {terms}", None, note)
+
+
+CRAFTED = {
+    "equal polynomial hashes": lambda k: "".join(("Aa", "BB")[k >> bit & 1] for bit in range(20)),
+    "equal starts and ends": lambda k: f"{'x' * 40}{k:07}{'x' * 40}",
+}
+
+
+@pytest.mark.parametrize("kind", CRAFTED)
+def test_crafted_words(report, kind):
+    words = [CRAFTED[kind](k) for k in range(1_000_000)]
+    note = growth(words[:100_000], words, lowercase=False)
+    report("10 times the crafted words (100 would be quadratic)", kind, None, note)

@@ -1,0 +1,1 @@
+"""The loops that turn texts into rows of term counts."""
