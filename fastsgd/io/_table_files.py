@@ -1,0 +1,164 @@
+"""CSV, TSV and Parquet files as tables: in batches, whole, or kept on disk for more passes."""
+
+import io
+import lzma
+import os
+import tempfile
+import zlib
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain, groupby
+from typing import IO, Any
+
+import numpy as np
+
+from fastsgd.io._arrow import coded_if_repeating, pa
+from fastsgd.io._csv import Dialect, read_csv
+from fastsgd.io._streams import File, file_name, open_to_read
+from fastsgd.io._table import Batches, Table, least_batch_bytes
+
+MAX_COLUMNS = 1 << 14
+BLOCK_BYTES = 1 << 20
+_MOST_PARQUET_ROWS = 1 << 14  # In a batch. Repeated strings take more memory than the file says.
+_PARQUET_START = b"PAR1\x15"  # Its mark, and the first byte of any page or footer.
+
+Advance = Callable[[int], object]  # Is told the number of bytes just read.
+
+
+def read_tables(
+    files: Iterable[File],
+    dialect: Dialect,
+    wanted: Sequence[str],
+    advance: Advance = lambda n_bytes: None,
+) -> Generator[Table, None, None]:
+    """Each file's header, as a table with no rows, and then its rows in batches.
+
+    The `wanted` names must be there, and tell the header from a title.
+    """
+    for file in files:
+        yield from _read_file(file, dialect, wanted, advance)
+
+
+def _read_file(
+    file: File, dialect: Dialect, wanted: Sequence[str], advance: Advance
+) -> Iterator[Table]:
+    source = file_name(file)
+    with open_to_read(file) as stream:
+        blocks = _blocks(stream, source, advance)
+        first = next(blocks, b"")
+        blocks = chain([first], blocks)
+        if first.startswith(_PARQUET_START):
+            whole = isinstance(stream, io.BufferedReader) and stream.seekable()
+            batches = _read_parquet(stream if whole else None, blocks, source)
+        else:
+            batches = read_csv(blocks, source, dialect, wanted)
+        header = next(batches)
+        if len(header.names) > MAX_COLUMNS:
+            raise ValueError(
+                f"{source} has {len(header.names):,} columns, past the limit of {MAX_COLUMNS:,}."
+            )
+        header.find(wanted)
+        yield header
+        yield from (batch for batch in batches if batch.n_rows)
+
+
+def joined(batches: Iterable[Table]) -> list[Table]:
+    """One table for each run of batches from the same file."""
+    tables = []
+    for _, run in groupby(batches, lambda batch: (batch.source, batch.names, _types(batch))):
+        pieces = list(run)
+        pieces_of = zip(*(piece.columns for piece in pieces), strict=True)
+        columns = [pa.concat_arrays(column) for column in pieces_of]
+        places = np.concatenate([piece.places for piece in pieces])
+        tables.append(replace(pieces[0], columns=columns, n_rows=len(places), places=places))
+    return tables
+
+
+def spooled(batches: Iterable[Table], file: IO[bytes]) -> Batches:
+    """Parsed once into a scratch file: a pipe can be read again, and no pass sees other rows."""
+    outlines = []
+    for batch in batches:
+        assert batch.places is not None
+        columns = map(coded_if_repeating, batch.columns)
+        record = pa.record_batch([*columns, *batch.places.T], [*batch.names, "", ""])
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, record.schema) as writer:
+            writer.write_batch(record)
+        outlines.append((file.tell(), file.write(sink.getvalue()), batch.source, batch.decimal))
+    file.flush()
+
+    def read() -> Iterator[Table]:
+        for start, size, source, decimal in outlines:
+            record = pa.ipc.open_stream(os.pread(file.fileno(), size, start)).read_next_batch()
+            names, places = record.schema.names[:-2], np.column_stack(record.columns[-2:])
+            yield Table(names, record.columns[:-2], len(places), source, places, decimal)
+
+    return Batches(read)
+
+
+def _types(batch: Table) -> list[Any]:
+    return [column.type for column in batch.columns]
+
+
+def _blocks(stream: Any, source: str, advance: Advance) -> Iterator[bytes]:
+    read = getattr(stream, "read1", stream.read)
+    while True:
+        pieces, size = [], 0
+        try:
+            while size < BLOCK_BYTES and (piece := read(BLOCK_BYTES - size)):
+                pieces.append(piece)
+                size += len(piece)
+        except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise ValueError(f"{source} is cut short or damaged: {error}") from None
+        if not size:
+            return
+        advance(size)
+        yield b"".join(pieces)
+
+
+def _read_parquet(file: IO[bytes] | None, blocks: Iterator[bytes], source: str) -> Iterator[Table]:
+    """Parquet is read from its end, so without a file to seek in, the blocks go into one."""
+    from pyarrow import parquet
+
+    with ExitStack() as stack:
+        if file is None:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.writelines(blocks)
+        try:
+            yield from _parquet_batches(
+                parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False), source
+            )
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            if isinstance(error, MemoryError):
+                raise
+            raise ValueError(f"{source} cannot be read as Parquet: {error}") from None
+
+
+def _parquet_batches(reader: Any, source: str) -> Iterator[Table]:
+    schema, facts = reader.schema_arrow, reader.metadata
+    # pandas stores an index that has no name as such a column.
+    kept = [k for k, name in enumerate(schema.names) if not name.startswith("__index_level_")]
+    names = [schema.names[k].strip() for k in kept]
+    nothing = [_plain(pa.nulls(0, schema.types[k])) for k in kept]
+    yield Table(names, nothing, 0, source, np.empty((0, 2), int))
+    n_bytes = sum(facts.row_group(k).total_byte_size for k in range(facts.num_row_groups))
+    batch_bytes = max(BLOCK_BYTES, least_batch_bytes(len(names)))
+    size = min(batch_bytes * facts.num_rows // max(n_bytes, 1) + 1, _MOST_PARQUET_ROWS)
+    n_rows = 0
+    for batch in reader.iter_batches(size, use_threads=False):
+        batch.validate(full=True)
+        places = np.zeros((batch.num_rows, 2), int)
+        places[:, 0] = n_rows + 1 + np.arange(batch.num_rows)
+        n_rows += batch.num_rows
+        yield Table(names, [_plain(batch.column(k)) for k in kept], len(places), source, places)
+
+
+def _plain(column: Any) -> Any:
+    """As in a CSV file, where only the contents can tell the role."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    is_text = column.type in (pa.string(), pa.string_view())
+    return column.cast(pa.large_string()) if is_text else column
