@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fastsgd import plot as plot
     from fastsgd import reference as reference
     from fastsgd._config import show_config as show_config
+    from fastsgd.encoders.table.encoder import TableEncoder as TableEncoder
     from fastsgd.encoders.vectorizers import CountVectorizer as CountVectorizer
     from fastsgd.encoders.vectorizers import HashingVectorizer as HashingVectorizer
     from fastsgd.encoders.vectorizers import TfidfVectorizer as TfidfVectorizer
@@ -48,6 +49,7 @@ _HOMES = {
     "CountVectorizer": "encoders.vectorizers",
     "HashingVectorizer": "encoders.vectorizers",
     "TfidfVectorizer": "encoders.vectorizers",
+    "TableEncoder": "encoders.table.encoder",
     "dump_svmlight": "io._dump",
     "fit_stream": "estimators.streaming",
     "iter_svmlight": "io._load",

@@ -100,3 +100,12 @@ NARROWING = 0.25  # Of the smoothing at each stage: the last optimum must still 
 WORKING_ROWS = 511  # Their Gram matrix stays in cache.
 ROUND_SHARE = 0.1  # Of its worst conflict, which a round leaves: the other rows will disturb it.
 REDUNDANT = 1e-12  # A row is no landmark if those before it leave only this share of k(x, x).
+
+# A table's roles and features.
+
+MOST_BINS = 32  # Of a number. Fewer miss its shape, and more only add noise.
+FENCE = 5  # A number is wild this many times the middle 98% away from that range.
+LEAST_DEVIATION = 0.02  # Of the range. A flag that is nearly always off would be huge when on.
+MOST_OF = 0.8  # Where this share of a column is numbers or dates, the other cells are mistakes.
+INTEGER_REPEATS = 10  # Rows for each distinct whole number: enough to learn a weight for each.
+FEWEST_IDS = 20  # Fewer rows may all differ by chance.

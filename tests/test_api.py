@@ -16,12 +16,13 @@ from sklearn.base import BaseEstimator
 import fastsgd
 from fastsgd.cli import main
 from tests.samples import logistic_problem
+from tests.tables import homes
 
 pyplot.switch_backend("agg")
 ROOT = Path(__file__).parent.parent
 MODULES = [fastsgd, fastsgd.datasets, fastsgd.distributed, fastsgd.plot, fastsgd.reference]
 ESTIMATORS = [name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))]
-ENCODERS = [name for name in fastsgd.__all__ if name.endswith("Vectorizer")]
+ENCODERS = [name for name in fastsgd.__all__ if name.endswith(("Vectorizer", "Encoder"))]
 CODE = re.compile(r"`([^`]+)`")
 ROWS = [
     (CODE.findall(entries), CODE.findall(owners))
@@ -73,15 +74,24 @@ def test_estimator(name):
     kind = getattr(fastsgd, name)
     parameters = inspect.signature(kind).parameters
     assert [key for key, each in parameters.items() if each.kind != each.KEYWORD_ONLY] == ["loss"]
-    found = {as_on_the_page(f"{key}={each.default!r}") for key, each in parameters.items()}
-
     X, y = logistic_problem(100, 3)
     model = kind(alpha=0.1, random_state=0).fit(pd.DataFrame(X, columns=list("abc")), y)
+    assert members(model) == documented(name)
+
+
+def test_table_encoder():
+    assert members(fastsgd.TableEncoder().fit(homes()[0])) == documented("TableEncoder")
+
+
+def members(model):
+    kind = type(model)
+    parameters = inspect.signature(kind).parameters
+    found = {as_on_the_page(f"{key}={each.default!r}") for key, each in parameters.items()}
     known = {*parameters, *dir(BaseEstimator)}
     for key in {*dir(kind), *vars(model)} - known:
         if not re.fullmatch(r"_.*|set_\w+_request", key):
             found.add(call(key, method) if callable(method := getattr(kind, key, None)) else key)
-    assert found == documented(name)
+    return found
 
 
 PUBLIC = {
@@ -115,7 +125,7 @@ def test_docstring_has_every_attribute(name):
 
 
 def test_every_row_of_the_page_is_checked():
-    owners = [*ESTIMATORS, *(module.__name__ for module in MODULES)]
+    owners = [*ESTIMATORS, *ENCODERS, *(module.__name__ for module in MODULES)]
     for entries, patterns in ROWS:
         assert patterns, entries
         for pattern in patterns:

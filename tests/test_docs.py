@@ -10,6 +10,7 @@ import pytest
 
 import fastsgd
 from fastsgd.cli import demo, main
+from tests.tables import homes
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -27,6 +28,9 @@ def write_the_readers_files():
         fastsgd.dump_svmlight(X[k::4], y[k::4], name)
     X, y = fastsgd.datasets.make_sparse_regression(900, 40, random_state=0)
     fastsgd.dump_svmlight(X, y, "ratings.svm")
+    for seed, name in enumerate(["homes.csv", "test.csv", "new.csv"]):
+        table, _, sold = homes(seed=seed)
+        table.assign(sold=sold).to_csv(name, index_label="id")
 
 
 def run_command(line):

@@ -5,10 +5,12 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from fastsgd.cli.arguments import parse
 from fastsgd.cli.output import tell
+from fastsgd.cli.startup import importing_quickly
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +25,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = warn_once
-            import_module(f"{__name__}.{arguments.command}").run(arguments)
+            uses_dask = bool(getattr(arguments, "scheduler", None))
+            with importing_quickly(uses_dask) if argv is None else nullcontext():
+                command = import_module(f"{__name__}.{arguments.command}")
+            command.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         tell("interrupted")

@@ -16,6 +16,11 @@ LINEAR_MODELS = (
 KERNEL_MODELS = ("kernel_svm", "kernel_l2_svm", "kernel_svr", "kernel_regression")
 TASK_MODELS = ("polynomial", "fm")
 SGD_ONLY_MODELS = (*TASK_MODELS, "perceptron")
+SVMLIGHT_OPTIONS = ("zero_based", "n_features", "multilabel")
+TABLE_OPTIONS = (
+    "target", "weight", "categorical", "numeric", "text", "date", "ignore", "ngrams", "buckets",
+    "separator", "decimal", "encoding", "keep",
+)  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -50,12 +55,21 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     _add_data(predict, "as in the model's training data")
     _add_data(evaluate, "as in the model's training data")
     _add_training(train)
+    for reader in (train, predict, evaluate):
+        _add_tables(reader, reader is train)
+    predict.add_argument(
+        "--keep", action="append", metavar="NAME",
+        help="print CSV, with this column of the table before the prediction; may be repeated",
+    )  # fmt: skip
     predict.add_argument("--proba", action="store_true", help="the probability of each class")
     for printer in (train, predict, evaluate, inspect):
         printer.add_argument("--json", action="store_true", help="print JSON on standard output")
 
     arguments = parser.parse_args(argv)
+    if arguments.command == "predict" and arguments.keep and arguments.json:
+        predict.error("--keep prints CSV, so it cannot take --json")
     if arguments.command == "train":
+        arguments.task_is_open = not (arguments.task or arguments.model)
         arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
         _check_training(train, arguments)
     return arguments
@@ -66,7 +80,8 @@ def _add_data(parser: ArgumentParser, usual_base: str) -> None:
         "data",
         nargs="+",
         metavar="DATA",
-        help="svmlight text (also .gz, .bz2, .xz; - for standard input), or a SciPy .npz with a y",
+        help="a CSV, TSV or Parquet table, or svmlight text (also .gz, .bz2, .xz; - for standard "
+        "input); or a SciPy .npz with a y",
     )
     parser.add_argument(
         "--zero-based",
@@ -76,6 +91,26 @@ def _add_data(parser: ArgumentParser, usual_base: str) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="threads; -1 for all cores")
 
 
+def _add_tables(parser: ArgumentParser, training: bool) -> None:
+    add = parser.add_argument_group("tables").add_argument
+    if training:
+        add("--target", metavar="NAME", help="the column to predict; DATA is then a table")
+        add("--weight", metavar="NAME", help="a column of row weights")
+        for role in ("categorical", "numeric", "text"):
+            add(f"--{role}", action="append", metavar="NAME", help="give a column this role")
+        add("--date", type=_date, action="append", metavar="NAME[=FORMAT]",
+            help="a column of dates, such as day=%%d/%%m/%%Y")  # fmt: skip
+        add("--ignore", action="append", metavar="NAME", help="leave a column out")
+        add("--ngrams", type=_count, metavar="N", help="also use runs of up to N words of text")
+        add("--buckets", type=_count, metavar="N", help="hash words and categories into N columns")
+    else:
+        add("--target", metavar="NAME", help="the column of true values (default: as in training)")
+        add("--text", metavar="NAME", help="the column that the model's vectorizer reads")
+    add("--separator", type=_separator, metavar="CHARACTER", help="or tab (default: detected)")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="a point (default) or a comma")
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+
+
 def _add_training(train: ArgumentParser) -> None:
     add = train.add_argument
     add("-o", "--output", required=True, metavar="MODEL", help="where to save the model")
@@ -83,8 +118,8 @@ def _add_training(train: ArgumentParser) -> None:
     add("--valid", metavar="DATA", action="append", help="rows to score, and never to train on")
     add("--plot", metavar="IMAGE", help="draw the learning curve, as .png, .svg or .pdf")
     add("--n-features", type=int, metavar="N", help="columns (default: as many as the text uses)")
-    add("--dtype", choices=["float64", "float32"], help="of text values (default: float64)")
-    add("--multilabel", action="store_true", help="labels are lists, such as 1,3")
+    add("--dtype", choices=["float64", "float32"], help="default: float64, for tables float32")
+    add("--multilabel", action="store_true", default=None, help="labels are lists, such as 1,3")
 
     add = train.add_argument_group("the model").add_argument
     names = (*LINEAR_MODELS, *KERNEL_MODELS, *TASK_MODELS)
@@ -126,6 +161,9 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
         train.error(f"--model {model} needs all its rows in memory, so it cannot --stream")
     if arguments.stream and solving:
         train.error("--solver needs all the rows in memory, so it cannot --stream")
+    if arguments.target is not None:
+        for option in given_options(arguments, (*SVMLIGHT_OPTIONS, "scheduler")):
+            train.error(f"{option} is for svmlight text, and --target for a table")
     if arguments.scheduler is not None:
         if not arguments.scheduler:
             train.error("--scheduler needs an address")
@@ -134,6 +172,26 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
                 train.error(f"--scheduler cannot take --{option}")
         if "-" in arguments.data:
             train.error("--scheduler needs files: its workers cannot read standard input")
+
+
+def given_options(arguments: Namespace, names: Sequence[str]) -> list[str]:
+    values = {name: getattr(arguments, name, None) for name in names}
+    return [f"--{name.replace('_', '-')}" for name, value in values.items() if value is not None]
+
+
+def _date(text: str) -> tuple[str, str | None]:
+    name, equals, spelling = text.rpartition("=")
+    return (name, spelling) if equals and "%" in spelling else (text, None)
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+def _separator(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
 
 
 def _setting(text: str) -> tuple[str, Any]:

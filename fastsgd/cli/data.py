@@ -1,10 +1,14 @@
-"""The DATA arguments: svmlight text or .npz, and loading them whole."""
+"""The DATA arguments as svmlight text or .npz, and loading them whole."""
 
+import io
+import lzma
 import os
+import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -14,10 +18,12 @@ from fastsgd.core.rows import checked_rows
 from fastsgd.io._label_sets import label_flags
 from fastsgd.io._load import load_files
 from fastsgd.io._options import ReadOptions
-from fastsgd.io._streams import File
+from fastsgd.io._streams import File, open_to_read
 from fastsgd.solvers.progress import progress_bar
 
 Batch = tuple[Any, Any]  # X and y.
+_SVMLIGHT_LINE = re.compile(rb"^[-+\d.,]*[ \t]+(qid|\d+):[-+\d.eE]+(\s|$)", re.MULTILINE)
+_TABLE_LINE = re.compile(rb"\APAR1|^(?=[^#\n]*[,;\t|])[^#:\n]*[^-+\d.,eE\s#:]", re.MULTILINE)
 
 
 def is_npz(names: Sequence[str]) -> bool:
@@ -32,6 +38,34 @@ def text_sources(names: Sequence[str]) -> list[File]:
         if name != "-":
             os.stat(name)  # A misspelt last name should not wait for the others to be parsed.
     return [sys.stdin.buffer if name == "-" else name for name in names]
+
+
+@contextmanager
+def suspecting_table(name: str, mend: str) -> Iterator[None]:
+    """Where `name` fails as svmlight text because it is a table, the error says so."""
+    start = sys.stdin.buffer.peek() if name == "-" and hasattr(sys.stdin.buffer, "peek") else b""
+    try:
+        yield
+    except ValueError as error:
+        columns = ""
+        with suppress(ValueError, OSError, EOFError, zlib.error, lzma.LZMAError):
+            columns = _columns_if_table(name, start)
+        if not columns:
+            raise
+        raise ValueError(f"DATA is not svmlight text, but a table. {mend} {columns}") from error
+
+
+def _columns_if_table(name: str, start: bytes) -> str:
+    if os.path.isfile(name) and not is_npz([name]):
+        with open_to_read(name) as file:
+            start = file.read(1 << 16)
+    if _SVMLIGHT_LINE.search(start) or not _TABLE_LINE.search(start):
+        return ""
+    from fastsgd.encoders.table.files import list_columns
+    from fastsgd.io._csv import Dialect
+
+    source = io.BytesIO(start.rpartition(b"\n")[0]) if name == "-" else name
+    return list_columns([source], Dialect())
 
 
 def load_training(

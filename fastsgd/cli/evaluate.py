@@ -1,5 +1,6 @@
 """fastsgd evaluate"""
 
+import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
@@ -11,14 +12,18 @@ from sklearn.base import is_classifier
 
 from fastsgd.cli.data import Batch, require_rows
 from fastsgd.cli.output import plain_label, show
-from fastsgd.cli.reading import model_and_data
+from fastsgd.cli.reading import load_model, read_numbers
 from fastsgd.fitting.reader import checked_numbers
 
 PerRow = dict[str, np.ndarray]
 
 
 def run(arguments: Namespace) -> None:
-    model, batches = model_and_data(arguments, labelled=True, bar=True)
+    (model, tables), verbose = load_model(arguments), int(sys.stderr.isatty())
+    if tables is None:
+        batches = read_numbers(model, arguments, True, verbose)
+    else:
+        batches = tables.labelled(arguments.data, verbose)
     show(measure(model, batches, arguments.data), arguments.json)
 
 

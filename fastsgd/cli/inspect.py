@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.cli.output import plain_label, show
+from fastsgd.encoders.table.encoder import target_of
 from fastsgd.estimators.coefficients import LinearEstimator
-from fastsgd.estimators.saving import read_model
+from fastsgd.estimators.saving import read_model, steps_of
 from fastsgd.fitting.model_file import open_model
 
 LARGEST = 10
@@ -16,7 +17,7 @@ LARGEST = 10
 
 def run(arguments: Namespace) -> None:
     with open_model(arguments.model) as tree:
-        model = read_model(tree)
+        encoder, model = steps_of(read_model(tree))
         fitted = model.__fastsgd_fitted__
         facts: dict[str, Any] = {
             "estimator": tree.text("estimator"),
@@ -27,6 +28,10 @@ def run(arguments: Namespace) -> None:
             "training_state": fitted.learner is not None,
             "checkpoint": "checkpoint" in tree.fields,
         }
+    if encoder is not None:
+        facts["encoder"] = type(encoder).__name__
+    if hasattr(encoder, "roles_"):
+        facts |= {"target": target_of(encoder), "roles": encoder.roles_}
     if hasattr(model, "classes_"):
         facts["classes"] = [plain_label(label) for label in model.classes_]
     for name in ("n_iter_", "solver_", "gap_", "n_buckets_", "intercept_"):
@@ -37,14 +42,16 @@ def run(arguments: Namespace) -> None:
     if hasattr(model, "coef_"):
         weights = sp.coo_array(model.coef_.reshape(len(model.intercept_), -1))
         facts["nonzero_weights"] = weights.nnz
-        if isinstance(model, LinearEstimator):
-            facts["largest_weights"] = _largest(model, weights)
+        if isinstance(model, LinearEstimator) or (encoder and hasattr(model, "factors_")):
+            facts["largest_weights"] = _largest(model, weights, encoder)
     show(facts | {"parameters": model.get_params()}, arguments.json)
 
 
-def _largest(model: Any, weights: sp.coo_array) -> dict[str, float]:
+def _largest(model: Any, weights: sp.coo_array, encoder: Any) -> dict[str, float]:
     """Columns go by their names, or by their numbers as the training text wrote them."""
     names, largest = getattr(model, "feature_names_in_", None), {}
+    if hasattr(encoder, "get_feature_names_out"):
+        names = encoder.get_feature_names_out()
     from_one = model.__fastsgd_fitted__.schema.zero_based is False
     for at in np.argsort(-np.abs(weights.data), kind="stable")[:LARGEST]:
         column = weights.col[at]

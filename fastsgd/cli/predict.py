@@ -1,40 +1,95 @@
 """fastsgd predict"""
 
+import csv
 import json
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from fastsgd.cli.output import plain_label, printable
-from fastsgd.cli.reading import model_and_data
+from fastsgd.cli.reading import load_model, read_numbers
+
+_CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
+# What a spreadsheet would work out: a leading sign, unless a plain number follows.
+_FORMULA = re.compile(r"\s*(?![-+]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*\Z)[=+@-]")
 
 
 def run(arguments: Namespace) -> None:
-    # A bar would get between predictions that go to the same terminal.
-    model, batches = model_and_data(arguments, labelled=False, bar=not sys.stdout.isatty())
+    model, tables = load_model(arguments)
     if arguments.proba and not hasattr(model, "predict_proba"):
         raise ValueError(
             f"--proba needs a classifier with loss log_loss or modified_huber, and this is "
             f"{type(model).__name__} with loss {model.loss}."
         )
-    for X, _ in batches:
-        predictions = model.predict_proba(X) if arguments.proba else model.predict(X)
-        lines = _lines(model, predictions, arguments.proba, arguments.json)
+    # A bar would get between predictions that go to the same terminal.
+    verbose = int(sys.stderr.isatty() and not sys.stdout.isatty())
+    if tables is None:
+        matrices = (X for X, _ in read_numbers(model, arguments, False, verbose))
+        spell = json.dumps if arguments.json else _label
+        _print_lines(model, matrices, arguments, lambda label: spell(plain_label(label)))
+    elif arguments.keep:
+        _print_csv(model, tables, arguments, verbose)
+    else:
+        matrices = (tables.rows(t) for t in tables.tables(arguments.data, [], verbose) if t.n_rows)
+        _print_lines(model, matrices, arguments, _as_written if arguments.json else _label)
+
+
+def _print_lines(
+    model: Any, matrices: Iterable[Any], arguments: Namespace, spell: Callable[[Any], str]
+) -> None:
+    for X in matrices:
+        if arguments.proba:
+            lines = _lists(model.predict_proba(X).tolist(), " ", arguments.json)
+        else:
+            lines = _predictions(model, X, spell, arguments.json)
         sys.stdout.write("\n".join(lines) + "\n")
 
 
-def _lines(model: Any, predictions: np.ndarray, proba: bool, as_json: bool) -> Iterable[str]:
+def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> None:
+    writer, watched = csv.writer(sys.stdout, lineterminator="\n"), sys.stdout.isatty()
+
+    def cell(value: Any) -> str:
+        text = str(value).replace("\r\n", "\n").replace("\r", "\n")
+        text = f"'{text}" if _FORMULA.match(text) else text
+        return _label(text) if watched else text
+
+    for number, table in enumerate(tables.tables(arguments.data, arguments.keep, verbose)):
+        if not number:
+            outputs = model.classes_.tolist() if arguments.proba else ["prediction"]
+            writer.writerow(map(cell, [*arguments.keep, *outputs]))
+        if not table.n_rows:
+            continue
+        X = tables.rows(table)
+        columns = [map(cell, table.written(name)) for name in arguments.keep]
+        if arguments.proba:
+            writer.writerows(zip(*columns, *model.predict_proba(X).T.tolist(), strict=True))
+        else:
+            writer.writerows(zip(*columns, _predictions(model, X, cell, False), strict=True))
+
+
+def _predictions(model: Any, X: Any, spell: Callable[[Any], str], as_json: bool) -> Iterable[str]:
+    predictions = model.predict(X)
     if predictions.ndim == 2:
-        rows = predictions.tolist() if proba else [np.flatnonzero(r).tolist() for r in predictions]
-        separator = " " if proba else ","
-        return map(json.dumps, rows) if as_json else (separator.join(map(str, r)) for r in rows)
+        return _lists([np.flatnonzero(row).tolist() for row in predictions], ",", as_json)
     if not hasattr(model, "classes_"):
         return map(json.dumps if as_json else str, predictions.tolist())
-    texts = {
-        label: json.dumps(plain_label(label)) if as_json else printable(str(plain_label(label)))
-        for label in model.classes_.tolist()
-    }
+    texts = {label: spell(label) for label in model.classes_.tolist()}
     return map(texts.__getitem__, predictions.tolist())
+
+
+def _lists(rows: list[list[Any]], separator: str, as_json: bool) -> Iterable[str]:
+    return map(json.dumps, rows) if as_json else (separator.join(map(str, row)) for row in rows)
+
+
+def _label(label: Any) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return _CONTROL.sub(lambda found: printable(found[0]), str(label))
+
+
+def _as_written(label: Any) -> str:
+    """In JSON, whose true is not how a table's True was written."""
+    return json.dumps(str(label) if isinstance(label, bool) else label)

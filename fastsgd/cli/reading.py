@@ -1,17 +1,17 @@
 """Reads DATA in batches, into the columns and labels that a model was trained on."""
 
-import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.cli.data import Batch, is_npz, load_npz, text_sources
-from fastsgd.estimators.saving import load
+from fastsgd.cli.arguments import SVMLIGHT_OPTIONS, TABLE_OPTIONS, given_options
+from fastsgd.cli.data import Batch, is_npz, load_npz, suspecting_table, text_sources
+from fastsgd.estimators.saving import load, steps_of
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._label_sets import label_flags
@@ -19,16 +19,35 @@ from fastsgd.io._limits import MAX_FEATURES
 from fastsgd.io._options import ReadOptions
 from fastsgd.solvers.progress import progress_bar
 
+if TYPE_CHECKING:
+    from fastsgd.cli.tables import TableInput
 
-def model_and_data(arguments: Namespace, labelled: bool, bar: bool) -> tuple[Any, Iterator[Batch]]:
-    model = load(arguments.model).set_params(n_jobs=arguments.jobs)
-    # A command has no column names to offer, so columns go by their places.
-    model.feature_names_in_ = None
-    verbose = int(bar and sys.stderr.isatty())
-    batches = ModelInput.of(model).batches(
-        arguments.data, arguments.zero_based, arguments.jobs, labelled, verbose
-    )
-    return model, batches
+_NO_ENCODER = "This model has no encoder, so it reads a table, of numbers, only given --target."
+
+
+def load_model(arguments: Namespace) -> tuple[Any, "TableInput | None"]:
+    """The estimator, and if DATA is a table, what reads it."""
+    encoder, estimator = steps_of(load(arguments.model))
+    tables = None
+    if encoder is not None or arguments.target is not None:
+        from fastsgd.cli.tables import TableInput
+
+        for option in given_options(arguments, SVMLIGHT_OPTIONS):
+            raise ValueError(f"{option} is for svmlight text, but DATA is read as a table.")
+        tables = TableInput.of(encoder, estimator, arguments)
+    elif options := given_options(arguments, TABLE_OPTIONS):
+        raise ValueError(f"{options[0]} is for a table. {_NO_ENCODER}")
+    for step in filter(None, (encoder, estimator)):
+        step.set_params(n_jobs=arguments.jobs)
+    estimator.feature_names_in_ = None  # It is given matrices, whose columns go by their places.
+    return estimator, tables
+
+
+def read_numbers(model: Any, arguments: Namespace, labelled: bool, verbose: int) -> Iterator[Batch]:
+    with suspecting_table(arguments.data[0], _NO_ENCODER):
+        yield from ModelInput.of(model).batches(
+            arguments.data, arguments.zero_based, arguments.jobs, labelled, verbose
+        )
 
 
 @dataclass

@@ -8,19 +8,31 @@ from time import perf_counter
 from typing import Any
 
 from sklearn.base import is_classifier
+from sklearn.pipeline import make_pipeline
 
-from fastsgd.cli.data import Batch, is_npz, load_training, require_rows, stacked, text_sources
+from fastsgd.cli.arguments import TABLE_OPTIONS, given_options
+from fastsgd.cli.data import (
+    Batch,
+    is_npz,
+    load_training,
+    require_rows,
+    stacked,
+    suspecting_table,
+    text_sources,
+)
 from fastsgd.cli.evaluate import measure
 from fastsgd.cli.models import build_estimator
 from fastsgd.cli.output import show
 from fastsgd.cli.reading import ModelInput
 from fastsgd.estimators.base import note_base
+from fastsgd.estimators.saving import save
 from fastsgd.estimators.stochastic import StochasticEstimator
-from fastsgd.estimators.streaming import fit_files
+from fastsgd.estimators.streaming import Caching, fit_tables, fit_text
 from fastsgd.fitting.labels import require_whole
 from fastsgd.io._atomic import atomic_write, require_writable
 from fastsgd.io._cache import RowCache
 from fastsgd.io._options import ReadOptions
+from fastsgd.solvers.progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
@@ -36,10 +48,14 @@ def run(arguments: Namespace) -> None:
 
     began, verbose, watched = perf_counter(), estimator.verbose, sys.stderr.isatty()
     estimator.verbose = verbose or int(watched)
-    fit = _fit_streamed if arguments.stream else _fit_loaded
-    n_rows, validation = (_fit_on_cluster if arguments.scheduler else fit)(estimator, arguments)
+    if arguments.target is None:
+        trained = _fit_on_numbers(estimator, arguments)
+    else:
+        trained = _fit_on_tables(estimator, arguments)
+    n_rows, validation, encoder = trained
     estimator.verbose = verbose
-    estimator.save(arguments.output, compact=arguments.compact)
+    model = estimator if encoder is None else make_pipeline(encoder, estimator)
+    save(model, arguments.output, compact=arguments.compact)
     seconds = perf_counter() - began
     if draw:
         draw(estimator)
@@ -55,9 +71,49 @@ def run(arguments: Namespace) -> None:
             "objective": objectives[-1] if objectives else None,
             "seconds": seconds,
         }
+        if encoder is not None and arguments.json:
+            summary["roles"] = encoder.roles_
         if validation:
             summary["validation"] = measure(estimator, [validation], arguments.valid)
         show(summary, arguments.json, sys.stdout if arguments.json else sys.stderr)
+
+
+def _fit_on_tables(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None, Any]:
+    from fastsgd.cli import tables
+
+    encoder, files = tables.build_encoder(arguments), tables.training_files(estimator, arguments)
+    validation = None
+
+    def load_validation(encoder: Any, classes: Any) -> Batch:
+        """The encoder is fitted, and the training has not begun."""
+        nonlocal validation
+        if not arguments.json:
+            tables.tell_roles(encoder.roles_)
+        if names := arguments.valid:
+            reader = tables.TableInput(encoder, tables.needed_columns(encoder), classes, arguments)
+            validation = stacked(reader.labelled(names), names)
+        return validation or (None, None)
+
+    if arguments.stream:
+        pipeline = make_pipeline(encoder, estimator)
+        n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation)
+        return n_rows, validation, encoder
+    with progress_bar(estimator.verbose, None, "B") as bar:
+        X, y, weights = files.loaded(encoder, bar.update)
+    load_validation(encoder, files.classes)
+    estimator.fit(X, y, sample_weight=weights, **_as_keywords(validation, estimator))
+    return len(y), validation, encoder
+
+
+def _fit_on_numbers(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None, None]:
+    mend = "Name the column to predict with --target."
+    if options := given_options(arguments, TABLE_OPTIONS):
+        from fastsgd.cli.tables import columns_of
+
+        raise ValueError(f"{options[0]} is for a table. {mend} {columns_of(arguments)}")
+    fit = _fit_streamed if arguments.stream else _fit_loaded
+    with suspecting_table(arguments.data[0], mend):
+        return *(_fit_on_cluster if arguments.scheduler else fit)(estimator, arguments), None
 
 
 def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
@@ -67,10 +123,7 @@ def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None
         require_whole(y)
     model_input = ModelInput(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
     validation = _load_validation(model_input, arguments)
-    if validation and isinstance(estimator, StochasticEstimator):
-        estimator.fit(X, y, X_val=validation[0], y_val=validation[1])
-    else:
-        estimator.fit(X, y)
+    estimator.fit(X, y, **_as_keywords(validation, estimator))
     note_base(estimator, zero_based)
     return X.shape[0], validation
 
@@ -86,15 +139,8 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | No
         validation = _load_validation(model_input, arguments)
         return validation or (None, None)
 
-    n_rows = fit_files(
-        estimator,
-        text_sources(arguments.data),
-        _read_options(estimator, arguments),
-        arguments.cache_dir,
-        arguments.checkpoint,
-        arguments.resume,
-        load_validation,
-    )
+    sources, options = text_sources(arguments.data), _read_options(estimator, arguments)
+    n_rows = fit_text(estimator, sources, options, _caching(arguments), load_validation)
     return n_rows, validation
 
 
@@ -113,13 +159,18 @@ def _fit_on_cluster(estimator: Any, arguments: Namespace) -> tuple[int, Batch | 
         X, y, zero_based = read_files(arguments.data, _read_options(estimator, arguments), client)
         require_rows(X.shape[0], arguments.data)
         validation = _load_validation(ModelInput(X.shape[1], zero_based), arguments)
-        X_val, y_val = (
-            validation
-            if validation and isinstance(estimator, StochasticEstimator)
-            else (None, None)
-        )
-        note_base(fit(estimator, X, y, client, X_val=X_val, y_val=y_val), zero_based)
+        note_base(fit(estimator, X, y, client, **_as_keywords(validation, estimator)), zero_based)
     return X.shape[0], validation
+
+
+def _as_keywords(validation: Batch | None, estimator: Any) -> dict[str, Any]:
+    if validation and isinstance(estimator, StochasticEstimator):
+        return {"X_val": validation[0], "y_val": validation[1]}
+    return {}
+
+
+def _caching(arguments: Namespace) -> Caching:
+    return Caching(arguments.cache_dir, arguments.checkpoint, arguments.resume)
 
 
 def _read_options(estimator: Any, arguments: Namespace) -> ReadOptions:
@@ -128,7 +179,7 @@ def _read_options(estimator: Any, arguments: Namespace) -> ReadOptions:
     return ReadOptions(
         arguments.n_features,
         arguments.dtype or "float64",
-        arguments.multilabel,
+        bool(arguments.multilabel),
         "auto" if arguments.zero_based is None else arguments.zero_based,
         n_jobs=estimator.n_jobs,
     )

@@ -1,19 +1,23 @@
-"""Training on svmlight files that are larger than memory."""
+"""Training on files that are larger than memory."""
 
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
 
 from fastsgd.estimators.base import defaults_of, own_name
+from fastsgd.estimators.saving import pipeline_fields, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
 from fastsgd.fitting.checkpoint import Checkpoint
 from fastsgd.fitting.dataset import validation_in_memory
+from fastsgd.fitting.job import Job
 from fastsgd.fitting.stream import StreamData
 from fastsgd.io._archive import FLOATS
 from fastsgd.io._atomic import require_writable
@@ -22,6 +26,9 @@ from fastsgd.io._cache_folder import open_cache
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, listed
 from fastsgd.solvers.progress import progress_bar
+
+if TYPE_CHECKING:
+    from fastsgd.encoders.table.files import TrainingFiles
 
 E = TypeVar("E")
 Path = str | os.PathLike[str]
@@ -39,19 +46,25 @@ def fit_stream(
     dtype: DTypeLike = np.float64,
     X_val: Any = None,
     y_val: Any = None,
+    target: str | None = None,
+    weight: str | None = None,
+    separator: str | None = None,
+    decimal: str = ".",
+    encoding: str = "utf-8",
     multilabel: bool = False,
 ) -> E:
-    """Fit an SGD, polynomial or FM estimator on svmlight text, in bounded memory.
+    """Fit an SGD, polynomial or FM estimator on svmlight text or on tables, in bounded memory.
 
     Parameters
     ----------
-    estimator : estimator
-        Fitted in place and returned. Its parameters mean what they do in `fit`.
+    estimator : estimator, or Pipeline of an encoder and an estimator
+        Fitted in place and returned. Its parameters mean what they do in `fit`. A Pipeline reads
+        CSV, TSV or Parquet tables, and a vectorizer in it reads their one column of text.
     paths : path, open binary file, or a list of them
         Read as one file, whose rows may be in any order.
     cache_dir : path, optional
-        Where the parsed rows are kept, to be used again while the files are unchanged. By default
-        "fastsgd" in $XDG_CACHE_HOME or ~/.cache.
+        Where the parsed rows are kept; those of svmlight text are used again while the files are
+        unchanged. By default "fastsgd" in $XDG_CACHE_HOME or ~/.cache.
     checkpoint : path, optional
         A model file that is replaced after each epoch, and once a minute within one.
     resume : bool, default=False
@@ -61,9 +74,19 @@ def fit_stream(
     n_features : int, optional
         The number of columns. By default the highest that occurs decides.
     dtype : {float64, float32}, default=float64
-        Of the values and the weights.
-    X_val, y_val : arrays, optional
+        Of the values and the weights. For a table, the encoder's own dtype decides.
+    X_val, y_val : arrays or tables, optional
         Rows in memory that are scored after each epoch, as in `fit`.
+    target : str, optional
+        A table's column of labels or amounts. Rows that have none are left out, with a warning.
+    weight : str, optional
+        A table's column of row weights.
+    separator : str, optional
+        Between a table's cells. By default the header shows it.
+    decimal : {".", ","}, default="."
+        The decimal mark in a table.
+    encoding : str, default="utf-8"
+        Of a table's text.
     multilabel : bool, default=False
         Whether each row has a list of labels, such as 1,3. They are whole numbers from 0.
 
@@ -76,41 +99,95 @@ def fit_stream(
     >>> model.predict([[1, 0], [0, 1]])
     array([ 1., -1.])
     """
-    sources, options = listed(paths), ReadOptions(n_features, dtype, multilabel, zero_based)
-    fit_files(estimator, sources, options, cache_dir, checkpoint, resume, lambda _: (X_val, y_val))
+    sources, caching = listed(paths), Caching(cache_dir, checkpoint, resume)
+    if not sources:
+        raise ValueError("There are no files to train on.")
+    if not isinstance(estimator, Pipeline):
+        if (target, weight, separator, decimal, encoding) != (None, None, None, ".", "utf-8"):
+            raise TypeError("A table needs an encoder. Pass make_pipeline(TableEncoder(), model).")
+        options = ReadOptions(n_features, dtype, multilabel, zero_based)
+        fit_text(estimator, sources, options, caching, lambda _: (X_val, y_val))
+        return estimator
+
+    from fastsgd.encoders.table.files import TrainingFiles, list_columns
+    from fastsgd.io._csv import Dialect
+
+    dialect = Dialect(separator, decimal, encoding)
+    if multilabel or n_features is not None or zero_based != "auto":
+        raise ValueError("multilabel, n_features and zero_based are for svmlight text, not tables.")
+    if target is None:
+        raise ValueError(f"Name the target with target=. {list_columns(sources, dialect)}")
+    files = TrainingFiles(sources, dialect, target, weight, is_classifier(estimator))
+
+    def encode_validation(encoder: Any, classes: Any) -> tuple[Any, Any]:
+        return None if X_val is None else encoder.transform(X_val), y_val
+
+    fit_tables(estimator, files, caching, encode_validation)
     return estimator
 
 
-def fit_files(
+@dataclass(frozen=True)
+class Caching:
+    cache_dir: Path | None
+    checkpoint: Path | None
+    resume: bool
+
+
+def fit_text(
     estimator: Any,
     sources: Sequence[File],
     options: ReadOptions,
-    cache_dir: Path | None,
-    checkpoint: Path | None,
-    resume: bool,
+    caching: Caching,
     load_validation: Callable[[RowCache], tuple[Any, Any]],
 ) -> int:
     """Gives the number of rows. `load_validation` can read the base and width off the cache."""
+    if options.dtype.name not in FLOATS:
+        raise ValueError(f"dtype must be float32 or float64, not {options.dtype}.")
+    job, saver = _prepare(estimator, sources, caching)
+    with ExitStack() as stack:
+        options = replace(options, n_jobs=estimator.n_jobs)
+        with progress_bar(estimator.verbose, None, "B") as bar:
+            cache = stack.enter_context(open_cache(sources, options, caching.cache_dir, bar.update))
+        held = validation_in_memory(*load_validation(cache))
+        estimator.__fastsgd_fitted__ = driver.fit(job, StreamData(cache), held, checkpoint=saver)
+    return cache.n_rows
+
+
+def fit_tables(
+    pipeline: Pipeline,
+    files: "TrainingFiles",
+    caching: Caching,
+    load_validation: Callable[[Any, Any], tuple[Any, Any]],
+) -> int:
+    """Gives the number of rows. `load_validation` is given the fitted encoder and the classes."""
+    encoder, estimator = steps_of(pipeline)
+    job, saver = _prepare(estimator, files.sources, caching)
+    draft = clone(encoder)  # So that a failure leaves both steps as they were.
+    with ExitStack() as stack:
+        with progress_bar(estimator.verbose, None, "B") as bar:
+            cache = stack.enter_context(files.cached(draft, caching.cache_dir, bar.update))
+        held = validation_in_memory(*load_validation(draft, cache.classes))
+        if saver:
+            saver.more = pipeline_fields(pipeline, draft)
+        fitted = driver.fit(job, StreamData(cache), held, checkpoint=saver)
+    encoder.__dict__, estimator.__fastsgd_fitted__ = draft.__dict__, fitted
+    return cache.n_rows
+
+
+def _prepare(
+    estimator: Any, sources: Sequence[File], caching: Caching
+) -> tuple[Job, Checkpoint | None]:
+    """Refuses what it can before any file is read."""
     if not isinstance(estimator, StochasticEstimator):
         raise TypeError(
             f"{type(estimator).__name__} needs all its rows in memory. Only fastsgd's SGD, "
             "polynomial and FM estimators can train on a stream."
         )
-    if not sources:
-        raise ValueError("There are no files to train on.")
-    if options.dtype.name not in FLOATS:
-        raise ValueError(f"dtype must be float32 or float64, not {options.dtype}.")
-    if resume and checkpoint is None:
-        raise ValueError("resume needs the checkpoint to resume from.")
-    job, saver = estimator.__fastsgd_job__(), None
-    if checkpoint is not None:
-        own_name(estimator)
-        require_writable(checkpoint, inputs=sources)
-        saver = Checkpoint(checkpoint, resume, defaults_of(type(estimator)))
-    with ExitStack() as stack:
-        options = replace(options, n_jobs=estimator.n_jobs)
-        with progress_bar(estimator.verbose, None, "B") as bar:
-            cache = stack.enter_context(open_cache(sources, options, cache_dir, bar.update))
-        held = validation_in_memory(*load_validation(cache))
-        estimator.__fastsgd_fitted__ = driver.fit(job, StreamData(cache), held, checkpoint=saver)
-    return cache.n_rows
+    job = estimator.__fastsgd_job__()
+    if caching.checkpoint is None:
+        if caching.resume:
+            raise ValueError("resume needs the checkpoint to resume from.")
+        return job, None
+    own_name(estimator)
+    require_writable(caching.checkpoint, inputs=sources)
+    return job, Checkpoint(caching.checkpoint, caching.resume, defaults_of(type(estimator)))

@@ -33,6 +33,7 @@ class Checkpoint:
         self, path: str | os.PathLike[str], resume: bool, defaults: Mapping[str, Any]
     ) -> None:
         self.path, self.resume, self.defaults = path, resume, defaults
+        self.more: dict[str, Any] = {}  # Further fields of the file, such as an encoder's.
 
     def open(
         self, job: Job, reader: Reader, source: Any, held: Batches | None
@@ -61,7 +62,7 @@ class Checkpoint:
         model = final_model(plain, job.threads)
         fitted = Fitted(reader.schema, reader.labels, model, None, training)
         tree = tree_of(job.owner, job.parameters, fitted)
-        write_model(self.path, tree | {"checkpoint": self._write_run(run)})
+        write_model(self.path, tree | self.more | {"checkpoint": self._write_run(run)})
         self.written = monotonic()
 
     def _write_run(self, run: Run) -> dict[str, Any]:

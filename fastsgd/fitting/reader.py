@@ -52,7 +52,14 @@ class Reader:
                     "Weigh its rows with sample_weight."
                 )
             return Targets.of_labels(y, weights)
-        numbers, counts = class_numbers(y, classes), self.labels.counts
+        return self.numbered(class_numbers(y, classes), weights, scoring)
+
+    def numbered(
+        self, numbers: np.ndarray, weights: np.ndarray | None, scoring: bool = False
+    ) -> Targets:
+        """From places among the classes, and weights that have been checked."""
+        classes, class_weight = np.asarray(self.labels.classes), self.parameters["class_weight"]
+        counts = self.labels.counts
         if class_weight is not None and not scoring:
             if counts is None and class_weight == "balanced":
                 counts = np.bincount(numbers, minlength=len(classes))

@@ -1,6 +1,6 @@
 """Rows in a cache on disk: an epoch is a series of blocks, each a fair sample of the file."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -59,6 +59,16 @@ def deal(n_chunks: int, rng: np.random.Generator | None) -> list[np.ndarray]:
     return [hand[hand < n_chunks] for hand in rng.permuted(rounds, axis=1).T]
 
 
+def _take(rows: np.ndarray, *arrays: Any) -> list[Any]:
+    return [None if array is None else array[rows] for array in arrays]
+
+
+def _stacked(parts: Sequence[Any]) -> Any:
+    if parts[0] is None:
+        return None
+    return sp.vstack(parts, "csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
 class StreamData(Dataset):
     def __init__(self, cache: RowCache) -> None:
         self.cache = cache
@@ -69,14 +79,18 @@ class StreamData(Dataset):
     def labels(self, job: Job) -> Labels:
         if self.cache.n_labels:
             return Labels(np.arange(self.cache.n_labels), "uint8")
-        found: list[Labels] = []
-        for first_row, y in self.cache.labels():
+        classes, totals, counts = np.empty(0), np.empty(0), np.empty(0, np.int64)
+        for first_row, y, weights in self.cache.labels():
             require_whole(y, first_row)
-            found = [Labels.joined([*found, Labels.of(y, counting=True)])]
-            if len(found[0].classes) > MOST_CLASSES:
+            weights = np.ones(len(y)) if weights is None else weights
+            classes, places = np.unique(np.append(classes, y), return_inverse=True)
+            totals = np.bincount(places, np.append(totals, weights)).astype(np.float64)
+            counts = np.bincount(places, np.append(counts, weights > 0)).astype(np.int64)
+            if len(classes) > MOST_CLASSES:
                 raise ValueError(f"There are more than {MOST_CLASSES:,} classes. Use a regressor.")
-        self._counts = found[0].counts
-        return found[0] if job.balances_classes else Labels(found[0].classes)
+        self._totals = totals
+        classes = classes if self.cache.classes is None else self.cache.classes
+        return Labels(classes, None, counts if job.balances_classes else None)
 
     def source(self, job: Job, reader: Reader) -> "StreamSource":
         cache, classes = self.cache, reader.labels.classes
@@ -85,7 +99,7 @@ class StreamData(Dataset):
         elif cache.n_labels:
             typical = summary_targets(cache.label_counts(), cache.n_rows, multilabel=True)
         else:  # One target for each class, which weighs as much as all its rows.
-            typical = reader.targets(classes, self._counts, len(classes))
+            typical = reader.targets(classes, self._totals, len(classes))
         return StreamSource(cache, reader, typical, job.threads)
 
     def _sampled_targets(self, reader: Reader) -> Targets:
@@ -93,14 +107,14 @@ class StreamData(Dataset):
         if self.cache.n_labels:
             raise ValueError(f"multilabel=True needs a classifier, not {reader.owner}.")
         chosen, parts = spread_sample(self.cache.n_rows, SAMPLED_TARGETS, 0), []
-        for first_row, y in self.cache.labels():
+        for first_row, y, weights in self.cache.labels():
             try:
                 reader.targets(y, None, len(y))
             except ValueError as error:
                 raise ValueError(f"Counting from row {first_row}: {error}") from None
             low, high = np.searchsorted(chosen, [first_row, first_row + len(y)])
-            parts.append(y[chosen[low:high] - first_row])
-        return Targets.of_numbers(np.concatenate(parts))
+            parts.append(_take(chosen[low:high] - first_row, y, weights))
+        return Targets.of_numbers(*map(_stacked, zip(*parts, strict=True)))
 
 
 class StreamSource(Source):
@@ -128,12 +142,11 @@ class StreamSource(Source):
         self._held, self.n_rows = spread_sample(self.cache.n_rows, size, seed), self.n_rows - size
         parts = []
         for chunks in deal(self.cache.n_chunks, None):
-            X, y = self.cache.read(chunks, next(self._scratches))
             held = np.flatnonzero(self._held_among(chunks))
-            parts.append((X[held], y[held]))
-        matrices, labels = zip(*parts, strict=True)
-        y = sp.vstack(labels, "csr") if self.cache.n_labels else np.concatenate(labels)
-        return self, MemoryData(sp.vstack(matrices, "csr"), y).held_out(self.reader, self)
+            parts.append(_take(held, *self.cache.read(chunks, next(self._scratches))))
+        X, y, weights = map(_stacked, zip(*parts, strict=True))
+        y = y if self.cache.classes is None else self.cache.classes[y.astype(np.intp)]
+        return self, MemoryData(X, y, weights).held_out(self.reader, self)
 
     def calibrate(self, learner: Learner) -> Calibration:
         totals, sample = self._scan(learner, self.n_rows)
@@ -200,9 +213,13 @@ class StreamSource(Source):
         return block.of_rows(next(epoch_orders(block.counted, sampling, seed)))
 
     def _read(self, chunks: np.ndarray, threads: int = 1) -> Batch:
-        X, y = self.cache.read(chunks, next(self._scratches), threads)
+        X, y, weights = self.cache.read(chunks, next(self._scratches), threads)
         try:
-            block = self.reader.batch(X, y, None, self.dtype, threads)
+            if self.cache.classes is None:
+                block = self.reader.batch(X, y, weights, self.dtype, threads)
+            else:
+                rows = self.reader.function.training_rows(X, self.dtype, threads)
+                block = Batch.of(rows, self.reader.numbered(y.astype(np.int32), weights))
         except ValueError as error:
             raise ValueError(f"With X as a block of mixed rows: {error}") from None
         if not len(self._held):

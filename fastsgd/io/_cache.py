@@ -17,6 +17,7 @@ from fastsgd.io._label_sets import MOST_LABELS, label_flags
 
 # For multilabel data, "label" is how many labels the row has.
 HEADER = np.dtype([("label", np.float64), ("length", np.uint64)])
+WEIGHTED_HEADER = np.dtype([*HEADER.descr, ("weight", np.float64)])
 # Sizes are counted in stored values, and a row takes about as much memory as this many.
 ROW_SIZE = 4
 CHUNK_SIZE = 1 << 14  # A run of rows that is read in one piece: long enough to be worth a seek.
@@ -50,9 +51,11 @@ class RowCache:
     dtype: np.dtype
     marks: np.ndarray  # The rows, stored values and labels before each chunk, and then in all.
     sums: tuple[int, ...]  # A checksum of each file, to tell other rows or damage.
-    zero_based: bool
+    zero_based: bool | None  # None for a table.
     n_features: int
     n_labels: int = 0  # Of multilabel data.
+    header: np.dtype = HEADER
+    classes: np.ndarray | None = None  # If a table's labels are stored as places among these.
 
     @property
     def n_rows(self) -> int:
@@ -66,21 +69,21 @@ class RowCache:
     def digest(self) -> str:
         """Equal for equal rows, wherever they were read from."""
         sums = self.sums if self.n_labels else self.sums[:-1]
-        facts = (*self.marks[-1, :2].tolist(), self.n_features, self.zero_based, *sums)
+        facts = (*self.marks[-1, :2].tolist(), self.n_features, bool(self.zero_based), *sums)
         return "-".join(f"{fact:x}" for fact in facts)
 
     def read(
         self, chunks: np.ndarray, scratch: Scratch, threads: int = 1
-    ) -> tuple[sp.csr_array, Any]:
-        """X and y of some chunks, in the order given. X lives in `scratch`, and is unchecked."""
+    ) -> tuple[sp.csr_array, Any, np.ndarray | None]:
+        """X, y and weights of some chunks, in that order. X lives in `scratch`, unchecked."""
         starts, sizes = self.marks[chunks], self.marks[chunks + 1] - self.marks[chunks]
         n_rows, n_stored, n_listed = sizes.sum(axis=0).tolist()
-        headers = scratch.array("headers", n_rows, HEADER)
+        headers = scratch.array("headers", n_rows, self.header)
         columns = scratch.array("columns", n_stored, np.dtype(np.int32))
         values = scratch.array("values", n_stored, self.dtype)
         labels = np.empty(n_listed, np.int32)
         places = sizes.cumsum(axis=0) - sizes
-        runs, shift = np.stack([starts, sizes, places], axis=2), int(not self.zero_based)
+        runs, shift = np.stack([starts, sizes, places], axis=2), int(self.zero_based is False)
 
         def gather(share: np.ndarray) -> None:
             _gather(self.files.headers, share[:, 0], headers)
@@ -92,16 +95,16 @@ class RowCache:
         offsets = np.zeros(n_rows + 1, np.int32 if n_stored < 2**31 else np.int64)
         np.cumsum(headers["length"], out=offsets[1:])
         X = sp.csr_array((values, columns, offsets), (n_rows, self.n_features))
-        if not self.n_labels:
-            return X, headers["label"].copy()
-        return X, label_flags(
-            np.append(0, headers["label"].cumsum(dtype=np.int64)), labels, self.n_labels
-        )
+        y, weights = _labels_and_weights(headers)
+        if self.n_labels:
+            y = label_flags(np.append(0, y.cumsum(dtype=np.int64)), labels, self.n_labels)
+        return X, y, weights
 
-    def labels(self) -> Iterator[tuple[int, np.ndarray]]:
-        """All labels in pieces, each with the number of its first row."""
-        for number, piece in enumerate(_pieces(self.files.headers)):
-            yield number * (_PIECE_BYTES // HEADER.itemsize), piece.view(HEADER)["label"].copy()
+    def labels(self) -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
+        """All labels and weights in pieces, each after the number of its first row."""
+        size = self.header.itemsize
+        for number, piece in enumerate(_pieces(self.files.headers, size)):
+            yield number * (_PIECE_BYTES // size), *_labels_and_weights(piece.view(self.header))
 
     def label_counts(self) -> np.ndarray:
         """The rows that have each label of multilabel data."""
@@ -109,7 +112,7 @@ class RowCache:
 
     def is_intact(self) -> bool:
         n_rows, n_stored, n_listed = self.marks[-1].tolist()
-        sizes = [n_rows * HEADER.itemsize, n_stored * 4, n_stored * self.dtype.itemsize]
+        sizes = [n_rows * self.header.itemsize, n_stored * 4, n_stored * self.dtype.itemsize]
         sizes.append(n_listed * 4)
         ascending = not self.marks[0].any() and bool((np.diff(self.marks, axis=0) >= 0).all())
         return (
@@ -122,33 +125,59 @@ class RowCache:
         )
 
 
+def _labels_and_weights(headers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    weighted = headers.dtype == WEIGHTED_HEADER
+    return headers["label"].copy(), headers["weight"].copy() if weighted else None
+
+
+class Stored(NamedTuple):
+    """Some rows, as the files hold them."""
+
+    headers: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    labels: np.ndarray | None = None  # Of multilabel data.
+
+    @classmethod
+    def of_text(cls, batch: RawBatch, multilabel: bool) -> "Stored":
+        headers = np.empty(batch.n_rows, HEADER)
+        headers["length"] = np.diff(batch.indptr)
+        if not multilabel:
+            headers["label"] = batch.labels
+            return cls(headers, batch.columns, batch.values)
+        flags = label_flags(batch.label_indptr, batch.labels, None)
+        headers["label"] = np.diff(flags.indptr)
+        return cls(headers, batch.columns, batch.values, flags.indices.astype(np.int32))
+
+    @classmethod
+    def of_matrix(cls, X: Any, y: np.ndarray, weights: Any, dtype: np.dtype) -> "Stored":
+        headers = np.empty(len(y), HEADER if weights is None else WEIGHTED_HEADER)
+        headers["label"], headers["length"] = y, np.diff(X.indptr)
+        if weights is not None:
+            headers["weight"] = weights
+        return cls(headers, np.asarray(X.indices, np.int32), np.asarray(X.data, dtype))
+
+
 def write_rows(
-    batches: Iterable[RawBatch], files: Files, multilabel: bool = False
+    batches: Iterable[Stored], files: Files, chunk_size: int | None = None
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     """Gives the marks and sums. They depend on the rows alone, not on how batches were cut."""
     marks, sums = [], [0] * len(files)
-    n_rows, n_stored, n_listed, last_chunk = 0, 0, 0, -1
-    for batch in batches:
-        headers = np.empty(batch.n_rows, HEADER)
-        listed, labels = np.zeros(batch.n_rows + 1, np.int64), np.empty(0, np.int32)
-        if multilabel:
-            flags = label_flags(batch.label_indptr, batch.labels, None)
-            listed, labels = flags.indptr.astype(np.int64), flags.indices.astype(np.int32)
-        headers["label"] = np.diff(listed) if multilabel else batch.labels
-        headers["length"] = np.diff(batch.indptr)
-        for k, array in enumerate((headers, batch.columns, batch.values, labels)):
+    totals, last_chunk = np.zeros(3, np.int64), -1
+    for headers, columns, values, labels in batches:
+        sizes = np.ones((len(headers), 3), np.int64)
+        sizes[:, 1], sizes[:, 2] = headers["length"], 0 if labels is None else headers["label"]
+        labels = np.empty(0, np.int32) if labels is None else labels
+        for k, array in enumerate((headers, columns, values, labels)):
             files[k].write(array.data)
             sums[k] = _CHECKSUMS[k](sums[k], array)
-        rows_before = np.arange(n_rows, n_rows + batch.n_rows)
-        stored_before = batch.indptr[:-1].astype(np.int64) + n_stored
-        chunks = (stored_before + ROW_SIZE * rows_before) // CHUNK_SIZE
-        opens = np.diff(chunks, prepend=last_chunk) > 0
-        marks.append(np.column_stack([rows_before, stored_before, listed[:-1] + n_listed])[opens])
-        n_rows, n_stored = n_rows + batch.n_rows, n_stored + len(batch.columns)
-        n_listed, last_chunk = n_listed + len(labels), chunks[-1]
+        before = totals + sizes.cumsum(axis=0) - sizes
+        chunks = (before[:, 1] + ROW_SIZE * before[:, 0]) // (chunk_size or CHUNK_SIZE)
+        marks.append(before[np.diff(chunks, prepend=last_chunk) > 0])
+        totals, last_chunk = before[-1] + sizes[-1], chunks[-1]
     for file in files:
         file.flush()
-    return np.vstack([*marks, [n_rows, n_stored, n_listed]]), tuple(sums)
+    return np.vstack([*marks, totals]), tuple(sums)
 
 
 def count_labels(files: Files) -> int:
@@ -173,8 +202,8 @@ def _word_sum(so_far: int, array: np.ndarray) -> int:
 _CHECKSUMS = _crc, _word_sum, _word_sum, _crc
 
 
-def _pieces(file: BinaryIO) -> Iterator[np.ndarray]:
-    buffer, at = np.empty(_PIECE_BYTES, np.uint8), 0
+def _pieces(file: BinaryIO, itemsize: int = 1) -> Iterator[np.ndarray]:
+    buffer, at = np.empty(_PIECE_BYTES // itemsize * itemsize, np.uint8), 0
     while size := os.preadv(file.fileno(), [buffer.data], at):
         yield buffer[:size]
         at += size

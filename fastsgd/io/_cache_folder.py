@@ -8,12 +8,13 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fastsgd.io._archive import Damaged, Members, flatten, read_archive, write_archive
 from fastsgd.io._atomic import atomic_write, is_out_of_room
-from fastsgd.io._cache import CHUNK_SIZE, Files, RowCache, count_labels, write_rows
+from fastsgd.io._cache import CHUNK_SIZE, Files, RowCache, Stored, count_labels, write_rows
 from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, file_name
@@ -33,23 +34,27 @@ def open_cache(
     paths = [path for path in sources if isinstance(path, str | os.PathLike)]
     for path in paths:
         os.stat(path)  # A misspelt last name should not wait for the others to be parsed.
-    if cache_dir is None:
-        cache_dir = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fastsgd")
-    os.makedirs(cache_dir, exist_ok=True)
-    with _blaming(cache_dir), ExitStack() as stack:
+    with cache_folder(cache_dir) as folder, ExitStack() as stack:
         if len(paths) == len(sources) and all(map(os.path.isfile, paths)):
-            yield _lasting(paths, options, Path(cache_dir), advance, stack)
+            yield _lasting(paths, options, folder, advance, stack)
         else:  # Nothing tells whether a pipe will give the same rows again.
-            unnamed: list[Any] = [
-                stack.enter_context(tempfile.TemporaryFile(dir=cache_dir)) for _ in Files._fields
-            ]
-            yield _build(sources, options, Files(*unnamed), advance)
+            yield _build(sources, options, unnamed_files(folder, stack), advance)
+
+
+def unnamed_files(folder: Path, stack: ExitStack) -> Files:
+    new_file = partial(tempfile.TemporaryFile, dir=folder)
+    files: list[Any] = [stack.enter_context(new_file()) for _ in Files._fields]
+    return Files(*files)
 
 
 @contextmanager
-def _blaming(cache_dir: str | os.PathLike[str]) -> Iterator[None]:
+def cache_folder(cache_dir: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """Makes it, and names it if the disk fills up."""
+    if cache_dir is None:
+        cache_dir = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fastsgd")
+    os.makedirs(cache_dir, exist_ok=True)
     try:
-        yield
+        yield Path(cache_dir)
     except OSError as error:
         if is_out_of_room(error):
             error.filename = os.fspath(cache_dir)
@@ -110,7 +115,8 @@ def _build(
 ) -> RowCache:
     used = ColumnRange(options)
     with closing(used.read(sources, advance)) as batches:
-        marks, sums = write_rows(batches, files, options.multilabel)
+        stored = (Stored.of_text(batch, options.multilabel) for batch in batches)
+        marks, sums = write_rows(stored, files)
     if not marks[-1, 0]:
         raise ValueError(f"There are no rows in {_names(sources)}.")
     n_labels = count_labels(files) if options.multilabel else 0

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import termios
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 
 import fastsgd
-from fastsgd.cli import arguments, demo, main
+from fastsgd.cli import arguments, demo
 from fastsgd.estimators.named import MODELS
 from tests.model_files import problem
 from tests.samples import assert_same_model
@@ -28,12 +27,6 @@ X, y = problem("two", n_rows=200)
 _, amounts = problem("numbers", n_rows=200)
 
 
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -41,21 +34,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(fastsgd.__file__).parent.parent))
     fastsgd.dump_svmlight(X, y, "two.svm")
     fastsgd.dump_svmlight(X, amounts, "amounts.svm")
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    def command(line, stdin=b"", status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        try:
-            code = main(line.split(" "))
-        except SystemExit as stop:
-            code = stop.code
-        result = Result(code, *capsys.readouterr())
-        assert result.status == status, result.err
-        return result
-
-    return command
 
 
 def numbers(result):

@@ -1,0 +1,198 @@
+"""Tables, from a DataFrame or a CSV file to a model. Everything runs on one thread."""
+
+import gzip
+import subprocess
+import sys
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import SGDClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
+import fastsgd
+from bench.memory import resident_bytes
+
+# What is known before take-off.
+CATEGORIES = ["carrier", "flight", "tailnum", "origin", "dest"]
+NUMBERS = ["month", "day", "sched_dep_time", "sched_arr_time", "distance", "hour"]
+SCHEDULE = [*NUMBERS, *CATEGORIES, "time_hour"]
+
+SCRIPT = """
+import pickle, sys
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import SGDClassifier
+from sklearn.pipeline import make_pipeline
+
+source, output, seed = sys.argv[1:]
+table = pd.read_csv(source)
+model = make_pipeline(TfidfVectorizer(), SGDClassifier("{loss}", random_state=int(seed)))
+with open(output, "wb") as file:
+    pickle.dump(model.fit(table["text"], table["label"]), file)
+"""
+
+
+@pytest.fixture(scope="module")
+def raw(pytestconfig):
+    if (folder := pytestconfig.getoption("--data")) is None:
+        pytest.skip("needs --data")
+    return lambda name: pd.read_csv(folder / "raw" / name)
+
+
+@pytest.fixture(scope="module")
+def flights(raw):
+    """The training rows, and every fifth to test."""
+    table = raw("flights.csv.gz").dropna(subset="late")[[*SCHEDULE, "late"]]
+    held = np.arange(len(table)) % 5 == 4
+    return table[~held], table[held]
+
+
+def by_hand(seed, categories=CATEGORIES, loss="log_loss"):
+    columns = (OneHotEncoder(handle_unknown="ignore"), categories), (StandardScaler(), NUMBERS)
+    return make_pipeline(make_column_transformer(*columns), SGDClassifier(loss, random_state=seed))
+
+
+def with_encoder(estimator):
+    return make_pipeline(fastsgd.TableEncoder(), estimator)
+
+
+def race_on_flights(race, flights, ours, theirs, seeds=None):
+    """The speed-up, and a note of the times and test AUCs."""
+    train, test = flights
+    X, y = train[SCHEDULE], train["late"]
+    with threadpool_limits(1):
+        ours, theirs = race(
+            lambda seed, make=ours: make(seed).fit(X, y),
+            lambda seed, make=theirs: make(seed).fit(X, y),
+            judge=lambda model: roc_auc_score(
+                test["late"], model.decision_function(test[SCHEDULE])
+            ),
+            seeds=seeds,
+        )
+    note = f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s; "
+    return (
+        theirs.seconds / ours.seconds,
+        f"{note}AUC {ours.quality:.3f} against {theirs.quality:.3f}",
+    )
+
+
+@pytest.mark.parametrize("loss", ["log_loss", "hinge"])
+def test_frame_to_model(race, report, flights, loss):
+    found = race_on_flights(
+        race,
+        flights,
+        lambda seed: with_encoder(fastsgd.SGDClassifier(loss, random_state=seed)),
+        lambda seed: by_hand(seed, loss=loss),
+    )
+    report("Flights, DataFrame to model (target 4x, AUC 0.70)", loss, *found)
+
+
+@pytest.mark.parametrize("settings", [{}, {"early_stopping": True}], ids=str)
+def test_fm_beside_boosting(race, report, flights, settings):
+    def boosting(seed):
+        """It takes up to 255 values of a category, so the rarest share one."""
+        codes = OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=np.nan, max_categories=255
+        )
+        columns = make_column_transformer((codes, CATEGORIES), ("passthrough", NUMBERS))
+        trees = HistGradientBoostingClassifier(
+            categorical_features=list(range(len(CATEGORIES))), random_state=seed
+        )
+        return make_pipeline(columns, trees)
+
+    def fm(seed):
+        return with_encoder(fastsgd.FMClassifier(random_state=seed, **settings))
+
+    _, note = race_on_flights(race, flights, fm, boosting, seeds=1)
+    case = ", ".join(settings) or "defaults"
+    report("Flights, FMClassifier against HistGradientBoostingClassifier", case, None, note)
+
+
+@pytest.mark.parametrize(("loss", "options"), [("log_loss", []), ("hinge", ["--model", "svm"])])
+def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
+    table, source = raw("reviews.csv.gz"), tmp_path / "reviews.csv.gz"
+    cut = int(0.8 * len(table))
+    source.write_bytes(gzip.compress(table[:cut].to_csv(index=False).encode(), 6))
+
+    def process(*arguments):
+        subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+
+    def command(seed):
+        model = tmp_path / "model"
+        process(
+            "-m",
+            "fastsgd",
+            "train",
+            source,
+            "--target",
+            "label",
+            "-o",
+            model,
+            "--seed",
+            seed,
+            *options,
+        )
+        return lambda test: fastsgd.load(model).predict(test)
+
+    def script(seed):
+        process("-c", SCRIPT.format(loss=loss), source, tmp_path / "pickle", seed)
+        return lambda test: pd.read_pickle(tmp_path / "pickle").predict(test["text"])
+
+    ours, theirs = race(
+        command, script, judge=lambda predict: np.mean(predict(table[cut:]) == table["label"][cut:])
+    )
+    note = f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s; "
+    note += f"accuracy {ours.quality:.3f} against {theirs.quality:.3f}"
+    group = "Reviews, CSV file to saved model, whole processes (target 2.5x)"
+    report(group, loss, theirs.seconds / ours.seconds, note)
+
+
+@pytest.mark.parametrize("categories", [CATEGORIES, ["carrier", "origin", "dest"]], ids=len)
+def test_one_row(race, report, flights, tmp_path, categories):
+    train, test = flights
+    X, y = train[NUMBERS + categories], train["late"]
+    fastsgd.save(with_encoder(fastsgd.SGDClassifier("log_loss")).fit(X, y), tmp_path / "model")
+    rows = [test[X.columns][k : k + 1] for k in range(50)]
+
+    def predicting(model):
+        return lambda seed: [model.predict(row) for row in rows]
+
+    models = fastsgd.load(tmp_path / "model"), by_hand(0, categories).fit(X, y)
+    ours, theirs = (runs.seconds / len(rows) for runs in race(*map(predicting, models)))
+    case, note = f"{X.shape[1]} columns", f"{ours * 1e3:.2f} ms against {theirs * 1e3:.2f} ms"
+    report("One row of a DataFrame through a Pipeline (target 3x)", case, theirs / ours, note)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_rows", "options"),
+    [
+        ("flights", 25_000, ["--target", "late"]),
+        ("flights", 250_000, ["--target", "late"]),
+        ("reviews", 25_000, ["--target", "label", "--buckets", 2**20]),
+    ],
+)
+def test_streaming_ten_times_the_rows(report, raw, flights, tmp_path, name, n_rows, options):
+    table = flights[0] if name == "flights" else raw("reviews.csv.gz")
+
+    def stream(count):
+        path = tmp_path / "table.csv"
+        table.sample(count, replace=True, random_state=0).to_csv(path, index=False)
+        arguments = ["train", path, "-o", tmp_path / "model", "--stream", "--cache-dir", tmp_path]
+        began = perf_counter()
+        _, peak = resident_bytes(
+            "from fastsgd.cli import main", "assert not main()", *arguments, *options
+        )
+        return perf_counter() - began, peak / 1e6
+
+    (seconds, size), (more_seconds, larger_size) = stream(n_rows), stream(10 * n_rows)
+    note = f"{more_seconds / seconds:.1f}x the time ({seconds:.1f} to {more_seconds:.1f} s), "
+    note += f"{larger_size / size:.2f}x the memory ({size:.0f} to {larger_size:.0f} MB)"
+    group = "Streaming a CSV file of 10x the rows (target 12x the time, 1.25x the memory)"
+    report(group, f"{name}, from {n_rows:,} rows", None, note)

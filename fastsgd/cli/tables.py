@@ -1,0 +1,117 @@
+"""DATA as a table. Importing this needs pyarrow."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from fastsgd.cli.data import Batch, text_sources
+from fastsgd.cli.output import tell
+from fastsgd.encoders.table.encoder import TableEncoder, target_of
+from fastsgd.encoders.table.files import TrainingFiles, list_columns, texts_of
+from fastsgd.encoders.table.roles import ROLES
+from fastsgd.encoders.table.targets import Classes, read_amounts, with_target
+from fastsgd.io._csv import Dialect
+from fastsgd.io._table import Table, folded, listed
+from fastsgd.io._table_files import read_tables
+from fastsgd.solvers.progress import progress_bar
+
+
+def dialect_of(arguments: Namespace) -> Dialect:
+    return Dialect(arguments.separator, arguments.decimal or ".", arguments.encoding or "utf-8")
+
+
+def columns_of(arguments: Namespace) -> str:
+    return list_columns(text_sources(arguments.data), dialect_of(arguments))
+
+
+def tell_roles(roles: Mapping[str, str]) -> None:
+    for role in ROLES:
+        if names := [name for name in roles if roles[name] == role]:
+            tell(f"{role}: {listed(names)}")
+
+
+def build_encoder(arguments: Namespace) -> TableEncoder:
+    return TableEncoder(
+        categorical=arguments.categorical,
+        numeric=arguments.numeric,
+        text=arguments.text,
+        dates=arguments.date and dict(arguments.date),
+        ignore=arguments.ignore,
+        ngram_range=(1, arguments.ngrams or 1),
+        n_buckets=arguments.buckets,
+        dtype=np.dtype(arguments.dtype or "float32").type,
+        n_jobs=arguments.jobs,
+    )
+
+
+def training_files(estimator: Any, arguments: Namespace) -> TrainingFiles:
+    return TrainingFiles(
+        text_sources(arguments.data),
+        dialect_of(arguments),
+        arguments.target,
+        arguments.weight,
+        classify=is_classifier(estimator),
+        may_be_amounts=arguments.task_is_open,
+    )
+
+
+class TableInput:
+    """Reads tables into a model's columns. `classes` are None for a regressor."""
+
+    def __init__(
+        self, encoder: Any, columns: Sequence[str] | None, classes: Any, arguments: Namespace
+    ) -> None:
+        """Without `columns`, those of the table go by their places."""
+        self.encoder, self.columns, self.classes = encoder, columns, classes
+        self.dialect = dialect_of(arguments)
+        self.target = arguments.target or target_of(encoder)
+
+    @classmethod
+    def of(cls, encoder: Any, estimator: Any, arguments: Namespace) -> "TableInput":
+        if encoder is None or isinstance(encoder, TableEncoder):
+            columns = needed_columns(encoder or estimator)
+            if arguments.text and folded(arguments.text) not in map(folded, columns or ()):
+                raise ValueError("--text is for a model whose encoder is a vectorizer.")
+        elif arguments.text is None:
+            raise ValueError(
+                f"The model's {type(encoder).__name__} reads one column of text. Name it with "
+                f"--text. {columns_of(arguments)}"
+            )
+        else:
+            columns = [arguments.text]
+        return cls(encoder, columns, getattr(estimator, "classes_", None), arguments)
+
+    def tables(self, names: Sequence[str], more: Sequence[str], verbose: int) -> Iterator[Table]:
+        """Each file's first has no rows. They hold the model's columns, and `more`."""
+        with progress_bar(verbose, None, "B") as bar:
+            wanted = [*(self.columns or ()), *more]
+            yield from read_tables(text_sources(names), self.dialect, wanted, bar.update)
+
+    def labelled(self, names: Sequence[str], verbose: int = 0) -> Iterator[Batch]:
+        if self.target is None:
+            raise ValueError("The model does not know its target's column. Name it with --target.")
+        tables = self.tables(names, [self.target], verbose)
+        known = None if self.classes is None else Classes(self.classes, self.dialect.decimal)
+        for table in with_target(tables, self.target, classify=known is not None):
+            y = known.of_rows(table, self.target) if known else read_amounts(table, self.target)
+            yield self.rows(table), y
+
+    def rows(self, table: Table) -> Any:
+        if self.columns is None and self.target and folded(self.target) in map(folded, table.names):
+            table = table.without([self.target])
+        if isinstance(self.encoder, TableEncoder):
+            return self.encoder.transform(table)
+        names = self.columns or table.names
+        if self.encoder is None:
+            return np.column_stack([read_amounts(table, name) for name in names])
+        return self.encoder.transform(texts_of(table, names[0]))
+
+
+def needed_columns(first_step: Any) -> list[str] | None:
+    if not hasattr(first_step, "feature_names_in_"):
+        return None
+    roles = getattr(first_step, "roles_", {})
+    return [name for name in first_step.feature_names_in_ if roles.get(name) != "ignored"]

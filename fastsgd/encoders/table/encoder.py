@@ -1,0 +1,354 @@
+"""The public class and its stored form. What needs pyarrow is imported on first use."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from fastsgd.io._archive import FLOATS, Damaged, Section
+from fastsgd.io._fields import Unpickled
+from fastsgd.io._table import Batches, listed
+from fastsgd.io._values import read_value, write_value
+
+if TYPE_CHECKING:
+    from fastsgd.encoders.table.cells import Cells
+    from fastsgd.encoders.table.columns import Settings
+    from fastsgd.encoders.table.encoding import Encoding
+
+Names = Sequence[str] | None
+
+PICKLE_VERSION = 1
+_ROLE_OF = {
+    "categorical": "categorical",
+    "numeric": "numeric",
+    "text": "text",
+    "dates": "date",
+    "ignore": "ignored",
+}
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a table of categories, numbers, dates and text into a sparse matrix.
+
+    Each column gets a role from its contents, unless a parameter names it. A gap is a value of its
+    own. At `transform`, columns are found by name, so their order and any others do not matter.
+    Needs pyarrow, from the `tables` extra.
+
+    Parameters
+    ----------
+    categorical : list of str, optional
+        Columns to encode one-hot.
+    numeric : list of str, optional
+        Columns to encode as a standardized value and one-hot quantile bins.
+    text : list of str, optional
+        Columns to encode as tf-idf words.
+    dates : list of str or dict, optional
+        Columns to encode as the parts of a date, one-hot, and a trend. A dict gives each its
+        `datetime.strptime` format, or None.
+    ignore : list of str, optional
+        Columns to leave out.
+    ngram_range : (int, int), default=(1, 1)
+        The fewest and the most words in a row that make a feature of a text column.
+    min_frequency : int, default=1
+        Categories with fewer rows share one output column, which unseen ones then use too.
+    n_buckets : int, optional
+        Hash into this many output columns, and keep no list of words or categories.
+    dtype : {numpy.float32, numpy.float64}, default=numpy.float32
+        Of the output.
+    n_jobs : int, optional
+        Threads; -1 for all cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    roles_ : dict
+        Each column's role: "numeric", "categorical", "integer" (both of those), "date", "text" or
+        "ignored".
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, unless X was an array.
+
+    Examples
+    --------
+    >>> from fastsgd import TableEncoder
+    >>> table = {"city": ["Oslo", "Lima", None, "Oslo"], "price": [1.5, 2.0, 4.0, 4.5]}
+    >>> encoder = TableEncoder().fit(table)
+    >>> encoder.roles_
+    {'city': 'categorical', 'price': 'numeric'}
+    >>> encoder.get_feature_names_out().tolist()
+    ['city is missing', 'city=Lima', 'city=Oslo', 'price', 'price < 3', 'price >= 3']
+    """
+
+    def __init__(
+        self,
+        *,
+        categorical: Names = None,
+        numeric: Names = None,
+        text: Names = None,
+        dates: Names | Mapping[str, str | None] = None,
+        ignore: Names = None,
+        ngram_range: tuple[int, int] = (1, 1),
+        min_frequency: int = 1,
+        n_buckets: int | None = None,
+        dtype: DTypeLike = np.float32,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.categorical = categorical
+        self.numeric = numeric
+        self.text = text
+        self.dates = dates
+        self.ignore = ignore
+        self.ngram_range = ngram_range
+        self.min_frequency = min_frequency
+        self.n_buckets = n_buckets
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Give each column its role, and learn its categories, ranges or words.
+
+        Parameters
+        ----------
+        X : table
+            A pandas or Polars DataFrame, an Arrow table, a dict of columns, a list of dicts, or a
+            2-d array, whose columns are named x0, x1 and so on.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix:
+        """Fit, and encode the same table without reading it again.
+
+        Parameters
+        ----------
+        X : table
+            As in `fit`.
+        y : ignored
+
+        Returns
+        -------
+        CSR matrix with a row for each of X.
+        """
+        encoding, cells = self._fit(X)
+        assert cells is not None
+        return _as_configured(encoding.encode(cells, self.n_jobs))
+
+    def transform(self, X: Any) -> sp.csr_matrix:
+        """Encode a table.
+
+        Parameters
+        ----------
+        X : table
+            Holds every column that is not ignored. Letter case and outer spaces in the names do
+            not matter.
+
+        Returns
+        -------
+        CSR matrix with a row for each of X.
+        """
+        from fastsgd.encoders.table.frames import as_table
+
+        encoding = self._fitted()
+        table, named = as_table(X)
+        if not (named and encoding.named):
+            if len(table.names) != len(encoding.columns):
+                raise ValueError(
+                    f"X has {len(table.names)} features, but TableEncoder is expecting "
+                    f"{len(encoding.columns)} features as input."
+                )
+            table = replace(table, names=[column.name for column in encoding.columns])
+        return _as_configured(encoding.encode(encoding.read_cells(table, self.n_jobs), self.n_jobs))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name each output column, such as "city=Oslo", "price in [2, 3.5)" or "review: good".
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Names for the columns of an array. For a table they must be `feature_names_in_`.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        encoding = self._fitted()
+        columns = encoding.columns
+        if input_features is not None:
+            names = [str(name) for name in input_features]
+            if encoding.named and names != [column.name for column in columns]:
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(names) != len(columns):
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({len(columns)}), got {len(names)}"
+                )
+            columns = [replace(each, name=name) for each, name in zip(columns, names, strict=True)]
+        return np.array(encoding.names(columns), dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The parameters, and under "fitted" the fields that a model file has."""
+        attributes = {name: value for name, value in vars(self).items() if name not in _FITTED}
+        fitted = (
+            self.__fastsgd_encoding__.fields() if "__fastsgd_encoding__" in vars(self) else None
+        )
+        return {"version": PICKLE_VERSION, "attributes": attributes, "fitted": fitted}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The fitted fields may also come as the Section of a model file."""
+        if state["version"] > PICKLE_VERSION:
+            raise ValueError("A newer fastsgd pickled this TableEncoder. Upgrade it.")
+        self.__dict__ = TableEncoder().get_params() | state["attributes"]
+        if (fitted := state["fitted"]) is not None:
+            from fastsgd.encoders.table.encoding import Encoding
+
+            section = fitted if isinstance(fitted, Section) else Unpickled(fitted, {})
+            self._adopt(Encoding.read(section))
+
+    def _fitted(self) -> "Encoding":
+        if "__fastsgd_encoding__" not in vars(self):
+            raise NotFittedError("This TableEncoder is not fitted yet. Call fit first.")
+        return self.__fastsgd_encoding__
+
+    def _fit(self, X: Any) -> tuple["Encoding", list["Cells"] | None]:
+        from fastsgd.encoders.table.encoding import fit_encoding
+        from fastsgd.encoders.table.frames import as_table
+
+        settings, roles, formats = checked_parameters(self)
+        data, named = (X, True) if isinstance(X, Batches) else as_table(X)
+        encoding, reasons, cells = fit_encoding(data, named, roles, formats, settings)
+        for reason in dict.fromkeys(reasons.values()):
+            names = [name for name in reasons if reasons[name] == reason]
+            warnings.warn(
+                f"Ignored as {reason}: {listed(names)}. To use such a column, give it a role; to "
+                "silence this, name it in --ignore (in Python, ignore=).",
+                stacklevel=3,
+            )
+        self._adopt(encoding)
+        return encoding, cells
+
+    def _adopt(self, encoding: "Encoding") -> None:
+        self.__fastsgd_encoding__ = encoding
+        self.roles_ = {column.name: column.role for column in encoding.columns}
+        self.n_features_in_ = len(self.roles_)
+        self.__dict__.pop("feature_names_in_", None)
+        if encoding.named:
+            self.feature_names_in_ = np.array(list(self.roles_), dtype=object)
+
+
+_FITTED = ("__fastsgd_encoding__", "roles_", "n_features_in_", "feature_names_in_")
+
+
+def target_of(encoder: Any) -> str | None:
+    """The name of the target's column, if this is a TableEncoder that was fitted on a file."""
+    return encoder.__fastsgd_encoding__.target if isinstance(encoder, TableEncoder) else None
+
+
+def _as_configured(X: sp.csr_matrix) -> Any:
+    return sp.csr_array(X) if get_config().get("sparse_interface") == "sparray" else X
+
+
+def checked_parameters(
+    encoder: TableEncoder,
+) -> tuple["Settings", list[tuple[str, str]], dict[str, str | None]]:
+    """The settings, the roles that were given, and the formats of dates."""
+    from fastsgd.encoders.table.columns import Settings
+    from fastsgd.encoders.table.encoding import MOST_BUCKETS
+
+    def require(name: str, holds: bool, rule: str) -> None:
+        if not holds:
+            raise ValueError(f"{name} must be {rule}, not {getattr(encoder, name)!r}.")
+
+    roles = []
+    for parameter, role in _ROLE_OF.items():
+        names = _names(getattr(encoder, parameter))
+        require(parameter, all(isinstance(name, str | Integral) for name in names), "column names")
+        roles += [(str(name), role) for name in names]
+    formats = dict(encoder.dates) if isinstance(encoder.dates, Mapping) else {}
+    valid = all(
+        each is None or (isinstance(each, str) and "%" in each) for each in formats.values()
+    )
+    require("dates", valid, "column names, or map them to formats such as '%d/%m/%Y'")
+    ngrams, n_buckets, n_jobs = encoder.ngram_range, encoder.n_buckets, encoder.n_jobs
+    valid = isinstance(ngrams, tuple | list) and len(ngrams) == 2 and all(map(_is_count, ngrams))
+    require("ngram_range", valid and ngrams[0] <= ngrams[1], "(low, high) with 1 <= low <= high")
+    require("min_frequency", _is_count(encoder.min_frequency), "a whole number of at least 1")
+    valid = n_buckets is None or _is_count(n_buckets, MOST_BUCKETS)
+    require("n_buckets", valid, f"None, or a whole number from 1 to {MOST_BUCKETS:,}")
+    require(
+        "n_jobs",
+        n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0),
+        "None or a whole number other than 0",
+    )
+    require("dtype", _dtype_name(encoder.dtype) in FLOATS, "float32 or float64")
+    settings = Settings(
+        (int(ngrams[0]), int(ngrams[1])),
+        int(encoder.min_frequency),
+        n_buckets and int(n_buckets),
+        np.dtype(_dtype_name(encoder.dtype)),
+        n_jobs,
+    )
+    return settings, roles, {str(name): each for name, each in formats.items()}
+
+
+def _names(given: Any) -> list[Any]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return list(given) if several else [] if given is None else [given]
+
+
+def _is_count(value: Any, most: int = 2**31) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and 1 <= int(value) <= most
+
+
+def _dtype_name(dtype: Any) -> str:
+    try:
+        return "" if dtype is None else np.dtype(dtype).name
+    except (TypeError, ValueError, SyntaxError):
+        return ""
+
+
+def write_table_encoder(encoder: TableEncoder) -> dict[str, Any]:
+    if (fitted := encoder.__getstate__()["fitted"]) is None:
+        raise NotFittedError("This TableEncoder is not fitted yet. Call fit first.")
+    checked_parameters(encoder)  # Or the file could not be read.
+    parameters = encoder.get_params() | {"dtype": _dtype_name(encoder.dtype)}
+    for name in _ROLE_OF:
+        if not isinstance(parameters[name], str | list | tuple | Mapping | None):
+            parameters[name] = _names(parameters[name])  # Such as a pandas Index.
+    written = {name: write_value(value, name) for name, value in parameters.items()}
+    return {"kind": "TableEncoder", "parameters": written, **fitted}
+
+
+def read_table_encoder(section: Section) -> tuple[TableEncoder, int]:
+    """The encoder, and the number of columns that it gives."""
+    encoder, stored = TableEncoder(), section.section("parameters")
+    for name in stored.fields:
+        if name not in encoder.get_params():
+            stored.refuse(name, "be a parameter of TableEncoder; a newer fastsgd may know it")
+        setattr(encoder, name, read_value(stored, name))
+    if "dtype" in stored.fields:
+        encoder.dtype = np.dtype(stored.choice("dtype", FLOATS)).type
+    try:
+        checked_parameters(encoder)
+    except ValueError as error:
+        raise Damaged(str(error).rstrip(".")) from None
+    encoder.__setstate__(encoder.__getstate__() | {"fitted": section})
+    return encoder, encoder.__fastsgd_encoding__.width

@@ -1,0 +1,284 @@
+"""What a column becomes. Each feature owns a run of output columns, and stores itself."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fastsgd.constants import FENCE, LEAST_DEVIATION, MOST_BINS
+from fastsgd.encoders.table.cells import GAP, Cells, keys_of
+from fastsgd.encoders.table.dates import PARTS
+from fastsgd.encoders.table.summaries import Histogram
+from fastsgd.io._archive import Section
+from fastsgd.io._arrow import pa
+
+LARGEST_NUMBER = 1e150  # Beyond it, numbers count as this, so that no square overflows.
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class Entries(NamedTuple):
+    """For each of a column's values: one entry or none, or with `offsets` any number."""
+
+    columns: np.ndarray  # int32, counted from the feature's first. -1 is no entry.
+    values: np.ndarray | None = None  # None if all are 1.
+    offsets: np.ndarray | None = None
+
+
+class Feature(Protocol):
+    kind: ClassVar[str]
+
+    @property
+    def width(self) -> int | None:
+        """None if it is hashed into all the buckets."""
+
+    def names(self, column: str) -> list[str]: ...
+
+    def encode(self, cells: Cells) -> Entries: ...
+
+    def fields(self) -> dict[str, Any]: ...
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self: ...
+
+
+def _where(present: np.ndarray, columns: Any) -> np.ndarray:
+    return np.where(present, columns, -1).astype(np.int32)
+
+
+class _Lookup:
+    """The places of distinct keys, or `other` for any key that is not among them."""
+
+    def __init__(self, keys: np.ndarray, places: np.ndarray, other: int) -> None:
+        order = np.argsort(keys)
+        self._keys, self._other = keys[order], np.int32(other)
+        self._places = places[order].astype(np.int32)
+
+    def __call__(self, keys: np.ndarray) -> np.ndarray:
+        if not len(self._keys):
+            return np.full(len(keys), self._other)
+        found = self._keys[:-1].searchsorted(keys)
+        return np.where(self._keys[found] == keys, self._places[found], self._other)
+
+
+@dataclass
+class Gap:
+    kind: ClassVar[str] = "gap"
+    width: ClassVar[int] = 1
+
+    def names(self, column: str) -> list[str]:
+        return [f"{column} is missing"]
+
+    def encode(self, cells: Cells) -> Entries:
+        return Entries(_where(cells.kinds == GAP, 0))
+
+    def fields(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+        return cls()
+
+
+@dataclass
+class Value:
+    """The number, kept between `low` and `high`, and standardized."""
+
+    kind: ClassVar[str] = "value"
+    width: ClassVar[int] = 1
+    mean: float
+    scale: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, histogram: Histogram) -> list[Self]:
+        values, counts = histogram.values, histogram.counts
+        if len(values) < 2:
+            return []
+        ends = counts.cumsum()
+        outer = max(ends[-1] // 100, 1 if ends[-1] >= 20 else 0)
+        inner_low, inner_high = values[ends.searchsorted([outer + 1, ends[-1] - outer])]
+        if reach := FENCE * (inner_high - inner_low):
+            values = values.clip(inner_low - reach, inner_high + reach)
+        low, span = values[0], values[-1] - values[0]
+        shares = (values - low) / span
+        center = np.average(shares, weights=counts)
+        deviation = np.sqrt(np.average((shares - center) ** 2, weights=counts))
+        scale = float(span * max(deviation, LEAST_DEVIATION))
+        if scale < 1 / LARGEST_NUMBER:
+            return []
+        # A little room past the training range lets a trend go on.
+        return [cls(float(low + span * center), scale, low - scale, values[-1] + scale)]
+
+    def names(self, column: str) -> list[str]:
+        return [column]
+
+    def encode(self, cells: Cells) -> Entries:
+        values = np.minimum(np.maximum(cells.numbers, self.low), self.high)
+        values -= self.mean
+        values /= self.scale
+        return Entries(_where(np.abs(values) > 0, 0), values)
+
+    def fields(self) -> dict[str, Any]:
+        return {name: float(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+        mean = fields.number("mean", -2 * LARGEST_NUMBER, 2 * LARGEST_NUMBER)
+        scale = fields.positive("scale", 2 * LARGEST_NUMBER)
+        low = fields.number("low", mean - 100 * scale, mean)
+        return cls(mean, scale, low, fields.number("high", mean, mean + 100 * scale))
+
+
+@dataclass
+class Bins:
+    kind: ClassVar[str] = "bins"
+    edges: np.ndarray
+
+    @classmethod
+    def of(cls, histogram: Histogram) -> list[Self]:
+        """About as many rows in each, and fewer bins for fewer rows."""
+        values, ends = histogram.values, histogram.counts.cumsum()
+        if len(values) < 2:
+            return []
+        n_bins = min(max(round(ends[-1] ** (1 / 3)), 2), MOST_BINS)
+        quantiles = ends[-1] * np.arange(1, n_bins) / n_bins
+        cuts = np.unique(((ends[:-2] + ends[1:-1]) / 2).searchsorted(quantiles))  # The nearest.
+        return [cls(np.array([_plain_between(*values[k : k + 2].tolist()) for k in cuts]))]
+
+    @property
+    def width(self) -> int:
+        return len(self.edges) + 1
+
+    def names(self, column: str) -> list[str]:
+        edges = [repr(edge).removesuffix(".0") for edge in self.edges.tolist()]
+        inner = [f"{column} in [{low}, {high})" for low, high in pairwise(edges)]
+        return [f"{column} < {edges[0]}", *inner, f"{column} >= {edges[-1]}"]
+
+    def encode(self, cells: Cells) -> Entries:
+        return Entries(_where(cells.kinds != GAP, self.edges.searchsorted(cells.numbers, "right")))
+
+    def fields(self) -> dict[str, Any]:
+        return {"edges": self.edges}
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+        return cls(_read_ascending(fields, "edges", "float64", least_size=1))
+
+
+def _plain_between(low: float, high: float) -> float:
+    """A number of few digits, well clear of both, so that float32 copies fall in the same bins."""
+    middle, room = (low + high) / 2, (high - low) / 4
+    for digits in range(17):
+        if abs((edge := float(f"{middle:.{digits}e}")) - middle) <= room and edge > low:
+            return edge
+    return high
+
+
+class Categories:
+    """The spelling "" is a gap. With `rare`, a last column takes every other value."""
+
+    kind: ClassVar[str] = "categories"
+
+    def __init__(self, spellings: Any, rare: bool) -> None:
+        self.spellings, self.rare, self.width = spellings, rare, len(spellings) + rare
+        places = np.arange(len(spellings))
+        self._lookup = _Lookup(keys_of(spellings), places, len(spellings) if rare else -1)
+
+    def names(self, column: str) -> list[str]:
+        spellings = self.spellings.to_pylist()
+        names = [f"{column}={text}" if text else f"{column} is missing" for text in spellings]
+        return names + [f"{column} is rare"] * self.rare
+
+    def encode(self, cells: Cells) -> Entries:
+        return Entries(self._lookup(cells.keys))
+
+    def fields(self) -> dict[str, Any]:
+        _, offsets, characters = self.spellings.buffers()
+        ends = np.frombuffer(offsets, np.int64, len(self.spellings) + 1)[1:]
+        utf8 = np.frombuffer(characters or b"", np.uint8, ends.max(initial=0))
+        return {"utf8": utf8.copy(), "ends": ends.copy(), "rare": self.rare}
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+        utf8 = fields.array("utf8", (None,), ["uint8"])
+        offsets = np.append(0, fields.array("ends", (None,), ["int64"], least=0))
+        if offsets[-1] != len(utf8) or (np.diff(offsets) < 0).any():
+            fields.refuse("ends", "ascend to the size of utf8")
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(utf8)]
+        spellings = pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+        try:
+            spellings.validate(full=True)
+        except pa.ArrowInvalid:
+            fields.refuse("utf8", "be UTF-8")
+        if len(np.unique(keys_of(spellings))) < len(spellings):
+            fields.refuse("utf8", "hold each category once")
+        return cls(spellings, fields.flag("rare"))
+
+
+class HashedCategories:
+    """If the `frequent` buckets are listed, every other value goes to bucket 0, or nowhere."""
+
+    kind: ClassVar[str] = "hashed_categories"
+    width = None
+
+    def __init__(self, n_buckets: int, frequent: np.ndarray | None, rare: bool) -> None:
+        self.n_buckets, self.frequent, self.rare = n_buckets, frequent, rare
+        self._lookup = None if frequent is None else _Lookup(frequent, frequent, rare - 1)
+
+    @staticmethod
+    def buckets(keys: np.ndarray, n_buckets: int) -> np.ndarray:
+        return ((keys >> np.uint64(1)) % np.uint64(n_buckets)).astype(np.int32)
+
+    def names(self, column: str) -> list[str]:
+        return []
+
+    def encode(self, cells: Cells) -> Entries:
+        buckets = self.buckets(cells.keys, self.n_buckets)
+        return Entries(buckets if self._lookup is None else self._lookup(buckets))
+
+    def fields(self) -> dict[str, Any]:
+        return {"frequent": self.frequent, "rare": self.rare}
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+        if n_buckets is None:
+            fields.refuse("kind", "not be hashed, as there are no buckets")
+        frequent = None
+        if fields.has("frequent"):
+            frequent = _read_ascending(fields, "frequent", "int32")
+            if ((frequent < 0) | (frequent >= n_buckets)).any():
+                fields.refuse("frequent", f"hold buckets from 0 to {n_buckets - 1}")
+        return cls(n_buckets, frequent, fields.flag("rare"))
+
+
+class DatePart:
+    kind: ClassVar[str] = "date_part"
+
+    def __init__(self, part: str, seen: np.ndarray) -> None:
+        self.part, self.seen, self.width = part, seen, len(seen)
+        self._lookup = _Lookup(seen, np.arange(len(seen)), -1)
+
+    def names(self, column: str) -> list[str]:
+        shown = [_WEEKDAYS[k % 7] if self.part == "weekday" else k for k in self.seen.tolist()]
+        return [f"{column} {self.part}={value}" for value in shown]
+
+    def encode(self, cells: Cells) -> Entries:
+        present = cells.kinds != GAP
+        seconds = np.where(present, cells.numbers, 0).astype(np.int64)
+        return Entries(_where(present, self._lookup(PARTS[self.part](seconds))))
+
+    def fields(self) -> dict[str, Any]:
+        return {"part": self.part, "seen": self.seen}
+
+    @classmethod
+    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+        return cls(fields.choice("part", PARTS), _read_ascending(fields, "seen", "int64"))
+
+
+def _read_ascending(fields: Section, name: str, dtype: str, least_size: int = 0) -> np.ndarray:
+    array = fields.array(name, (None,), [dtype])
+    if len(array) < least_size or (array[1:] <= array[:-1]).any():
+        fields.refuse(name, "ascend" + ", and not be empty" * bool(least_size))
+    return array

@@ -1,0 +1,141 @@
+"""Tables in files as rows of numbers, through whichever encoder a model has."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsgd.encoders.table.cells import Cells
+from fastsgd.encoders.table.encoder import TableEncoder
+from fastsgd.encoders.table.roles import holds_text
+from fastsgd.encoders.table.targets import Classes, read_amounts, read_weights, with_target
+from fastsgd.encoders.table.words import fit_in_batches
+from fastsgd.io._cache import HEADER, WEIGHTED_HEADER, RowCache, Stored, write_rows
+from fastsgd.io._cache_folder import cache_folder, unnamed_files
+from fastsgd.io._csv import Dialect
+from fastsgd.io._streams import File, file_name
+from fastsgd.io._table import Batches, Table, folded, listed, quoted
+from fastsgd.io._table_files import Advance, joined, read_tables, spooled
+
+# A quarter of svmlight's, and so are the blocks in memory: a table's rows are many and short.
+CHUNK_SIZE = 1 << 12
+
+
+class Encoded(NamedTuple):
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+
+
+@dataclass
+class TrainingFiles:
+    """Tables to train on. They are read once, so they may come from a pipe."""
+
+    sources: Sequence[File]
+    dialect: Dialect
+    target: str
+    weight: str | None
+    classify: bool
+    may_be_amounts: bool = False  # Whether the user left the task open.
+
+    def __post_init__(self) -> None:
+        if self.weight is not None and folded(self.weight) == folded(self.target):
+            raise ValueError(
+                f"Column {quoted(self.target)} cannot be both the target and the weight."
+            )
+        self._classes = Classes()
+        self.classes: np.ndarray | None = None
+        self._named = [self.target, *([] if self.weight is None else [self.weight])]
+
+    def loaded(self, encoder: TableEncoder, advance: Advance) -> Encoded:
+        """Fits the encoder, and gives all the rows with their labels."""
+        tables = joined(self._read(advance))
+        if len(tables) == 1:  # Then each cell is read only once.
+            parts = [self._encoded(encoder.fit_transform(self._features(tables[0])), tables[0])]
+        else:
+            parts = list(self._fit_and_encode(encoder, Batches(lambda: iter(tables))))
+        matrices, labels, weights = zip(*parts, strict=True)
+        y = np.concatenate(labels)
+        return Encoded(
+            matrices[0] if len(parts) == 1 else sp.vstack(matrices, "csr"),
+            y if self.classes is None else self.classes[y],
+            None if self.weight is None else np.concatenate(weights),
+        )
+
+    @contextmanager
+    def cached(self, encoder: Any, cache_dir: Any, advance: Advance) -> Iterator[RowCache]:
+        """Fits the encoder, and keeps the rows on disk for as long as this is open."""
+        with cache_folder(cache_dir) as folder, ExitStack() as stack:
+            files = unnamed_files(folder, stack)
+            with tempfile.TemporaryFile(dir=folder) as scratch:
+                parts = self._fit_and_encode(encoder, spooled(self._read(advance), scratch))
+                first = next(parts)
+                dtype = np.dtype(np.float32 if first.X.dtype == np.float32 else np.float64)
+                width, parts = first.X.shape[1], chain(iter([first]), parts)
+                del first
+                stored = (Stored.of_matrix(*part, dtype) for part in parts)
+                marks, sums = write_rows(stored, files, CHUNK_SIZE)
+            header = HEADER if self.weight is None else WEIGHTED_HEADER
+            yield RowCache(files, dtype, marks, sums, None, width, 0, header, self.classes)
+
+    def _read(self, advance: Advance) -> Iterator[Table]:
+        """The rows that have a target. By the end, the classes are known."""
+        n_rows = 0
+        tables = read_tables(self.sources, self.dialect, self._named, advance)
+        for table in with_target(tables, self.target, self.classify):
+            if self.classify:
+                self._classes.add(table, self.target, self.may_be_amounts)
+            n_rows += table.n_rows
+            yield table
+        if not n_rows:
+            raise ValueError(f"There are no rows in {', '.join(map(file_name, self.sources))}.")
+        if self.classify:
+            self.classes = self._classes.labels()
+            self._classes = Classes(self.classes, self.dialect.decimal)
+
+    def _fit_and_encode(self, encoder: Any, tables: Batches) -> Iterator[Encoded]:
+        features = Batches(lambda: map(self._features, tables.read()))
+        if isinstance(encoder, TableEncoder):
+            encoder.fit(features)
+            return (self._encoded(encoder.transform(table), table) for table in tables.read())
+        text = text_column(next(features.read()))
+        fit_in_batches(encoder, (texts_of(table, text) for table in tables.read()))
+        return (self._encoded(encoder.transform(texts_of(t, text)), t) for t in tables.read())
+
+    def _features(self, table: Table) -> Table:
+        return replace(table.without(self._named), target=self.target)
+
+    def _encoded(self, X: Any, table: Table) -> Encoded:
+        """For a classifier, y holds places among the classes."""
+        read_y = self._classes.places if self.classify else read_amounts
+        weights = None if self.weight is None else read_weights(table, self.weight)
+        return Encoded(X, read_y(table, self.target), weights)
+
+
+def list_columns(sources: Sequence[File], dialect: Dialect) -> str:
+    with closing(read_tables(sources, dialect, [])) as tables:
+        header = next(tables)
+    return f"The columns of {header.source} are {listed(header.names)}."
+
+
+def text_column(table: Table) -> str:
+    """The one that a vectorizer reads: the only column, or else the only one of free text."""
+    names = list(table.names)
+    if len(names) > 1:
+        names = [name for name in names if holds_text(Cells.named(table, name))]
+    if len(names) != 1:
+        raise ValueError(
+            f"A vectorizer reads one column of text, but {table.source} has {len(names)} among "
+            f"{listed(table.names)}. Use a TableEncoder, which takes any number."
+        )
+    return names[0]
+
+
+def texts_of(table: Table, name: str) -> list[str]:
+    cells = Cells.named(table, name)
+    return cells.by_row(cells.texts()).tolist()

@@ -1,0 +1,306 @@
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from sklearn.pipeline import make_pipeline
+
+import fastsgd
+from fastsgd.io import _table_files
+from tests.tables import ROLES, homes
+
+TABLE, WORTH, SOLD = homes()
+HOMES = TABLE.assign(sold=SOLD)
+CSV = HOMES.to_csv(index=False)
+TRAIN = "train t.csv --target sold -o m --seed 0"
+BOTH_WAYS = pytest.mark.parametrize("way", ["", " --stream"], ids=["loaded", "streamed"])
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(_table_files, "BLOCK_BYTES", 8000)
+    write(HOMES)
+
+
+def write(table, name="t.csv"):
+    text = table.to_csv(index=False) if isinstance(table, pd.DataFrame) else table
+    Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
+
+
+def chances(result):
+    return np.loadtxt(io.StringIO(result.out))
+
+
+def rows(result):
+    return list(csv.reader(io.StringIO(result.out)))
+
+
+def test_the_four_commands_agree_with_python(run):
+    shown = run(TRAIN).err
+    assert all(f"fastsgd: {role}: '{name}'\n" in shown for name, role in ROLES.items())
+    model = fastsgd.SGDClassifier("log_loss", random_state=0)
+    model = make_pipeline(fastsgd.TableEncoder(), model).fit(TABLE, SOLD)
+    expected = model.predict_proba(TABLE)
+    np.testing.assert_allclose(chances(run("predict m t.csv --proba")), expected, atol=1e-5)
+    np.testing.assert_allclose(fastsgd.load("m").predict_proba(TABLE), expected, atol=1e-5)
+    assert run("predict m t.csv").out.split() == model.predict(TABLE).tolist()
+
+    new, _, sold = homes(seed=1)
+    write(new.assign(sold=sold), "new.csv")
+    scores, expected = json.loads(run("evaluate m new.csv --json").out), model.predict_proba(new)
+    assert scores == pytest.approx(
+        {
+            "rows": 300,
+            "accuracy": model.score(new, sold),
+            "log_loss": metrics.log_loss(sold, expected),
+            "auc": metrics.roc_auc_score(sold, expected[:, 1]),
+        },
+        rel=1e-3,
+    )
+    summary = json.loads(run(f"{TRAIN} --valid new.csv --json").out)
+    assert summary["roles"] == ROLES and summary["validation"] == pytest.approx(scores, rel=0.05)
+
+    facts = json.loads(run("inspect m --json").out)
+    assert (facts["encoder"], facts["target"], facts["roles"]) == ("TableEncoder", "sold", ROLES)
+    strongest = facts["largest_weights"]
+    assert strongest["review: lovely"] > 0 > strongest["review: dreary"]
+    assert "city=Oslo" in run("inspect m").out
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("name", "contents", "options"),
+    [
+        ("v.csv", "\ufeffHomes; 2024\n\n" + CSV.replace("\n", "\r\n") + ",,,,,\r\n", ""),
+        ("v.tsv", HOMES.to_csv(index=False, sep="\t").rstrip(), ""),
+        ("v.txt", HOMES.to_csv(index=False, sep="\t"), " --separator tab"),
+        ("v.csv", HOMES.to_csv(index=False, sep=";", decimal=","), " --decimal ,"),
+        ("v.csv", CSV.encode("cp1252"), " --encoding cp1252"),
+        ("v.csv.gz", gzip.compress(CSV.encode()), ""),
+        ("v.parquet", HOMES.astype({"listed": "datetime64[s]"}).to_parquet(), ""),
+        ("v.csv", HOMES.assign(listed=pd.to_datetime(TABLE.listed).dt.strftime("%d.%m.%Y")), ""),
+        ("-", CSV, ""),
+    ],
+    ids=["title", "tsv", "tab", "decimal", "cp1252", "gz", "parquet", "dates", "stdin"],
+)
+def test_every_form_gives_the_same_model(run, name, contents, options, way):
+    run(TRAIN + way)
+    expected = run("predict m t.csv --proba").out
+    write(contents, name)
+    stdin = Path(name).read_bytes()
+    run(f"train {name} --target sold -o other --seed 0{options}{way}", stdin)
+    assert run(f"predict other {name} --proba{options}", stdin).out == expected
+    assert run(f"predict m {name} --proba{options}", stdin).out == expected
+
+
+@BOTH_WAYS
+def test_several_files_are_one_table(run, way):
+    run(TRAIN + way)
+    expected = chances(run("predict m t.csv --proba"))
+    write(HOMES[:100], "a.csv")
+    HOMES[100:].iloc[:, ::-1].rename(columns=str.upper).to_parquet("b.parquet")
+    run("train a.csv b.parquet --target sold -o m --seed 0" + way)
+    np.testing.assert_allclose(
+        chances(run("predict m a.csv b.parquet --proba")), expected, atol=1e-4
+    )
+    assert len(rows(run("predict m a.csv b.parquet --keep city"))) == 301
+
+
+def test_prediction_finds_columns_by_name(run):
+    run(TRAIN)
+    other = TABLE.iloc[:, ::-1].rename(columns={"city": " City "}).assign(more="x")
+    write(other, "new.csv")
+    assert run("predict m new.csv --proba").out == run("predict m t.csv --proba").out
+    assert "no column 'sold'" in run("evaluate m new.csv", status=1).err
+    write(other.assign(truth=SOLD), "new.csv")
+    assert run("evaluate m new.csv --target truth").out == run("evaluate m t.csv").out
+    write(TABLE.drop(columns="rooms"), "new.csv")
+    assert "new.csv has no column 'rooms'" in run("predict m new.csv", status=1).err
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("labels", "in_json"),
+    [
+        (["2", "10"], [2, 10]),
+        (["007", "7"], None),
+        (["0.0", "1.0"], [0.0, 1.0]),
+        (["+1", "-1"], None),
+        (["False", "True"], None),
+        (["None", "très\xa0bon"], None),
+        ([str(2**64), str(2**64 + 1)], None),
+    ],
+)
+def test_labels_come_back_as_written(run, labels, in_json, way):
+    places = (SOLD == "yes").astype(int)
+    write(HOMES.assign(sold=np.array(labels)[places]))
+    run(f"{TRAIN}{way} --alpha 1e-6")
+    printed = run("predict m t.csv").out.splitlines()
+    assert np.mean(np.array(printed) == np.array(labels)[places]) > 0.9
+    as_json = dict(zip(labels, in_json or labels, strict=True))
+    expected = [json.dumps(as_json[label]) for label in printed]
+    assert run("predict m t.csv --json").out.splitlines() == expected
+    assert json.loads(run("evaluate m t.csv --json").out)["accuracy"] > 0.9
+
+
+def test_labels_match_across_spellings(run):
+    numbers = (SOLD == "yes").astype(int)
+    write(HOMES.assign(sold=numbers))
+    run(TRAIN)
+    assert fastsgd.load("m").score(TABLE, numbers) > 0.9
+    write(HOMES.assign(sold=numbers.astype(float)), "new.csv")
+    assert run("evaluate m new.csv").out == run("evaluate m t.csv").out
+    write(HOMES.assign(sold=["maybe", *numbers[1:]]), "new.csv")
+    assert "1 of 300 rows have a label that is not among" in run("evaluate m new.csv").err
+    assert "'maybe'" in run(f"{TRAIN} --valid new.csv", status=1).err
+
+
+@BOTH_WAYS
+def test_rows_without_a_target_are_counted(run, way):
+    write(HOMES.assign(sold=["", "NA", "null", *SOLD[3:]]))
+    for line in (TRAIN + way, "evaluate m t.csv"):
+        result = run(line + " --json")
+        assert "Left out 3 of 300 rows" in result.err and json.loads(result.out)["rows"] == 297
+    assert len(run("predict m t.csv").out.split()) == 300
+
+
+@BOTH_WAYS
+def test_amounts_need_a_task(run, way):
+    for amounts in (WORTH, np.arange(300), [f"{k},5" for k in TABLE.rooms]):
+        write(HOMES.assign(sold=amounts))
+        assert "--task regress" in run(TRAIN + way, status=1).err
+    run(f"{TRAIN}{way} --task classify")
+    write(HOMES.assign(sold=WORTH))
+    run(f"{TRAIN}{way} --task regress")
+    assert json.loads(run("evaluate m t.csv --json").out)["r2"] > 0.9
+    header, *kept = rows(run("predict m t.csv --keep sold"))
+    assert header == ["sold", "prediction"]
+    assert [row[1] for row in kept] == run("predict m t.csv").out.split()
+
+
+@BOTH_WAYS
+def test_weights(run, way):
+    """Rows of no weight hold the wrong label."""
+    write(pd.concat([HOMES.assign(w=2), HOMES.assign(w=0, sold=SOLD[::-1])]), "w.csv")
+    summary = run(f"train w.csv --target sold --weight w -o m --json{way}").out
+    assert json.loads(summary)["roles"] == ROLES
+    assert json.loads(run("evaluate m t.csv --json").out)["accuracy"] > 0.95
+
+
+def test_keep_is_safe_in_a_spreadsheet(run):
+    write(HOMES.assign(sold=np.where(SOLD == "yes", "=yes", "-no")))
+    run(TRAIN)
+    risky = ["=1+1", "+x", "-2+3", "@a", " =a", "\t=a", "-", "-inf"]
+    plain = ["-2", "+1.5e3", "007", "NA", "", 'a,"b"\nc', "a=b"]
+    write(TABLE[:15].assign(**{"=id": risky + plain}), "new.csv")
+    header, *kept = rows(run("predict m new.csv --keep =id --keep rooms"))
+    assert header == ["'=id", "rooms", "prediction"]
+    assert [row[0] for row in kept] == [f"'{cell}" for cell in risky] + plain
+    assert [row[2] for row in kept] == [f"'{each}" for each in run("predict m new.csv").out.split()]
+    header, *kept = rows(run("predict m new.csv --keep rooms --proba"))
+    assert header == ["rooms", "'-no", "'=yes"]
+    assert (np.array(kept, float)[:, 1:] == chances(run("predict m new.csv --proba"))).all()
+    write(TABLE[:0], "new.csv")
+    assert run("predict m new.csv --keep rooms").out == "rooms,prediction\n"
+
+
+@BOTH_WAYS
+def test_options_reach_the_encoder(run, way):
+    write(HOMES.assign(day=["01/02/2024", "03/04/2024"] * 150))
+    options = "--categorical rooms --categorical price --text city --ignore listed --ngrams 2"
+    run(f"{TRAIN}{way} {options} --date day=%d/%m/%Y --buckets 4096 --dtype float64")
+    encoder, model = fastsgd.load("m")
+    roles = ["text", "categorical", "categorical", "ignored", "text", "date"]
+    assert list(encoder.roles_.values()) == roles and encoder.ngram_range == (1, 2)
+    assert (model.coef_.shape, model.coef_.dtype) == ((1, 4096), np.float64)
+    assert "bucket " in run("inspect m").out
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--solver auto",
+        "--model kernel_svm",
+        "--model fm --task classify --stream --valid t.csv --set early_stopping=true",
+        "--model polynomial --task classify --compact --jobs 2",
+    ],
+)
+def test_other_models(run, options):
+    run(f"{TRAIN} --alpha 1e-3 {options}")
+    assert json.loads(run("evaluate m t.csv --json").out)["accuracy"] > 0.8
+    assert "categorical" in run("inspect m").out
+
+
+@pytest.mark.parametrize("kind", ["TfidfVectorizer", "HashingVectorizer"])
+def test_a_vectorizer_reads_the_text_column(run, kind):
+    model = make_pipeline(getattr(fastsgd, kind)(), fastsgd.SGDClassifier())
+    fastsgd.save(model.fit(TABLE.review, SOLD), "m")
+    assert run("predict m t.csv --text review").out.split() == model.predict(TABLE.review).tolist()
+    scores = json.loads(run("evaluate m t.csv --text review --target sold --json").out)
+    assert scores["accuracy"] == model.score(TABLE.review, SOLD)
+    assert "--text. The columns of t.csv are 'city'" in run("predict m t.csv", status=1).err
+    assert "--target" in run("evaluate m t.csv --text review", status=1).err
+    assert ("lovely" in run("inspect m").out) == (kind == "TfidfVectorizer")
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, np.array])
+@pytest.mark.parametrize("encoders", [[], [fastsgd.TableEncoder()]], ids=len)
+def test_models_of_plain_numbers(run, convert, encoders):
+    X = TABLE[["price", "rooms"]]
+    model = make_pipeline(*encoders, fastsgd.LinearRegressor()).fit(convert(X), WORTH)
+    fastsgd.save(model if encoders else model[0], "m")
+    write(X.assign(y=WORTH)[["price", "y", "rooms"]])
+    expected = model.predict(convert(X))
+    np.testing.assert_allclose(chances(run("predict m t.csv --target y")), expected, rtol=1e-6)
+    if not encoders:
+        assert "but a table" in run("predict m t.csv --zero-based", status=1).err
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", ["t.csv", "-", "t.parquet", "t.csv --text review"])
+def test_a_table_without_target_lists_its_columns(run, name, way):
+    HOMES.to_parquet("t.parquet")
+    error = run(f"train {name} -o m{way}", CSV.encode(), status=1).err
+    assert "--target" in error and "'city', 'price', 'rooms', 'listed', 'review', 'sold'" in error
+
+
+def spoilt(name, cell):
+    return HOMES.assign(**{name: [*HOMES[name][:250], cell, *HOMES[name][251:]]})
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("table", "options", "status", "parts"),
+    [
+        (spoilt("price", "1,5"), "", 1, ["'price'", "'1,5' in row 251 of t.csv (line 502)"]),
+        (HOMES.to_csv(index=False, sep=";", decimal=","), "", 1, ["'price'", "--decimal ,"]),
+        (HOMES.assign(listed=["1/2/2024", "3/4/2024"] * 150), "", 1, ["'listed'", "--date"]),
+        (CSV.encode("cp1252"), "", 1, ["--encoding"]),
+        (CSV + "1,2,3,4,5,6,7\n", "", 1, ["line 602"]),
+        (CSV.replace("rooms", "city", 1), "", 1, ["2 columns named 'city'"]),
+        (TABLE, "", 1, ["no column 'sold'", "'review'"]),
+        (HOMES[:0], "", 1, ["no rows"]),
+        (HOMES.assign(sold=""), "", 1, ["None of the 300 rows"]),
+        (HOMES.assign(sold="yes"), "", 1, ["2 classes"]),
+        (HOMES, " --task regress", 1, ["'sold'", "row 1 of", "not a finite number"]),
+        (spoilt("price", -1), " --weight price", 1, ["'price'", "row 251", "0 or more"]),
+        (spoilt("price", ""), " --weight price", 1, ["'price'", "row 251", "0 or more"]),
+        (HOMES, " --weight sold", 1, ["both the target and the weight"]),
+        (HOMES, " --ignore nope", 1, ["no column 'nope'"]),
+        (HOMES, " --multilabel", 2, ["--multilabel is for svmlight text"]),
+        (HOMES, " --ngrams 0", 2, ["at least 1"]),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_refusals(run, table, options, status, parts, way):
+    write(table)
+    error = run(TRAIN + options + way, status=status).err.splitlines()[-1]
+    assert all(part in error for part in parts), error
+    assert [path.name for path in Path().rglob("*") if path.is_file()] == ["t.csv"]
