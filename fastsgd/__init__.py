@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fastsgd.encoders.vectorizers import CountVectorizer as CountVectorizer
     from fastsgd.encoders.vectorizers import HashingVectorizer as HashingVectorizer
     from fastsgd.encoders.vectorizers import TfidfVectorizer as TfidfVectorizer
+    from fastsgd.estimators.export import to_sklearn as to_sklearn
     from fastsgd.estimators.fm import FMClassifier as FMClassifier
     from fastsgd.estimators.fm import FMRegressor as FMRegressor
     from fastsgd.estimators.kernel import KernelClassifier as KernelClassifier
@@ -59,6 +60,7 @@ _HOMES = {
     "regularization_path": "estimators.path",
     "save": "estimators.saving",
     "show_config": "_config",
+    "to_sklearn": "estimators.export",
 }
 _MODULES = ("datasets", "distributed", "plot", "reference")
 

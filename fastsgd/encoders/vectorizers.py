@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 from sklearn.feature_extraction import text
+from sklearn.utils.validation import check_is_fitted
 
 from fastsgd._kernels.text.counting import Batch, Block
 from fastsgd.core.threads import keeping_threads, stop_if_cancelled, thread_count
@@ -22,17 +24,30 @@ PICKLE_VERSION = 1
 _WORDS = r"(?u)\b\w\w+\b"
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _WEIGHTING = ("norm", "use_idf", "smooth_idf", "sublinear_tf")
+_FITTED = ("fixed_vocabulary_", "_tfidf")  # Beside the vocabulary.
 
 
 class _Vectorizer:
     """What the three have in common."""
 
     n_jobs: int | None
+    get_params: Callable[..., dict[str, Any]]
     _validate_params: Callable[[], None]
 
     def __fastsgd_check__(self) -> None:
         self._validate_params()
         self._threads()
+
+    def __fastsgd_to_sklearn__(self) -> Any:
+        """A copy in the class of the same name that this one is built on."""
+        parameters = self.get_params(deep=False)
+        del parameters["n_jobs"]
+        theirs = getattr(text, type(self).__name__)(**parameters)
+        if isinstance(self, CountVectorizer):
+            check_is_fitted(self)
+            fitted = {name: vars(self)[name] for name in _FITTED if name in vars(self)}
+            vars(theirs).update(deepcopy(fitted), vocabulary_=dict(self.vocabulary_))
+        return theirs
 
     def _threads(self) -> int:
         if self.n_jobs is None:
