@@ -11,11 +11,12 @@ inline uint32_t murmur(const uint8_t* bytes, uint32_t size) {
     auto absorb = [&](uint32_t state, const uint8_t* word) {
         return rotate(state ^ scramble(load<uint32_t>(word)), 13) * 5 + 0xE6546B64;
     };
-    // Two words are absorbed whether the term has them or not, which is cheaper than a branch.
-    uint32_t states[3] = {0, absorb(0, bytes)};
-    states[2] = absorb(states[1], bytes + 4);
-    uint32_t words = size / 4, state = states[std::min(words, 2u)];
-    for (uint32_t i = 2; i < words; i++) state = absorb(state, bytes + 4 * i);
+    // Some words are absorbed whether the term has them or not, which is cheaper than a branch.
+    constexpr uint32_t ALWAYS = 3;
+    uint32_t states[ALWAYS + 1] = {0};
+    for (uint32_t i = 0; i < ALWAYS; i++) states[i + 1] = absorb(states[i], bytes + 4 * i);
+    uint32_t words = size / 4, state = states[std::min(words, ALWAYS)];
+    for (uint32_t i = ALWAYS; i < words; i++) state = absorb(state, bytes + 4 * i);
     state ^= scramble(load<uint32_t>(bytes + 4 * words) & ((1u << size % 4 * 8) - 1)) ^ size;
     state = (state ^ state >> 16) * 0x85EBCA6B;
     state = (state ^ state >> 13) * 0xC2B2AE35;

@@ -102,7 +102,9 @@ class Encoder {
             uint32_t bytes = code < 0x10000 ? table[code].load(std::memory_order_relaxed) : 0;
             if (__builtin_expect(!bytes, 0)) bytes = work_out(codes, string.length, i);
             std::memcpy(out, &bytes, 4);
-            out += 1 + (bytes > 0xFF) + (bytes > 0xFFFF) + (sizeof(Char) == 4 && bytes > 0xFFFFFF);
+            // Comparisons would become branches, which fail at each word of a script like Cyrillic.
+            auto above = [&](uint64_t limit) { return (limit - bytes) >> 63; };
+            out += 1 + above(0xFF) + above(0xFFFF) + (sizeof(Char) == 4 ? above(0xFFFFFF) : 0);
         }
         return out;
     }
