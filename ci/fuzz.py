@@ -1,6 +1,7 @@
 """Fuzzes a reader: `fuzz.py svmlight|model|text [libFuzzer options]`. See `make fuzz`."""
 
 import copy
+import io
 import random
 import sys
 import tempfile
@@ -10,17 +11,23 @@ from pathlib import Path
 
 import atheris
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 with atheris.instrument_imports(include=["fastsgd", "tests"]):
+    import fastsgd
     from fastsgd.encoders import analyzer
     from fastsgd.io import _lines
     from tests import model_files, texts
     from tests.estimators.saving import test_bad_files as bad_files
+    from tests.estimators.saving import test_pipelines as pipelines
     from tests.io import test_parser_mutations as parsing
 
 ORIGINALS = {
     case: model_files.unpack(model_files.FIXTURES / f"{case}.model") for case in model_files.CASES
 }
+for kind in texts.KINDS:
+    fastsgd.save(pipelines.fitted(pipelines.small(kind)), file := io.BytesIO(), compact=True)
+    ORIGINALS[kind] = model_files.unpack(file)
 
 
 def svmlight(data, _):
@@ -43,7 +50,10 @@ def model(data, path):
         path.write_bytes(spliced(path.read_bytes(), rng))
     elif depth == 2:
         damage_a_member(path, rng)
-    if loaded := bad_files.load_or_none(path):
+    loaded = bad_files.load_or_none(path)
+    if isinstance(loaded, Pipeline):
+        pipelines.use(loaded)
+    elif loaded and case in model_files.CASES:
         bad_files.use(loaded, case)
 
 

@@ -127,7 +127,7 @@ def test_other_pipelines_are_refused():
 def use(model):
     """Valid but absurd settings may give an ordinary error or warning."""
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-        assert len(model.set_params(model__n_jobs=None).predict(TEXTS)) == len(TEXTS)
+        assert len(model.predict(TEXTS)) == len(TEXTS)
 
 
 @pytest.mark.parametrize("kind", KINDS)
