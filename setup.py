@@ -12,6 +12,9 @@ HEADERS = [str(path) for path in KERNELS.rglob("*.h")]
 # No -march=native and no -ffast-math: one wheel runs on every CPU, and NaN stays detectable.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", "-Wno-psabi"]
 FLAGS += ["-Wno-uninitialized", "-Wno-maybe-uninitialized"]  # GCC 12 flags its own intrinsics.
+if platform.system() == "Darwin":
+    FLAGS += ["-mmacosx-version-min=13.3"]  # The first whose libc++ has to_chars for doubles.
+    FLAGS += ["-Wno-unknown-warning-option", "-Wno-unused-function"]  # For Clang.
 SANITIZERS = os.environ.get("FASTSGD_SANITIZE", "").split()  # Flags, from ci/sanitized.
 CHECKED = bool(SANITIZERS)
 X86_LEVELS = {

@@ -8,6 +8,14 @@
 #include <cstdint>
 #include <cstring>
 
+#ifndef __cpp_lib_to_chars
+#include <locale.h>
+#include <stdlib.h>
+#if __has_include(<xlocale.h>)
+#include <xlocale.h>
+#endif
+#endif
+
 namespace svmlight {
 
 // fastsgd/io/_errors.py words these, in this order.
@@ -85,6 +93,7 @@ inline const char *skip_blanks(const char *p) {
     return p;
 }
 
+#ifdef __cpp_lib_to_chars
 // from_chars reports 1e-999 and 1e999 alike, but the first is simply zero.
 inline bool is_below_one(const char *first, const char *last) {
     const char *mark = std::find_if(first, last, [](char c) { return c == 'e' || c == 'E'; });
@@ -107,6 +116,18 @@ inline const char *read_number(const char *p, const char *end, double &number) {
     number = *p == '-' ? -0.0 : 0.0;
     return stop;
 }
+#else
+// libc++ has no from_chars for doubles. strtod would also take blanks and hexadecimal numbers.
+inline const char *read_number(const char *p, const char *, double &number) {
+    static const locale_t decimal_point = newlocale(LC_ALL_MASK, "C", locale_t());
+    const char *digits = p + (*p == '+' || *p == '-');
+    if (!is_digit(*digits) && *digits != '.') return nullptr;
+    if (digits[0] == '0' && (digits[1] | 32) == 'x') return nullptr;
+    char *stop;
+    number = strtod_l(p, &stop, decimal_point);
+    return stop > p && std::isfinite(number) ? stop : nullptr;
+}
+#endif
 
 // Each read_* step gives the position after what it read, or null once it has noted a fault.
 class Parser {

@@ -203,10 +203,10 @@ _CHECKSUMS = _crc, _word_sum, _word_sum, _crc
 
 
 def _pieces(file: BinaryIO, itemsize: int = 1) -> Iterator[np.ndarray]:
-    buffer, at = np.empty(_PIECE_BYTES // itemsize * itemsize, np.uint8), 0
-    while size := os.preadv(file.fileno(), [buffer.data], at):
-        yield buffer[:size]
-        at += size
+    at = 0
+    while piece := os.pread(file.fileno(), _PIECE_BYTES // itemsize * itemsize, at):
+        yield np.frombuffer(piece, np.uint8)
+        at += len(piece)
 
 
 def _gather(file: BinaryIO, runs: np.ndarray, out: np.ndarray, shift: int = 0) -> None:
