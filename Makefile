@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test lint sanitize fuzz installs bench clean
+.PHONY: demo test lint sanitize libcxx fuzz installs wheel oldest bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/fastsgd demo
@@ -20,7 +20,11 @@ lint: $(VENV)/.dev
 sanitize: $(VENV)/.dev
 	ci/sanitized $(abspath $(BIN))/python -m pytest --capture=sys
 
-# make fuzz TARGET=svmlight|model [DURATION=seconds]. Needs Clang.
+# Needs Clang and libc++.
+libcxx: $(VENV)/.dev
+	ci/libcxx $(abspath $(BIN))/python -m pytest tests/kernels tests/encoders tests/io tests/core
+
+# make fuzz TARGET=svmlight|model|text [DURATION=seconds]. Needs Clang.
 fuzz: $(VENV)/.dev
 	$(BIN)/python -m pip install --quiet atheris
 	CC=clang CXX=clang++ MORE_FLAGS="-fsanitize=fuzzer-no-link -fno-sanitize=function,vptr" \
@@ -28,14 +32,27 @@ fuzz: $(VENV)/.dev
 	ci/sanitized $(abspath $(BIN))/python ci/fuzz.py $(TARGET) -max_total_time=$(or $(DURATION),600)
 
 installs: $(VENV)/.dev
-	ci/installs $(abspath $(BIN))/python
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	ci/installs $(abspath $(BIN))/python file://$$(realpath dist/*.whl)
+
+# Needs micromamba. The second install is of the last commit.
+wheel: $(VENV)/.dev
+	ci/manylinux $(abspath $(BIN))/python
+	ci/installs $(abspath $(BIN))/python file://$$(realpath dist/*.whl)
+	ci/installs $(abspath $(BIN))/python git+file://$(CURDIR)
+
+oldest: $(VENV)/.dev
+	$(PYTHON) -m venv build/oldest
+	build/oldest/bin/python -m pip install --quiet pytest pandas polars $$($(BIN)/python ci/oldest.py)
+	build/oldest/bin/python -m pytest
 
 # make bench DATA=folder [ONLY="a pytest -k expression"]
 bench: $(VENV)/.bench
 	$(BIN)/python -m pytest bench -q --benchmark-quiet $(if $(DATA),--data="$(DATA)") -k "$(ONLY)"
 
 clean:
-	rm -rf $(VENV) build *.egg-info
+	rm -rf $(VENV) build dist *.egg-info
 	find fastsgd -name '*.so' -delete
 
 $(BIN)/python:
