@@ -1,15 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := -m pytest --numprocesses=auto --dist=worksteal
 KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test lint sanitize libcxx fuzz installs wheel oldest bench clean
+.PHONY: demo test lint docs chart sanitize libcxx fuzz wheel oldest bench clean
 
 demo: $(VENV)/.built
 	$(BIN)/fastsgd demo
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST) $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -17,12 +18,19 @@ lint: $(VENV)/.dev
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
 
+# Fails on a broken link.
+docs: $(VENV)/.dev
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/site
+
+chart: $(VENV)/.dev
+	$(BIN)/python docs/chart.py
+
 sanitize: $(VENV)/.dev
-	ci/sanitized $(abspath $(BIN))/python -m pytest --capture=sys
+	ci/sanitized $(abspath $(BIN))/python $(PYTEST) --capture=sys $(TESTS)
 
 # Needs Clang and libc++.
 libcxx: $(VENV)/.dev
-	ci/libcxx $(abspath $(BIN))/python -m pytest tests/kernels tests/encoders tests/io tests/core
+	ci/libcxx $(abspath $(BIN))/python $(PYTEST) tests/kernels tests/encoders tests/io tests/core
 
 # make fuzz TARGET=svmlight|model|text [DURATION=seconds]. Needs Clang.
 fuzz: $(VENV)/.dev
@@ -30,11 +38,6 @@ fuzz: $(VENV)/.dev
 	CC=clang CXX=clang++ MORE_FLAGS="-fsanitize=fuzzer-no-link -fno-sanitize=function,vptr" \
 	ASAN_RUNTIME=$$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so \
 	ci/sanitized $(abspath $(BIN))/python ci/fuzz.py $(TARGET) -max_total_time=$(or $(DURATION),600)
-
-installs: $(VENV)/.dev
-	rm -rf dist
-	$(BIN)/python -m build --quiet
-	ci/installs $(abspath $(BIN))/python file://$$(realpath dist/*.whl)
 
 # Needs micromamba. The second install is of the last commit.
 wheel: $(VENV)/.dev
@@ -44,8 +47,8 @@ wheel: $(VENV)/.dev
 
 oldest: $(VENV)/.dev
 	$(PYTHON) -m venv build/oldest
-	build/oldest/bin/python -m pip install --quiet pytest pandas polars $$($(BIN)/python ci/oldest.py)
-	build/oldest/bin/python -m pytest
+	build/oldest/bin/python -m pip install --quiet pytest pytest-xdist pandas polars $$($(BIN)/python ci/oldest.py)
+	build/oldest/bin/python $(PYTEST) $(TESTS)
 
 # make bench DATA=folder [ONLY="a pytest -k expression"]
 bench: $(VENV)/.bench

@@ -1,11 +1,13 @@
-"""A public name is a promise, so the code and the reference pages must list the same ones."""
+"""A public name is a promise, so the code must have just those that public_names.txt records.
+
+After a deliberate change: python -m tests.test_api > tests/public_names.txt
+"""
 
 import doctest
 import inspect
 import re
 import subprocess
 import sys
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +16,7 @@ from matplotlib import pyplot
 from sklearn.base import BaseEstimator
 
 import fastsgd
-from fastsgd.cli import main
+from fastsgd.cli.arguments import parsers
 from tests.samples import logistic_problem
 from tests.tables import homes
 
@@ -22,76 +24,56 @@ pyplot.switch_backend("agg")
 ROOT = Path(__file__).parent.parent
 MODULES = [fastsgd, fastsgd.datasets, fastsgd.distributed, fastsgd.plot, fastsgd.reference]
 ESTIMATORS = [name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))]
-ENCODERS = [name for name in fastsgd.__all__ if name.endswith(("Vectorizer", "Encoder"))]
-CODE = re.compile(r"`([^`]+)`")
-ROWS = [
-    (CODE.findall(entries), CODE.findall(owners))
-    for entries, owners in re.findall(
-        r"^\| (`.+?) \| (.+?) \|", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE
-    )
-]
-
-
-def documented(owner):
-    """`*` in a pattern stands for part of an estimator's name, and never for a module."""
-    matches = fnmatchcase if owner in ESTIMATORS else str.__eq__
-    return {
-        entry
-        for entries, patterns in ROWS
-        for entry in entries
-        if any(matches(owner, pattern) for pattern in patterns)
-    }
-
-
-def as_on_the_page(text):
-    return re.sub(r"<class 'numpy\.(\w+)'>", r"\1", text).replace("'", '"')
 
 
 def call(name, function):
     parameters = inspect.signature(function).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return as_on_the_page(f"{name}{inspect.Signature(bare)}")
+    return re.sub(r"<class 'numpy\.(\w+)'>", r"\1", f"{name}{inspect.Signature(bare)}")
+
+
+def fitted(name):
+    if name == "TableEncoder":
+        return fastsgd.TableEncoder().fit(homes()[0])
+    X, y = logistic_problem(100, 3)
+    model = getattr(fastsgd, name)(alpha=0.1, random_state=0)
+    return model.fit(pd.DataFrame(X, columns=list("abc")), y)
+
+
+def members(model):
+    """Its methods with their signatures, and its attributes."""
+    kind = type(model)
+    known = {*inspect.signature(kind).parameters, *dir(BaseEstimator)}
+    for key in sorted({*dir(kind), *vars(model)} - known):
+        if not re.fullmatch(r"_.*|set_\w+_request", key):
+            yield call(key, method) if callable(method := getattr(kind, key, None)) else key
+
+
+def public_names():
+    """A vectorizer's members are scikit-learn's."""
+    for module in MODULES:
+        for name in sorted(module.__all__):
+            yield call(f"{module.__name__}.{name}", getattr(module, name))
+            if name in [*ESTIMATORS, "TableEncoder"]:
+                yield from (f"    {member}" for member in members(fitted(name)))
+    whole, commands = parsers()
+    for parser in [whole, *commands.values()]:
+        options = (option for action in parser._actions for option in action.option_strings)
+        yield " ".join([parser.prog, *sorted(options)])
+
+
+def test_public_names():
+    assert list(public_names()) == (ROOT / "tests/public_names.txt").read_text("utf-8").splitlines()
 
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
-def test_exports(module):
-    exported = {
-        name if name in ESTIMATORS + ENCODERS else call(name, getattr(module, name))
-        for name in module.__all__
-    }
-    assert exported == documented(module.__name__)
-    # A function of the module's own that __all__ leaves out would still look public.
+def test_nothing_else_looks_public(module):
     assert not [
         name
         for name, value in vars(module).items()
         if getattr(value, "__module__", None) == module.__name__
         and not (name.startswith("_") or name in module.__all__)
     ]
-
-
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_estimator(name):
-    kind = getattr(fastsgd, name)
-    parameters = inspect.signature(kind).parameters
-    assert [key for key, each in parameters.items() if each.kind != each.KEYWORD_ONLY] == ["loss"]
-    X, y = logistic_problem(100, 3)
-    model = kind(alpha=0.1, random_state=0).fit(pd.DataFrame(X, columns=list("abc")), y)
-    assert members(model) == documented(name)
-
-
-def test_table_encoder():
-    assert members(fastsgd.TableEncoder().fit(homes()[0])) == documented("TableEncoder")
-
-
-def members(model):
-    kind = type(model)
-    parameters = inspect.signature(kind).parameters
-    found = {as_on_the_page(f"{key}={each.default!r}") for key, each in parameters.items()}
-    known = {*parameters, *dir(BaseEstimator)}
-    for key in {*dir(kind), *vars(model)} - known:
-        if not re.fullmatch(r"_.*|set_\w+_request", key):
-            found.add(call(key, method) if callable(method := getattr(kind, key, None)) else key)
-    return found
 
 
 PUBLIC = {
@@ -120,25 +102,8 @@ def test_docstring_has_every_parameter_and_an_example_that_runs(name, monkeypatc
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_docstring_has_every_attribute(name):
-    attributes = {entry for entry in documented(name) if entry.endswith("_")}
+    attributes = {entry for entry in members(fitted(name)) if entry.endswith("_")}
     assert attributes and attributes <= described_names(getattr(fastsgd, name))
-
-
-def test_every_row_of_the_page_is_checked():
-    owners = [*ESTIMATORS, *ENCODERS, *(module.__name__ for module in MODULES)]
-    for entries, patterns in ROWS:
-        assert patterns, entries
-        for pattern in patterns:
-            assert any(fnmatchcase(owner, pattern) for owner in owners), entries
-
-
-def test_command_options(capsys):
-    for command in ("", "train", "predict", "evaluate", "inspect", "demo"):
-        with pytest.raises(SystemExit):
-            main([*command.split(), "--help"])
-    option = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*")
-    page = (ROOT / "docs/command.md").read_text("utf-8")
-    assert set(option.findall(capsys.readouterr().out)) == set(option.findall(page))
 
 
 def test_help_needs_no_extras():
@@ -148,3 +113,7 @@ def test_help_needs_no_extras():
     )
     shown = subprocess.run([sys.executable, "-c", program], capture_output=True, cwd=ROOT)
     assert b"SGDClassifier" in shown.stdout, shown.stderr
+
+
+if __name__ == "__main__":
+    print(*public_names(), sep="\n")

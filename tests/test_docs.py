@@ -13,7 +13,7 @@ from fastsgd.cli import demo, main
 from tests.tables import homes
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```|^    (fastsgd [^\n]*)", re.MULTILINE | re.DOTALL)
 
 

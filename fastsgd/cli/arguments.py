@@ -22,6 +22,7 @@ TABLE_OPTIONS = (
     "separator", "decimal", "encoding", "keep",
 )  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
+_REPEATS = "An option that gives a column its role may be repeated."
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -35,7 +36,8 @@ class _Parser(ArgumentParser):
         self.exit(2)
 
 
-def parse(argv: Sequence[str] | None) -> Namespace:
+def parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    """That of the whole line, and that of each command."""
     parser = _Parser(prog="fastsgd", description="Train regularized loss models on sparse data.")
     parser.add_argument("--version", action="version", version=f"fastsgd {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -64,14 +66,18 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     predict.add_argument("--proba", action="store_true", help="the probability of each class")
     for printer in (train, predict, evaluate, inspect):
         printer.add_argument("--json", action="store_true", help="print JSON on standard output")
+    return parser, dict(commands.choices)
 
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    parser, commands = parsers()
     arguments = parser.parse_args(argv)
     if arguments.command == "predict" and arguments.keep and arguments.json:
-        predict.error("--keep prints CSV, so it cannot take --json")
+        commands["predict"].error("--keep prints CSV, so it cannot take --json")
     if arguments.command == "train":
         arguments.task_is_open = not (arguments.task or arguments.model)
         arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
-        _check_training(train, arguments)
+        _check_training(commands["train"], arguments)
     return arguments
 
 
@@ -92,7 +98,7 @@ def _add_data(parser: ArgumentParser, usual_base: str) -> None:
 
 
 def _add_tables(parser: ArgumentParser, training: bool) -> None:
-    add = parser.add_argument_group("tables").add_argument
+    add = parser.add_argument_group("tables", _REPEATS if training else None).add_argument
     if training:
         add("--target", metavar="NAME", help="the column to predict; DATA is then a table")
         add("--weight", metavar="NAME", help="a column of row weights")
@@ -115,7 +121,7 @@ def _add_training(train: ArgumentParser) -> None:
     add = train.add_argument
     add("-o", "--output", required=True, metavar="MODEL", help="where to save the model")
     add("--compact", action="store_true", help="save only what prediction needs")
-    add("--valid", metavar="DATA", action="append", help="rows to score, and never to train on")
+    add("--valid", metavar="DATA", action="append", help="rows to score only; may be repeated")
     add("--plot", metavar="IMAGE", help="draw the learning curve, as .png, .svg or .pdf")
     add("--n-features", type=int, metavar="N", help="columns (default: as many as the text uses)")
     add("--dtype", choices=["float64", "float32"], help="default: float64, for tables float32")

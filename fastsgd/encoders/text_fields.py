@@ -1,4 +1,4 @@
-"""Vectorizers in the model file. docs/model-files.md lists their fields."""
+"""Vectorizers in the model file. docs/reference/model-files.md lists their fields."""
 
 import codecs
 import re

@@ -26,8 +26,8 @@ PARAMETERS = {
     "gamma": "The kernel's scale. 'scale' is 1 / (columns * X.var()), with rows counted by "
     "weight, and 'auto' is 1 / columns.",
     "interaction_only": "Leave out the monomials in which a column occurs more than once.",
-    "kernel": "'rbf' is exp(-gamma |x - z|^2), 'poly' is (gamma x.z + coef0)^degree, 'linear' is "
-    "x.z, and 'exp_dot' is exp(gamma x.z).",
+    "kernel": "'rbf' is `exp(-gamma |x - z|^2)`, 'poly' is `(gamma x.z + coef0)^degree`, 'linear' "
+    "is `x.z`, and 'exp_dot' is `exp(gamma x.z)`.",
     "l1_radius": "A limit on the L1 norm of the weights, for each class.",
     "l1_ratio": "The L1 share of the 'elasticnet' penalty.",
     "learning_rate": "The step rule. 'auto' needs no tuning, at any scale of the data. 'adagrad' "

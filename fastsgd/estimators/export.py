@@ -44,7 +44,20 @@ def to_sklearn(model: Any) -> Any:
     Raises
     ------
     TypeError
-        If scikit-learn has no class that can hold the model.
+        If scikit-learn has no class that can hold the model: for polynomial, FM and kernel models,
+        `TableEncoder`, and your subclasses.
+
+    Notes
+    -----
+    A classifier becomes an `SGDClassifier`; a multinomial one of more than two classes, a
+    `LogisticRegression`; and a multilabel one, a `OneVsRestClassifier` of `SGDClassifier` models.
+    A regressor becomes an `SGDRegressor`, or by its loss a `QuantileRegressor`,
+    `PoissonRegressor`, `GammaRegressor` or `TweedieRegressor`. A vectorizer keeps its name.
+
+    Predictions and probabilities are the same up to rounding, except where all of a row's scores
+    are very low. The weights are dense and float64. The two `SGD*` classes also get the loss, the
+    penalty and `alpha`. Other settings of training keep scikit-learn's defaults, so a new `fit`
+    of the copy gives another model.
 
     Examples
     --------

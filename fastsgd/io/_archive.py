@@ -1,4 +1,4 @@
-"""A tree of JSON values and arrays in one zip file. docs/model-files.md describes the layout."""
+"""A tree of JSON values and arrays in one zip file, as in docs/reference/model-files.md."""
 
 import io
 import json

@@ -46,8 +46,9 @@ def load_svmlight(
     query_id : bool
         Whether to return each row's qid too.
     offset, length : int
-        Read only the lines of this byte range. Adjacent ranges give every line once.
-        They need `n_features`.
+        Read only the lines that start after byte `offset` (or at byte 0, if that is the offset)
+        and up to byte `offset + length`, so adjacent ranges give every line once. They need
+        `n_features`, and a file that can seek.
     n_jobs : int, optional
         Parsing threads: None is one, and -1 all cores. The result does not depend on it.
 
@@ -112,7 +113,8 @@ def iter_svmlight(
 ) -> Iterator[tuple[Any, ...]]:
     """Read svmlight text in batches of `batch_size` rows; only the last may be shorter.
 
-    Each batch is what `load_svmlight` returns for its rows.
+    Each batch is what `load_svmlight` returns for its rows. The file is read in blocks of 1 MiB,
+    at most about two a thread ahead, so a slow pipe gives rows a block at a time.
 
     Parameters
     ----------

@@ -1,4 +1,8 @@
-"""Plain NumPy twins of the algorithms: dense, eager and obvious. They are the test oracles."""
+"""Plain NumPy twins of the algorithms: dense, eager and obvious. They are the test oracles.
+
+They do not check their input. A solver gives `(weights, intercept)`, with the weights as columns x
+outputs.
+"""
 
 from fastsgd.reference.exact import (
     coordinate_descent,

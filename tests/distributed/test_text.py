@@ -9,7 +9,7 @@ from tests.texts import assert_same_matrix
 
 
 def test_the_manuals_example(client):
-    page = text(ROOT / "docs/distributed.md")
+    page = text(ROOT / "docs/how-to/dask.md")
     example = next(code for _, code, _ in EXAMPLE.findall(page) if "HashingVectorizer" in code)
     names = {"__name__": "__main__", "fastsgd": fastsgd, "fit": fit}
     names |= dict.fromkeys(["LocalCluster", "Client"], lambda *_, **__: nullcontext())
