@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from fastsgd.cli.data import Batch, text_sources
 from fastsgd.cli.output import tell
 from fastsgd.encoders.table.encoder import TableEncoder, target_of
-from fastsgd.encoders.table.files import TrainingFiles, list_columns, texts_of
+from fastsgd.encoders.table.files import TrainingFiles, list_columns
 from fastsgd.encoders.table.roles import ROLES
 from fastsgd.encoders.table.targets import Classes, read_amounts, with_target
 from fastsgd.io._csv import Dialect
@@ -107,7 +107,7 @@ class TableInput:
         names = self.columns or table.names
         if self.encoder is None:
             return np.column_stack([read_amounts(table, name) for name in names])
-        return self.encoder.transform(texts_of(table, names[0]))
+        return self.encoder.transform(table.written(names[0]))
 
 
 def needed_columns(first_step: Any) -> list[str] | None:

@@ -211,11 +211,13 @@ def _parse(
     np.add.at(heights, np.array(blank, int) - 2 - np.arange(len(blank)), 1)
     lines = line - 1 + heights.cumsum()
     if len(misfits) > 1:
+        count, mend = misfit.actual_columns, "Complete the row or remove it"
+        if count > len(numbers):
+            mend = f"Put quotes around a cell that holds {header.separator!r}"
         raise ValueError(
-            f"{source}, line {lines[misfit.number - 2 - len(blank)]}: the row has "
-            f"{misfit.actual_columns:,} cells, but the header has {len(numbers):,}: "
-            f"{quoted(misfit.text)}. Put quotes around a cell that holds {header.separator!r}, "
-            "or name another separator with --separator (in Python, separator=)."
+            f"{source}, line {lines[misfit.number - 2 - len(blank)]}: the row has {count:,} "
+            f"cell{'s' * (count > 1)}, but the header has {len(numbers):,}: {quoted(misfit.text)}. "
+            f"{mend}, or name another separator with --separator (in Python, separator=)."
         )
     if len(buffer) > MAX_ROW_BYTES:
         sizes = sum(np.asarray(pc.binary_length(column).fill_null(0)) for column in columns)

@@ -1,5 +1,6 @@
 """Rows of named columns, which know where they came from."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -70,7 +71,7 @@ def spelt(values: Any) -> list[str]:
 
 
 def folded(name: str) -> str:
-    return name.strip().casefold()
+    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 def find_columns(names: Sequence[str], wanted: Iterable[str], owner: str) -> list[int]:

@@ -22,6 +22,7 @@ MAX_COLUMNS = 1 << 14
 BLOCK_BYTES = 1 << 20
 _MOST_PARQUET_ROWS = 1 << 14  # In a batch. Repeated strings take more memory than the file says.
 _PARQUET_START = b"PAR1\x15"  # Its mark, and the first byte of any page or footer.
+_WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # .xlsx and .ods, and .xls.
 
 Advance = Callable[[int], object]  # Is told the number of bytes just read.
 
@@ -51,6 +52,8 @@ def _read_file(
         if first.startswith(_PARQUET_START):
             whole = isinstance(stream, io.BufferedReader) and stream.seekable()
             batches = _read_parquet(stream if whole else None, blocks, source)
+        elif first.startswith(_WORKBOOK_STARTS):
+            raise ValueError(f"{source} is a workbook or a zip file. Save its table as CSV.")
         else:
             batches = read_csv(blocks, source, dialect, wanted)
         header = next(batches)

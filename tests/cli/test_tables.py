@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import unicodedata
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -304,3 +306,18 @@ def test_refusals(run, table, options, status, parts, way):
     error = run(TRAIN + options + way, status=status).err.splitlines()[-1]
     assert all(part in error for part in parts), error
     assert [path.name for path in Path().rglob("*") if path.is_file()] == ["t.csv"]
+
+
+def test_accents_stored_apart_are_the_same_letters(run):
+    text = "café,état\n" + "São Paulo,réglé\nKöln,dû\n" * 10
+    Path("whole.csv").write_text(text, "utf-8")
+    Path("apart.csv").write_text(unicodedata.normalize("NFD", text), "utf-8")
+    run("train whole.csv --target état -o accents")
+    for command in ("predict accents {}.csv --proba", "evaluate accents {}.csv"):
+        assert run(command.format("apart")) == run(command.format("whole"))
+
+
+def test_a_workbook_is_called_one(run):
+    with zipfile.ZipFile("book.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "<workbook/>")
+    assert "Save its table as CSV" in run("train book.xlsx --target y -o m", status=1).err

@@ -1,5 +1,6 @@
 """One column of one batch, read so that a value is the same whether it came typed or as text."""
 
+import unicodedata
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -43,8 +44,8 @@ class Cells:
             values, of_rows = values.dictionary, values.indices.to_numpy()
         if pa.types.is_integer(values.type) and _too_long_for_floats(values):
             values = values.cast(pa.large_string())
-        if values.null_count and pa.types.is_large_string(values.type):
-            values = values.fill_null(NO_TEXT)
+        if pa.types.is_large_string(values.type):
+            values = _composed(values.fill_null(NO_TEXT) if values.null_count else values)
         return cls(table, name, values, of_rows, declared)
 
     @classmethod
@@ -133,6 +134,16 @@ def numbers_of(spellings: Any) -> np.ndarray:
 
 def keys_of(spellings: Any) -> np.ndarray:
     return read_texts(spellings, ord("."))[2]
+
+
+def _composed(texts: Any) -> Any:
+    """An accented letter is the same whether it is stored as one character or, as on a Mac, two."""
+    if (plain := pc.string_is_ascii(texts)).false_count:
+        accented = pc.invert(plain)
+        given = texts.filter(accented).to_pylist()
+        if (composed := [unicodedata.normalize("NFC", text) for text in given]) != given:
+            return pc.replace_with_mask(texts, accented, pa.array(composed, texts.type))
+    return texts
 
 
 def _too_long_for_floats(integers: Any) -> bool:

@@ -104,8 +104,8 @@ class TrainingFiles:
             encoder.fit(features)
             return (self._encoded(encoder.transform(table), table) for table in tables.read())
         text = text_column(next(features.read()))
-        fit_in_batches(encoder, (texts_of(table, text) for table in tables.read()))
-        return (self._encoded(encoder.transform(texts_of(t, text)), t) for t in tables.read())
+        fit_in_batches(encoder, (table.written(text) for table in tables.read()))
+        return (self._encoded(encoder.transform(t.written(text)), t) for t in tables.read())
 
     def _features(self, table: Table) -> Table:
         return replace(table.without(self._named), target=self.target)
@@ -134,8 +134,3 @@ def text_column(table: Table) -> str:
             f"{listed(table.names)}. Use a TableEncoder, which takes any number."
         )
     return names[0]
-
-
-def texts_of(table: Table, name: str) -> list[str]:
-    cells = Cells.named(table, name)
-    return cells.by_row(cells.texts()).tolist()

@@ -1,5 +1,6 @@
 """The target and weight columns of a table in a file."""
 
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -128,6 +129,7 @@ def _distinct_labels(table: Table, name: str) -> tuple[list[str], np.ndarray]:
 
 def _meanings(texts: list[str], decimal: str) -> list[Any]:
     kinds, numbers, _ = read_texts(pa.array(texts, pa.large_string()), ord(decimal))
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
     return [
         number if kind == WHOLE else text.lower() if text.lower() in ("true", "false") else text
         for text, kind, number in zip(texts, kinds.tolist(), numbers.tolist(), strict=True)
