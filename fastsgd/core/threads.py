@@ -1,12 +1,12 @@
 """Long kernel work, cut into slices for Ctrl-C and spread over Python threads."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from time import perf_counter
 from typing import TypeVar
+
+from fastsgd.core.pool import Pool
 
 T = TypeVar("T")
 Slices = Iterator[tuple[int, int]]
@@ -19,11 +19,12 @@ _local = threading.local()
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None is one thread, -1 all cores, -2 all but one."""
+    """None is one thread, -1 all cores, -2 all but one. A container's quota counts."""
     if n_jobs is None or n_jobs > 0:
         return n_jobs or 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max((cores or 1) + 1 + n_jobs, 1)
+    import joblib  # It takes longer to import than a small file takes to read.
+
+    return max(joblib.cpu_count() + 1 + n_jobs, 1)
 
 
 def stop_if_cancelled() -> None:
@@ -66,7 +67,7 @@ def run_together(tasks: Sequence[Callable[[], T]]) -> list[T]:
         with keeping_threads():
             return run_together(tasks)
     cancelled, count = threading.Event(), len(tasks) - 1
-    pool = idle.pop(count, None) or ThreadPoolExecutor(count)
+    pool = idle.pop(count, None) or Pool(count, "fastsgd")
 
     def cancellable(task: Callable[[], T]) -> T:
         _local.cancelled = cancelled

@@ -1,7 +1,6 @@
 """Rows in a cache on disk: an epoch is a series of blocks, each a fair sample of the file."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import count, cycle
@@ -13,6 +12,7 @@ import scipy.sparse as sp
 
 from fastsgd.constants import CHUNKS_PER_BLOCK, MOST_MERGES, SAMPLED_TARGETS
 from fastsgd.core.centering import sample_stride
+from fastsgd.core.pool import Pool
 from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.statistics import Statistics, no_statistics
 from fastsgd.core.targets import Batch, Targets, require_weight, summary_targets
@@ -199,7 +199,7 @@ class StreamSource(Source):
 
     def _read_ahead(self, reads: Iterable[Callable[..., Batch]]) -> Generator[Batch, None, None]:
         """Only one ahead: the block before the one in use is the only memory that is free."""
-        with ThreadPoolExecutor(1, thread_name_prefix="fastsgd-cache") as pool:
+        with Pool(1, "fastsgd-cache") as pool:
             pending = None
             for read in reads:
                 ready, pending = pending, pool.submit(read)

@@ -52,7 +52,7 @@ class ReadOptions:
     @property
     def n_threads(self) -> int:
         # Each thread holds blocks in memory, so more of them than cores would only cost.
-        return min(thread_count(self.n_jobs or None), thread_count(-1))
+        return 1 if self.n_jobs in (None, 1) else min(thread_count(self.n_jobs), thread_count(-1))
 
 
 def check_flag(name: str, value: object) -> bool:
