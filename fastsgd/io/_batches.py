@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastsgd._kernels.svmlight_parse import count_marks, parse_lines
+from fastsgd.core.pool import Pool
+from fastsgd.io._counts import CountsLine
 from fastsgd.io._errors import BadLine, Fault, explain
 from fastsgd.io._limits import MAX_UNDECLARED_COLUMN
 from fastsgd.io._lines import line_blocks, lines_before_range
@@ -37,6 +39,7 @@ class RawBatch:
     lowest_column: int  # 2^31 - 1 with no entries
     highest_column: int  # -1 with no entries
     highest_column_line: int  # counted from the first line read
+    declared_columns: int = 0  # by a first line of counts
 
     @property
     def n_rows(self) -> int:
@@ -49,9 +52,9 @@ def read_raw_batches(f: File, options: ReadOptions) -> Generator[RawBatch, None,
     `zero_based` and `n_features` only set which columns are refused.
     """
     parse = partial(_parse_block, rules=_kernel_rules(options), options=options)
-    lines = 0
+    lines, counts = 0, CountsLine(file_name(f), options)
     with open_to_read(f) as stream:
-        blocks = line_blocks(stream, options.offset, options.length)
+        blocks = counts.taken_from(line_blocks(stream, options.offset, options.length))
         with closing(_map_in_order(parse, blocks, options.n_threads)) as batches:
             for batch in batches:
                 if isinstance(batch, BadLine):
@@ -60,7 +63,10 @@ def read_raw_batches(f: File, options: ReadOptions) -> Generator[RawBatch, None,
                 batch.highest_column_line += lines
                 lines += batch.n_lines
                 if batch.n_rows:
+                    batch.declared_columns = counts.columns
+                    counts.add(batch)
                     yield batch
+    counts.finish()
 
 
 def _map_in_order(
@@ -70,7 +76,7 @@ def _map_in_order(
     if n_threads == 1:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(n_threads, thread_name_prefix="fastsgd-svmlight") as pool:
+    with Pool(n_threads, "fastsgd-svmlight") as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(function, item))

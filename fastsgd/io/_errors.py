@@ -51,7 +51,11 @@ def _cause(fault: Fault, text: bytes | bytearray, options: ReadOptions) -> str:
         return "not UTF-8 text (only a path that ends in .gz, .bz2 or .xz is decompressed)"
     match fault:
         case Fault.BAD_LABEL if b":" in text:
-            return "a line must start with a label and a space (or pass multilabel=True)"
+            return (
+                "a line must start with a label and a space. If this is label:weight, as LightGBM "
+                "and XGBoost write row weights, take the weights out and give them as "
+                "sample_weight. Only if a row may have no label, pass multilabel=True"
+            )
         case Fault.BAD_LABEL if not options.multilabel and re.fullmatch(rb"[-+.\d]+,[\d,]+", text):
             return "a comma in the label: write decimals with a point, or pass multilabel=True"
         case Fault.BAD_LABEL:
@@ -60,6 +64,8 @@ def _cause(fault: Fault, text: bytes | bytearray, options: ReadOptions) -> str:
             return "qid must be a 64-bit integer"
         case Fault.MISSING_QUERY_ID:
             return "query_id=True, but no qid follows the label"
+        case Fault.BAD_PAIR if token := re.match(rb"(cost|sid):", text):
+            return f"SVMlight's {token[1].decode()}: token is unsupported; remove it"
         case Fault.BAD_PAIR if re.match(rb"-\d+:", text):
             return "the column is negative"
         case Fault.BAD_PAIR:

@@ -17,7 +17,10 @@ from fastsgd.io._limits import MAX_LINE_BYTES
 
 BAD_LINES = [
     (b"label f1 f2", {}, "label", "header"),
-    (b"100 20 5", {}, "20", "column:value"),
+    (b"100 20 5 1", {}, "20", "column:value"),
+    (b"1:0.5 1:2 3:1", {}, "1:0.5", "row weights"),
+    (b"1 cost:2 1:1", {}, "cost:2", "cost: token is unsupported"),
+    (b"1 qid:3 sid:2 1:1", {}, "sid:2", "sid: token is unsupported"),
     (b"1 1:0,5", {}, "1:0,5", "decimals"),
     (b"0,5 1:1", {}, "0,5", "decimals"),
     (b"1,3 1:1", {}, "1,3", "multilabel=True"),
