@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import IO, Any, NoReturn, Self
 
 import numpy as np
@@ -80,8 +81,11 @@ def _describe(array: Any, members: Members, place: str) -> dict[str, Any]:
     return described | {"positions": f"{place}positions.npy"}
 
 
-def write_archive(file: IO[bytes], tree: Any, members: Members) -> None:
+def write_archive(file: Any, tree: Any, members: Members) -> None:
     """Takes what `flatten` gives. Members carry no date, so equal trees give equal bytes."""
+    # A file that appends cannot go back to fill in sizes, as zipfile would.
+    if "a" in str(getattr(file, "mode", "")):
+        file = SimpleNamespace(write=file.write, flush=file.flush)
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(TREE), json.dumps(tree, indent=1, allow_nan=False))
         for name, array in members.items():

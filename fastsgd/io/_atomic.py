@@ -3,10 +3,11 @@
 import errno
 import os
 import secrets
-import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,18 +15,26 @@ from typing import BinaryIO
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Give a binary file that takes the place of `path` only if the block ends without error."""
+    if (descriptor := _descriptor_behind(path)) is not None:
+        # Whoever opened it, such as a shell for /dev/stdout, would be left with the old file.
+        for printed in filter(None, (sys.stdout, sys.stderr)):
+            printed.flush()
+        with open(descriptor, "ab", closefd=False) as file:
+            yield file
+        return
     if os.path.exists(path) and not os.path.isfile(path):
         # A pipe or a device has no contents to keep, and must stay what it is.
         with open(path, "wb") as file:
             yield file
         return
+    _refuse_read_only(path)
     target = Path(os.path.realpath(path))  # a link keeps pointing at the new contents
     draft = target.with_name(f".fastsgd-{secrets.token_hex(8)}.tmp")
     try:
         # By descriptor, so that the file has no name for gzip to record in its header.
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), "wb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+            with suppress(FileNotFoundError):
+                _take_owner_and_mode(file.fileno(), target.stat())
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -36,6 +45,33 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _descriptor_behind(path: str | os.PathLike[str]) -> int | None:
+    """The open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    path = os.fsdecode(path)
+    while os.path.exists(path):  # False for a loop of links.
+        folder, name = os.path.split(path)
+        if os.path.realpath(folder) == os.path.realpath("/dev/fd") and name.isdecimal():
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
+
+
+def _refuse_read_only(path: str | os.PathLike[str]) -> None:
+    """A rename would need only the folder's permission. The mode holds for root too."""
+    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
+
+
+def _take_owner_and_mode(descriptor: int, old: os.stat_result) -> None:
+    """As far as permitted: only root can give a file away, but any member can keep its group."""
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
 
 
 def is_out_of_room(error: BaseException) -> bool:
@@ -53,6 +89,9 @@ def require_writable(path: str | os.PathLike[str], inputs: Iterable[object] = ()
     target = os.path.realpath(path)
     if any(isinstance(f, str | os.PathLike) and os.path.realpath(f) == target for f in inputs):
         raise ValueError(f"{os.fsdecode(path)} is named twice: writing it would lose the other.")
+    if _descriptor_behind(path) is not None:
+        return
+    _refuse_read_only(path)
     try:
         tempfile.TemporaryFile(dir=os.path.dirname(target)).close()
     except OSError as error:

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any, BinaryIO, NamedTuple
 
@@ -56,6 +56,10 @@ class RowCache:
     n_labels: int = 0  # Of multilabel data.
     header: np.dtype = HEADER
     classes: np.ndarray | None = None  # If a table's labels are stored as places among these.
+    _stamps: list[tuple[int, int]] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        self._stamps.extend(map(_stamp, self.files))
 
     @property
     def n_rows(self) -> int:
@@ -92,6 +96,7 @@ class RowCache:
             _gather(self.files.labels, share[:, 2], labels)
 
         run_together([partial(gather, share) for share in np.array_split(runs, threads)])
+        self._require_unchanged()
         offsets = np.zeros(n_rows + 1, np.int32 if n_stored < 2**31 else np.int64)
         np.cumsum(headers["length"], out=offsets[1:])
         X = sp.csr_array((values, columns, offsets), (n_rows, self.n_features))
@@ -104,6 +109,7 @@ class RowCache:
         """All labels and weights in pieces, each after the number of its first row."""
         size = self.header.itemsize
         for number, piece in enumerate(_pieces(self.files.headers, size)):
+            self._require_unchanged()
             yield number * (_PIECE_BYTES // size), *_labels_and_weights(piece.view(self.header))
 
     def label_counts(self) -> np.ndarray:
@@ -123,6 +129,17 @@ class RowCache:
                 for checksum, file, expected in zip(_CHECKSUMS, self.files, self.sums, strict=True)
             )
         )
+
+    def _require_unchanged(self) -> None:
+        for file, stamp in zip(self.files, self._stamps, strict=True):
+            if _stamp(file) != stamp:
+                raise OSError(f"The cache file {file.name} was changed while in use. Fit again.")
+
+
+def _stamp(file: BinaryIO) -> tuple[int, int]:
+    """Not the ctime, which also moves when another fit replaces the cache and leaves this whole."""
+    status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns
 
 
 def _labels_and_weights(headers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

@@ -1,6 +1,7 @@
 """Open paths, descriptors and open files as binary streams; a path's suffix picks the codec."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -52,17 +53,65 @@ def open_to_write(f: File) -> Iterator[IO[bytes]]:
             yield stream
 
 
-def borrow(f: Any, mode: str, method: str) -> AbstractContextManager[IO[bytes]]:
+@contextmanager
+def borrow(f: Any, mode: str, method: str) -> Iterator[Any]:
     """Use what the caller opened, and leave it open."""
     if isinstance(f, int) and not isinstance(f, bool):
-        return open(f, mode, closefd=False)
+        with open(f, mode, closefd=False) as opened:
+            yield _Borrowed(opened)
+        return
     if not hasattr(f, method):
         raise TypeError(f"f must be a path, a descriptor or an open file, not {type(f).__name__}")
     if isinstance(f, io.TextIOBase):
         raise TypeError(
             f"{file_name(f)} is open in text mode: open it with {mode!r}, or pass its .buffer"
         )
-    return nullcontext(f)
+    yield _Borrowed(f)
+
+
+class _Borrowed:
+    """Raw files, sockets and the like may move fewer bytes than asked. This moves all, or fails."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def read1(self, size: int) -> bytes:
+        """Empty only at the end, whereas a buffer's own is also so while a pipe would block."""
+        if hasattr(self._file, "read1"):
+            piece = self._file.read1(size)
+            if piece or getattr(self._file, "isatty", bool)():  # A terminal ends only once.
+                return piece
+        return self._read_some(size)
+
+    def read(self, size: int = -1) -> bytes:
+        pieces = []
+        while size and (piece := self._read_some(size if size > 0 else 1 << 20)):
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(pieces)
+
+    def write(self, data: Any) -> int:
+        rest, left = data, (size := memoryview(data).nbytes)
+        while left:
+            count = self._file.write(rest)
+            if count is None and not isinstance(self._file, io.RawIOBase):
+                break  # Many a class of a user's own takes all, and returns nothing.
+            if not count:
+                raise self._would_block()
+            rest, left = memoryview(rest).cast("B")[count:], left - count
+        return size
+
+    def _read_some(self, size: int) -> bytes:
+        if (piece := self._file.read(size)) is None:
+            raise self._would_block()
+        return piece
+
+    def _would_block(self) -> OSError:
+        cause = "The stream moved no bytes. It must be in blocking mode"
+        return BlockingIOError(errno.EAGAIN, cause, file_name(self._file))
 
 
 @contextmanager

@@ -294,6 +294,20 @@ def test_terminal_gets_a_bar_and_ctrl_c_one_line():
     assert process.returncode == 130 and not os.path.exists("m")
 
 
+@pytest.mark.parametrize("moment", ["os.fsync", "fastsgd.io._cache_folder._write_index"])
+def test_sigterm_leaves_no_temporary_file(moment):
+    program = (
+        "import os, signal, sys, fastsgd.cli, fastsgd.io._cache_folder\n"
+        f"{moment} = lambda *_: signal.raise_signal(signal.SIGTERM)\n"
+        "sys.exit(fastsgd.cli.main())"
+    )
+    os.mkdir("out")
+    line = "train two.svm -o out/m" + " --stream --cache-dir out" * ("cache" in moment)
+    done = subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True)
+    assert (done.returncode, done.stderr) == (143, b"")
+    assert [name for _, _, names in os.walk("out") for name in names if name != "lock"] == []
+
+
 def test_closed_pipe_is_no_error_message(run):
     run("train two.svm -o m")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -366,3 +366,19 @@ def test_multilabel_stream_is_fit(write, tmp_path, parses):
         fit_stream(SGDRegressor(), path, multilabel=True)
     with pytest.raises(ValueError, match=r"whole numbers from 0 to 65535, not -1"):
         fit_stream(model, io.BytesIO(b"1,-1 1:1\n"), multilabel=True)
+
+
+@pytest.mark.parametrize("name", ["headers", "columns", "values"])
+def test_a_cache_that_changes_during_the_fit_is_an_error(name, write, tmp_path, monkeypatch):
+    calibrate = stream.StreamSource.calibrate
+
+    def meddle(*arguments):
+        found = calibrate(*arguments)
+        time.sleep(0.02)  # A file's clock ticks coarsely.
+        with open(next(tmp_path.glob(f"cache/*/{name}")), "r+b") as file:
+            file.write(b"\7")
+        return found
+
+    monkeypatch.setattr(stream.StreamSource, "calibrate", meddle)
+    with pytest.raises(OSError, match=f"/{name} was changed"):
+        fit_stream(SGDClassifier(**FEW), write(*classes()), cache_dir=tmp_path / "cache")

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from fastsgd.io._atomic import atomic_write
+from fastsgd.io._atomic import atomic_write, require_writable
 
 
 def test_interruption_leaves_the_old_file_and_no_draft(tmp_path):
@@ -41,3 +41,23 @@ def test_error_names_the_path_given(tmp_path):
     path = tmp_path / "missing" / "model"
     with pytest.raises(FileNotFoundError, match=r"missing/model'"), atomic_write(path):
         pass
+
+
+def test_a_read_only_file_is_refused(tmp_path):
+    (path := tmp_path / "a").write_bytes(b"old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="/a'"):
+        require_writable(path)
+    with pytest.raises(PermissionError, match="/a'"), atomic_write(path):
+        pass
+    assert path.read_bytes() == b"old"
+
+
+@pytest.mark.skipif(os.geteuid(), reason="only root can give a file away")
+def test_owner_and_group_survive(tmp_path):
+    (path := tmp_path / "a").touch(0o640)
+    os.chown(path, 1234, 5678)
+    with atomic_write(path) as file:
+        file.write(b"new")
+    status = path.stat()
+    assert (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) == (1234, 5678, 0o640)
