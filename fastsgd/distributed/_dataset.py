@@ -1,6 +1,7 @@
 """The data set of Dask arrays, whose blocks are checked where they lie."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -10,7 +11,7 @@ from distributed import Future
 
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import require_weight
-from fastsgd.distributed._blocks import beside, blank_row, by_rows, in_block
+from fastsgd.distributed._blocks import blank_row, by_rows, cut_alike, in_block
 from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._replica import measure_mean
 from fastsgd.distributed._shard import Shard, Summary, summarize
@@ -30,17 +31,19 @@ class ClusterData(Dataset, Batches):
     def __init__(self, cluster: Cluster, owner: str, X: Any, y: Any, weights: Any = None) -> None:
         self.cluster, self.X, self.workers = cluster, by_rows(X), cluster.workers()
         require_targets(owner, y)
-        if not X.shape[0]:
-            raise ValueError(f"X has no rows: shape {X.shape}.")
-        arrays = [self.X, beside(self.X, y, "y")]
-        if np.ndim(weights):
-            arrays.append(beside(self.X, weights, "sample_weight"))
-        matrices, labels, *rest = cluster.blocks(*arrays)
+        if not self.X.shape[0]:
+            raise ValueError(f"X has no rows: shape {self.X.shape}.")
+        self.blank = blank_row(X)
+        others = {"y": y, "sample_weight": weights} if np.ndim(weights) else {"y": y}
+        with cluster.client.as_current():  # It may have to count the rows.
+            matrices, labels, *rest = cluster.blocks(*cut_alike(self.X, **others))
         each = rest[0] if rest else [weights] * len(labels)
         self.blocks = list(zip(range(len(labels)), matrices, labels, each, strict=True))
 
     def schema(self, job: Job) -> Schema:
-        return Schema(checked_rows(blank_row(self.X)).n_columns)  # Refuses a width past the limit.
+        schema, row = Schema.of(self.blank, job.owner)
+        checked_rows(row)  # Refuses a width past the limit.
+        return schema
 
     def labels(self, job: Job) -> Labels:
         submit, counting = self.cluster.submit, job.balances_classes
@@ -57,6 +60,7 @@ class ClusterData(Dataset, Batches):
         return ClusterSource(lay_out(self.cluster, parts, summaries, workers, *settings))
 
     def held_out(self, reader: Reader, training: Source) -> Batches:
+        reader.schema.matrix(self.blank, reader.owner)
         self.parts = self._checked(reader, training.dtype, scoring=True)[0]
         return self
 
@@ -70,6 +74,7 @@ class ClusterData(Dataset, Batches):
     ) -> tuple[list[Future], list[Summary]]:
         """A `Shard` for each block that has a row of positive weight."""
         submit, blocks, self.blocks = self.cluster.submit, self.blocks, []
+        reader = replace(reader, schema=replace(reader.schema, names=None))  # Blocks have none.
         parts = [submit(_check, reader, dtype, scoring, *block) for block in blocks]
         summaries = self.cluster.gather([submit(summarize, part) for part in parts])
         require_weight(sum(summary.weight for summary in summaries if summary))

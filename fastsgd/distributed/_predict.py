@@ -20,8 +20,8 @@ def predict(estimator: Any, X: Any) -> da.Array:
     Parameters
     ----------
     estimator : fitted estimator
-    X : Dask array
-        Of SciPy sparse or dense blocks.
+    X : Dask array or DataFrame
+        Of sparse or dense blocks.
 
     Examples
     --------
@@ -39,8 +39,8 @@ def decision_function(estimator: Any, X: Any) -> da.Array:
     Parameters
     ----------
     estimator : fitted classifier
-    X : Dask array
-        Of SciPy sparse or dense blocks.
+    X : Dask array or DataFrame
+        Of sparse or dense blocks.
 
     Examples
     --------
@@ -55,13 +55,14 @@ def decision_function(estimator: Any, X: Any) -> da.Array:
 def _by_blocks(estimator: Any, method: str, X: Any) -> da.Array:
     if not (isinstance(estimator, Estimator) and hasattr(estimator, method)):
         raise TypeError(f"{type(estimator).__name__} is no fastsgd estimator with a {method}.")
-    X = by_rows(X)
+    X, blank = by_rows(X), blank_row(X)
     check_is_fitted(estimator)
     model, fitted = object.__new__(type(estimator)), estimator.__fastsgd_fitted__
     model.__dict__ = dict(estimator.__dict__)
     model.__fastsgd_fitted__ = replace(fitted, training=Training())
     model = deepcopy(model)  # So that the result is that of the model as it is now.
-    empty = getattr(model, method)(blank_row(X))[:0]
+    empty = getattr(model, method)(blank)[:0]
+    model.feature_names_in_ = None  # They have been checked, and blocks have none.
     # Not `drop_axis`, which joins the blocks of a row: older Dask cannot do that to a csr_array.
     table = empty[:, None] if empty.ndim == 1 else empty
     results = da.map_blocks(

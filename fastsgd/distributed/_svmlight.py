@@ -1,9 +1,11 @@
 """Reads svmlight files on the workers, in byte ranges."""
 
+import glob
 import os
+import socket
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, Literal
 from uuid import uuid4
@@ -17,10 +19,12 @@ from numpy.typing import DTypeLike
 from fastsgd.distributed._cluster import Cluster
 from fastsgd.io._collector import RowCollector
 from fastsgd.io._column_range import ColumnRange
+from fastsgd.io._counts import has_counts
 from fastsgd.io._options import ReadOptions, check_integer
 from fastsgd.io._streams import is_compressed, listed
 
 Path = str | os.PathLike[str]
+Stamp = tuple[int, int]  # A file's size, and when it was last written.
 BLOCK_BYTES = 1 << 27
 
 
@@ -38,7 +42,8 @@ def read_svmlight(
     Parameters
     ----------
     paths : path, or a list of them
-        Read as one file. Every worker must find them under the same names.
+        Read as one file. Every worker must find them under the same names. A pattern such as
+        "part-*.svm" stands for the files that it matches there, in sorted order.
     n_features, dtype, zero_based : optional
         As in `load_svmlight`, but for all the files together.
     block_bytes : int
@@ -69,19 +74,26 @@ def read_files(
     block_bytes = check_integer("block_bytes", block_bytes, lowest=1)
     if not paths:
         raise ValueError("There are no files to read.")
-    names = [os.path.abspath(path) for path in paths]  # Workers have other working directories.
+    folder = os.getcwd()  # Workers have other working directories.
     with Cluster(client) as cluster:
-        ranges = cluster.submit(_ranges, names, options, block_bytes).result()
+        names = cluster.submit(_matching, folder, [os.fspath(path) for path in paths]).result()
+        stamps = dict(cluster.client.run(_stamps, names).values())
+        files = [
+            _File(name, {host: found[k] for host, found in stamps.items() if found[k]})
+            for k, name in enumerate(names)
+        ]
+        ranges = cluster.submit(_ranges, files, options, block_bytes).result()
         parsed = [cluster.submit(_parse, *each) for each in ranges]
         found = cluster.gather([cluster.submit(_findings, block) for block in parsed])
-        sizes, zeros, highest = zip(*found, strict=True)
+        sizes, each_used = zip(*found, strict=True)
 
         used = ColumnRange(options)
-        used.uses_column_zero, used.highest = any(zeros), max(highest)
-        if any(zeros) and used.highest == options.n_features:
+        for each in each_used:
+            used.merge(each)
+        if used.uses_column_zero and used.highest == options.n_features:
             # Only now is that column known not to fit. Reading it again finds its line.
-            name, part = ranges[highest.index(used.highest)]
-            cluster.submit(_parse, name, replace(part, zero_based=True)).result()
+            file, part = ranges[[each.highest for each in each_used].index(used.highest)]
+            cluster.submit(_parse, file, replace(part, zero_based=True)).result()
         zero_based, width = used.settle()
 
         # These futures are the caller's, and outlive the `with`.
@@ -97,31 +109,66 @@ def read_files(
     return X, da.Array(y_blocks, y_name, (sizes,), meta=np.empty(0)), zero_based
 
 
-def _ranges(names: list[str], options: ReadOptions, most: int) -> list[tuple[str, ReadOptions]]:
+@dataclass(frozen=True)
+class _File:
+    """Its ranges are read at different times, and again if a worker dies."""
+
+    name: str
+    stamps: dict[str, Stamp]  # By machine, since each may have a copy of its own.
+
+    def require_unchanged(self) -> None:
+        now = _stamp(self.name)
+        sizes = {size for size, _ in self.stamps.values()}
+        if now != self.stamps.get(socket.gethostname(), now) or sizes - {now[0]}:
+            raise ValueError(f"{self.name} has changed since it was first read. Read it again.")
+
+
+def _stamp(name: str) -> Stamp:
+    status = os.stat(name)
+    return status.st_size, status.st_mtime_ns
+
+
+def _stamps(names: list[str]) -> tuple[str, list[Stamp | None]]:
+    return socket.gethostname(), [_stamp(name) if os.path.exists(name) else None for name in names]
+
+
+def _matching(folder: str, patterns: list[str]) -> list[str]:
+    """A pattern that matches nothing stays, for the error to name."""
+    names = []
+    for pattern in patterns:
+        literal = os.path.exists(os.path.join(folder, pattern))
+        names += (not literal and sorted(glob.glob(pattern, root_dir=folder))) or [pattern]
+    return [os.path.abspath(os.path.join(folder, name)) for name in names]
+
+
+def _ranges(files: list[_File], options: ReadOptions, most: int) -> list[tuple[_File, ReadOptions]]:
     ranges = []
-    for name in names:
-        size = os.path.getsize(name)
-        if size <= most or is_compressed(name):
-            ranges.append((name, options))
+    for file in files:
+        size = os.path.getsize(file.name)
+        if size <= most or is_compressed(file.name) or has_counts(file.name):
+            ranges.append((file, options))
         else:
             ranges += [
-                (name, replace(options, offset=at, length=most)) for at in range(0, size, most)
+                (file, replace(options, offset=at, length=most)) for at in range(0, size, most)
             ]
     return ranges
 
 
-def _parse(name: str, options: ReadOptions) -> tuple[sp.csr_matrix, np.ndarray, bool, int]:
-    """X with its columns as written, y, whether column 0 occurs, and the highest column."""
+def _parse(file: _File, options: ReadOptions) -> tuple[sp.csr_matrix, np.ndarray, ColumnRange]:
+    """X has its columns as written."""
     rows, used = RowCollector(options), ColumnRange(options)
-    with closing(used.read([name])) as batches:
-        for batch in batches:
-            rows.add(batch, 0, batch.n_rows)
+    try:
+        with closing(used.read([file.name])) as batches:
+            for batch in batches:
+                rows.add(batch, 0, batch.n_rows)
+    finally:  # A change is also the likelier cause of any error.
+        file.require_unchanged()
     X, y = rows.finish(0, max(used.highest + 1, 1))
-    return X, y, used.uses_column_zero, used.highest
+    return X, y, used
 
 
-def _findings(parsed: tuple[Any, ...]) -> tuple[int, bool, int]:
-    return len(parsed[1]), parsed[2], parsed[3]
+def _findings(parsed: tuple[Any, ...]) -> tuple[int, ColumnRange]:
+    return len(parsed[1]), parsed[2]
 
 
 def _shifted(parsed: tuple[Any, ...], zero_based: bool, width: int) -> sp.csr_matrix:

@@ -2,10 +2,10 @@
 
 from typing import Any, TypeVar
 
-import dask.array as da
 from distributed import Client
 
 from fastsgd.core.problem import Problem
+from fastsgd.distributed._blocks import is_lazy
 from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._dataset import ClusterData
 from fastsgd.estimators.linear import BaseLinear
@@ -34,9 +34,9 @@ def fit(
     ----------
     estimator : estimator
         Fitted in place and returned. Its `n_jobs` counts the threads on each worker.
-    X : Dask array
-        Of SciPy sparse or dense blocks, of any sizes and with the rows in any order.
-    y : Dask array
+    X : Dask array or DataFrame
+        Of sparse or dense blocks, of any sizes and with the rows in any order.
+    y : Dask array or Series
         As in the estimator's `fit`.
     client : distributed.Client, optional
         By default the current one.
@@ -61,7 +61,7 @@ def fit(
         raise ValueError(f"{job.owner} has no epochs to score X_val after. Leave it out.")
     with Cluster(client) as cluster:
         data = ClusterData(cluster, job.owner, X, y, sample_weight)
-        if isinstance(X_val, da.Array):
+        if is_lazy(X_val):
             held = ClusterData(cluster, job.owner, X_val, y_val)
         model.__fastsgd_fitted__ = driver.fit(job, data, held)
     return estimator

@@ -67,6 +67,8 @@ def _as_matrix(X: Any, owner: str) -> Any:
         if X.ndim != 2 or not X.shape[0]:
             require_matrix(X)
         return X
+    if hasattr(X, "asformat") and hasattr(X, "fill_value"):  # An array of pydata's `sparse`.
+        return _as_matrix(X.asformat("coo").to_scipy_sparse().tocsr(), owner)
     return check_array(
         X,
         accept_sparse=True,

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from distributed import wait
 
 import fastsgd
 from fastsgd.cli import main
@@ -55,3 +56,32 @@ def test_the_command_trains_on_the_cluster(client, tmp_path, monkeypatch, capsys
     assert "KernelClassifier cannot train on a cluster" in capsys.readouterr().err
     with pytest.raises(SystemExit):
         main([*command, "--stream"])
+
+
+def test_a_pattern_stands_for_its_files(tmp_path, monkeypatch):
+    (folder := tmp_path / "[odd]").mkdir()
+    monkeypatch.chdir(folder)
+    for label, name in enumerate(["part-a", "part-b", "other", "[o]ther"]):
+        (folder / name).write_text(f"{label} 1:1\n")
+    assert read_svmlight(["part-*", "[o]ther"])[1].compute().tolist() == [0, 1, 3]
+    with pytest.raises(FileNotFoundError, match=r"none-\*"):
+        read_svmlight("none-*")
+
+
+def test_a_line_of_counts_holds_for_the_whole_file(tmp_path):
+    (path := tmp_path / "rows").write_text("20 7 2\n" + "1 1:1\n" * 20)
+    assert read_svmlight(path, block_bytes=40)[0].compute().shape == (20, 7)
+    path.write_text("21 7 2\n" + "1 1:1\n" * 20)
+    with pytest.raises(ValueError, match="has 20 rows"):
+        read_svmlight(path, block_bytes=40)
+
+
+def test_a_file_that_changed_is_not_read_again(tmp_path, client):
+    (path := tmp_path / "rows").write_text("1 1:1\n" * 20)
+    X, y = read_svmlight(path, block_bytes=40)
+    wait([X, y])
+    path.write_text("0 1:2\n" * 20)
+    holder = next(name for name, keys in client.has_what().items() if keys)
+    client.restart_workers([holder])  # Dask works out again what it held.
+    with pytest.raises(ValueError, match="rows has changed"):
+        fastsgd.distributed.fit(fastsgd.LinearRegressor(), X, y)
