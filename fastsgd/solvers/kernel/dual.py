@@ -38,9 +38,13 @@ class DualAscent:
         self.intercept = float(objective.constant[0])
         self.floor = FLOOR * self.data.loss.slope_unit(self.intercept)
         self.ranges = self._ranges(self._members(np.arange(count)))
-        self.size = min(count, WORKING_ROWS)
-        padded = (self.size // PANEL + 1) * PANEL
-        self.gram = aligned_zeros((self.size + 1, padded))
+        self.resize(min(count, WORKING_ROWS))
+
+    def resize(self, size: int) -> None:
+        """Sets the rows of a round. `iterate` must then begin again."""
+        self.size, self._filled = size, False
+        padded = (size // PANEL + 1) * PANEL
+        self.gram = aligned_zeros((size + 1, padded))
         self.state = aligned_zeros((4, padded))
 
     def iterate(self, settings: ExactSettings) -> Iterator[Step]:
@@ -82,7 +86,7 @@ class DualAscent:
     def _round(self, chosen: np.ndarray) -> bool:
         """Whether any slope changed."""
         members, whole = self._members(chosen), self.size == len(self.slopes)
-        if not (whole and self.slopes.any()):
+        if not (whole and self._filled):
             self._fill_gram(chosen)
         self.state[0, : self.size] = self.scores[chosen]
         self.intercept = pairs.ascend(
@@ -106,7 +110,7 @@ class DualAscent:
         X = self.X[np.append(chosen, chosen[0])]
         basis = Basis.of(self.kernel, X)
         gram.fill(basis, basis.read(unchecked_rows(X)), np.arange(self.size), self.gram)
-        self.gram[:, self.size :] = 0
+        self.gram[:, self.size :], self._filled = 0, True
 
     def _members(self, chosen: np.ndarray) -> np.ndarray:
         columns = (self.data.targets.values, self.slopes, self.reaches)

@@ -1,7 +1,7 @@
 """Chooses how to fit a kernel model. Coefficients come back for rows of X, with intercepts last."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import TypeVar
@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.constants import DUAL_BUDGET, SDCA_SMOOTH
+from fastsgd.constants import DUAL_BUDGET, SDCA_SMOOTH, WORKING_ROWS
 from fastsgd.core.constant import best_constant
 from fastsgd.core.gram import Basis, Kernel, scale_gamma
 from fastsgd.core.problem import Problem
@@ -193,17 +193,16 @@ class Exact:
         return task.solve_each(fit, targets)
 
     def _steps(self, ascent: DualAscent) -> Iterator[Step]:
-        """Pairs crawl where the kernel's rank is low and its values large; Newton does not mind."""
-        stall_test, steps = (
-            StallTest(self.task.settings.tol, DUAL_BUDGET),
-            ascent.iterate(self.task.settings),
-        )
-        for step in steps:
-            yield step
-            assert step.bound is not None
-            gap = ascent.objective.relative(step.value - step.bound, step.value)
-            if stall_test.stalled(step.value, gap):
-                break
+        """Pairs crawl where the kernel's rank is low and its values large; Newton does not mind.
+
+        At a high rank Newton is costly, and it is rather the working sets that undo each other.
+        """
+        step = yield from self._until_stalled(ascent)
+        count = self.rows.n_rows
+        has_room = 16 * count**2 * self.task.threads <= self.task.cache_bytes
+        if ascent.size < count and has_room and not self._has_low_rank:
+            ascent.resize(count)
+            step = yield from self._until_stalled(ascent)
         if self.spanning is not None:
             quiet = replace(self.task, settings=replace(self.task.settings, verbose=0), threads=1)
             found = _on_landmarks(quiet, self.spanning, self.rows, ascent.data.targets)
@@ -212,4 +211,18 @@ class Exact:
             if value <= step.value:
                 yield Step(coefficients, value, bound=value / (1 + found.gap))
                 return
-        yield from steps
+        yield from ascent.iterate(self.task.settings)
+
+    @cached_property
+    def _has_low_rank(self) -> bool:
+        return span(self.task.kernel, self.X, WORKING_ROWS) is not None
+
+    def _until_stalled(self, ascent: DualAscent) -> Generator[Step, None, Step]:
+        stall_test = StallTest(self.task.settings.tol, DUAL_BUDGET)
+        for step in ascent.iterate(self.task.settings):
+            yield step
+            assert step.bound is not None
+            gap = ascent.objective.relative(step.value - step.bound, step.value)
+            if stall_test.stalled(step.value, gap):
+                break
+        return step
