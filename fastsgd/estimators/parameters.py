@@ -71,7 +71,7 @@ PARAMETERS = {
     "degree": integer(1, MOST_DEGREE),
     "early_stopping": BOOLEAN,
     "epsilon": NOT_NEGATIVE,
-    "eta0": POSITIVE,
+    "eta0": NOT_NEGATIVE,
     "fit_intercept": BOOLEAN,
     "gamma": Allowed(
         "'scale', 'auto' or a number above 0",

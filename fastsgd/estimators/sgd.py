@@ -52,6 +52,8 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
         numbers = float(self.eta0), float(self.power_t), float(self.alpha), int(self.average)
         check_rule(rule := StepRule(name, *numbers), problem)
         ignored |= {key: f"learning_rate={name!r}" for key in READERS if name not in READERS[key]}
+        if not self.eta0:  # Older scikit-learn's default, which says that none was chosen.
+            del ignored["eta0"]
         if self.early_stopping:
             return replace(settings, rule=rule), ignored | {"stopping": "early_stopping=True"}
         return replace(settings, rule=rule, stopping=self.stopping), ignored

@@ -14,6 +14,7 @@ from fastsgd.fitting.dataset import Dataset, Validation
 from fastsgd.fitting.fitted import Fitted, Training, objective_parameters
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels
+from fastsgd.fitting.limits import check_size
 from fastsgd.fitting.reader import Reader
 from fastsgd.fitting.warning import warn
 from fastsgd.models.expansion import Expansion
@@ -57,11 +58,8 @@ def prepare(job: Job, data: Dataset) -> tuple[Reader, Source]:
     function = job.function_type.of(job.parameters, schema.n_features)
     reader = Reader(job.owner, objective_parameters(job.parameters), schema, labels, function)
     source = data.source(job, reader)
-    typical = source.typical
-    require_weight(typical.total_weight())
-    exclusive = not (typical.regression or typical.multilabel)
-    if exclusive and typical.weights is not None and np.count_nonzero(typical.class_totals()) < 2:
-        raise ValueError("At least 2 classes are needed, but only 1 class has any weight.")
+    require_weight(source.typical.total_weight())
+    check_size(job, reader, source.dtype, source.n_rows)
     return reader, source
 
 

@@ -205,4 +205,9 @@ def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray | N
     weights = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError(f"class_weight must be finite and not negative. Got {class_weight}.")
+    if np.count_nonzero(weights) < 2:
+        raise ValueError(
+            "At least 2 classes are needed, but under this class_weight only "
+            f"{np.count_nonzero(weights)} class has any weight."
+        )
     return weights

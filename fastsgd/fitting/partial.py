@@ -12,6 +12,7 @@ from fastsgd.fitting.driver import checked_classes, starting_point
 from fastsgd.fitting.fitted import Fitted, Training, objective_parameters
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels
+from fastsgd.fitting.limits import require_room
 from fastsgd.fitting.reader import Reader, require_targets
 from fastsgd.fitting.schema import Schema
 from fastsgd.fitting.warning import warn
@@ -38,6 +39,8 @@ def partial_fit(job: Job, data: MemoryData, classes: Any = None) -> Fitted:
     batch = reader.batch(X, data.y, data.sample_weight, trained and trained.weights.dtype)
     if not (blank or len(batch.counted)):
         return earlier
+    if trained is None:
+        require_room(job, reader, batch.rows.dtype, batch.rows.n_rows)
 
     settings = job.seeded(earlier.training.seed).settings
     assert isinstance(settings, SGDSettings)

@@ -234,7 +234,7 @@ def test_what_cannot_be_fitted_is_refused_by_name():
         (ValueError, "100 rows, but y has 99", SGDClassifier(), X, y[1:]),
         (ValueError, "no rows", SGDRegressor(), X[:0], y[:0]),
         (ValueError, "y has 1 class", SGDClassifier(), X, 0 * y),
-        (ValueError, "only 1 class has any weight", SGDClassifier(), X, y, None, y),
+        (ValueError, "only 1 class has any weight", SGDClassifier(class_weight={0: 0}), X, y),
         (ValueError, "weights of all rows are zero", SGDRegressor(), X, y, None, 0 * y),
         (ValueError, "diverged", SGDRegressor(learning_rate="constant", eta0=1e3), X, y),
     ]:

@@ -200,7 +200,7 @@ def test_one_class():
     with pytest.raises(ValueError, match="1 class"):
         SGDClassifier().fit(DENSE, np.ones(60))
     with pytest.raises(ValueError, match="1 class has any weight"):
-        SGDClassifier().fit(DENSE, Y, sample_weight=Y == 1)
+        SGDClassifier(class_weight={True: 0}).fit(DENSE, Y == 1)
 
 
 @pytest.mark.parametrize("container", [np.array, sp.csr_array])

@@ -101,13 +101,13 @@ class AdaptiveSGD(Learner):
         return records
 
     def _rule_struct(self) -> dict[str, float]:
-        rule = self.rule
+        rule, eta0 = self.rule, self.rule.eta0 or 1.0  # It may be 0 where the kernel ignores it.
         return {
             "scale_free": rule.name == "auto",
             "refresh": rule.name == "ftrl",
             "late_weighted": rule.name == "auto" and not rule.average,
-            "damping": 1 / rule.eta0,
-            "offset": RULES[rule.name] / rule.eta0,
+            "damping": 1 / eta0,
+            "offset": RULES[rule.name] / eta0,
             "average_from": rule.average_from,
         }
 

@@ -33,6 +33,8 @@ def check_rule(rule: StepRule, problem: Problem) -> None:
             "alpha must be above 0 with learning_rate='optimal', whose steps are "
             "1 / (alpha * t). Use learning_rate='auto'."
         )
+    if rule.name in READERS["eta0"] and not rule.eta0:
+        raise ValueError(f"eta0 must be above 0 with learning_rate={rule.name!r}.")
     if rule.name in PASSIVE_AGGRESSIVE:
         able = [loss for loss in LOSSES.values() if loss.insensitive]
         own = next(loss for loss in able if loss.regresses == problem.regression)

@@ -9,7 +9,7 @@ from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Penalty
 from fastsgd.io._archive import FLOATS, Section
 from fastsgd.solvers.sgd.learner import Learner
-from fastsgd.solvers.sgd.rules import STEP_RULES, new_learner
+from fastsgd.solvers.sgd.rules import READERS, STEP_RULES, new_learner
 from fastsgd.solvers.sgd.settings import StepRule
 
 MOST_ROWS = 2.0**63
@@ -78,9 +78,10 @@ def _read_recipe(recipe: Section, outputs: int, regression: bool) -> tuple[Probl
         outputs,
         regression,
     )
+    name = recipe.choice("rule", STEP_RULES)
     return problem, StepRule(
-        recipe.choice("rule", STEP_RULES),
-        recipe.positive("eta0"),
+        name,
+        recipe.positive("eta0") if name in READERS["eta0"] else recipe.number("eta0", 0),
         recipe.number("power_t"),
         recipe.number("alpha", 0),
         recipe.integer("average_from"),

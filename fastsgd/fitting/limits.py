@@ -1,0 +1,89 @@
+"""Fits that could not finish, or hardly, are found out before they start."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastsgd.core.memory import can_hold
+from fastsgd.core.problem import Problem
+from fastsgd.fitting.job import Job
+from fastsgd.fitting.reader import Reader
+from fastsgd.fitting.warning import warn
+from fastsgd.models.expansion import Expansion
+from fastsgd.models.factorized import Factorized
+from fastsgd.models.polynomial import Polynomial
+from fastsgd.solvers.sgd.rules import new_learner
+from fastsgd.solvers.sgd.settings import SGDSettings
+
+ALWAYS_HELD = 1 << 26  # Bytes that are not worth asking the system about.
+MANY_CLASSES = 1000
+MANY_KERNEL_ROWS = 100_000
+
+
+class TooLarge(MemoryError, ValueError):
+    """Caught as a refusal like any other, or as the failed allocation that it forestalls."""
+
+
+def check_size(job: Job, reader: Reader, dtype: np.dtype, n_rows: int) -> None:
+    """For a fit on all the rows."""
+    require_room(job, reader, dtype, n_rows)
+    labels = reader.labels
+    if not labels.multilabel_dtype and labels.outputs > max(MANY_CLASSES, n_rows / 4):
+        warn(
+            f"y has {labels.outputs:,} different labels in {n_rows:,} rows, and each gets a model "
+            f"of its own, which may take very long. {_regressor_advice(job)}"
+        )
+    exact_kernel = isinstance(reader.function, Expansion) and not job.parameters["n_components"]
+    if exact_kernel and n_rows > MANY_KERNEL_ROWS:
+        warn(
+            f"An exact kernel model of {n_rows:,} rows may take very long, as its time grows with "
+            "their square. Set n_components, such as to 1000, for a time that grows with the rows."
+        )
+
+
+def require_room(job: Job, reader: Reader, dtype: np.dtype, n_rows: int) -> None:
+    function: Any = reader.function
+    outputs = reader.labels.outputs
+    if isinstance(function, Expansion):
+        count = min(job.parameters["n_components"] or n_rows, n_rows)
+        unit, mend = "rows", "Set a smaller n_components"
+    elif isinstance(function, Polynomial):
+        count, unit = function.n_weights, "buckets" if function.n_buckets else "monomials"
+        mend = "Set a smaller n_buckets"
+    else:
+        count, unit = function.n_weights, "columns"
+        mend = "Drop rare columns or hash them into fewer"
+    if isinstance(function, Factorized):
+        mend += ", or lower n_factors"
+    if job.stochastic and dtype != np.float32:
+        mend += ", or pass X as float32"
+    if outputs > 1:
+        unit, mend = f"{unit} x {outputs:,} classes", f"{mend}, or merge rare classes"
+    n_bytes = count * _bytes_per_weight(job, function, outputs, dtype)
+    if n_bytes > ALWAYS_HELD and not can_hold(n_bytes):
+        raise TooLarge(
+            f"{job.owner} needs about {n_bytes / 1e9:,.1f} GB to train on {count:,} {unit}, which "
+            f"is more memory than this process can have. {mend}."
+            + f" {_regressor_advice(job)}"
+            * (outputs > MANY_CLASSES)
+        )
+
+
+def _bytes_per_weight(job: Job, function: Any, outputs: int, dtype: np.dtype) -> int:
+    """For all outputs: what the solver works in, and the model that is copied out of that."""
+    if not isinstance(job.settings, SGDSettings):
+        return 2 * 8 * outputs
+    problem = Problem.of(job.parameters, outputs)
+    hollow = new_learner(problem, job.settings.rule, function, dtype, 0, _no_weights)
+    kept = outputs * (1 + getattr(function, "n_factors", 0))
+    return (math.prod(hollow.weights.shape[1:]) + kept) * dtype.itemsize
+
+
+def _no_weights(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    return np.zeros((0, *shape[1:]), dtype)
+
+
+def _regressor_advice(job: Job) -> str:
+    name = job.owner.replace("Classifier", "Regressor")
+    return f"If y holds amounts, use {'a regressor' if name == job.owner else name}."
