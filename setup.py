@@ -17,6 +17,10 @@ if platform.system() == "Darwin":
     FLAGS += ["-Wno-unknown-warning-option", "-Wno-unused-function"]  # For Clang.
 SANITIZERS = os.environ.get("FASTSGD_SANITIZE", "").split()  # Flags, from ci/sanitized.
 CHECKED = bool(SANITIZERS)
+# Cython's own code for typed arrays takes longer to compile than most kernels, so they share it.
+SUPPORT = Extension(
+    "fastsgd._kernels.support", [str(KERNELS / "support.c")], extra_compile_args=["-O2", "-g0"]
+)
 X86_LEVELS = {
     "avx2": ["-mavx2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw", "-mfma"],
@@ -40,7 +44,8 @@ sources = [path for path in sorted(KERNELS.rglob("*.pyx")) if on_x86 or path.ste
 
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in sources],
+        [*map(extension, sources), SUPPORT],
+        shared_utility_qualified_name=SUPPORT.name,
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,
