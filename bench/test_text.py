@@ -4,6 +4,7 @@ import pickle
 import re
 import string
 from functools import cache
+from pathlib import Path
 from timeit import repeat
 
 import numpy as np
@@ -25,8 +26,17 @@ FILES = {
     "reviews": ("reviews.csv.gz", ",", "label"),
     "newsgroups": ("newsgroups.tsv.gz", "\t", "topic"),
 }
+# Short texts, from Debian's fortunes-ru, fortunes-de and fortunes-zh.
+SAYINGS = {"russian": "ru/*.u8", "german": "de/*.u8", "chinese": "chinese.u8"}
+LANGUAGES = ["reviews-cyrillic", *SAYINGS]
 CYRILLIC = "".join(map(chr, range(0x430, 0x430 + 26)))
 TO_CYRILLIC = str.maketrans(string.ascii_letters, CYRILLIC + CYRILLIC.upper())
+
+
+def sayings(name):
+    if not (paths := sorted(Path("/usr/share/games/fortunes").glob(SAYINGS[name]))):
+        pytest.skip("needs Debian's fortunes in that language")
+    return [each for path in paths for each in path.read_text("utf-8").split("\n%\n")]
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +48,9 @@ def corpus(pytestconfig):
 
     @cache
     def load(name):
+        if name in SAYINGS:
+            texts = sayings(name)
+            return texts, None, texts[::2], None
         file, separator, label = FILES[name.removesuffix("-cyrillic")]
         table = pd.read_csv(folder / "raw" / file, sep=separator, keep_default_na=False)
         texts, labels, cut = table["text"].tolist(), table[label].tolist(), int(0.8 * len(table))
@@ -53,7 +66,7 @@ def times(ours, peer):
 
 
 @pytest.mark.parametrize("terms", TERMS)
-@pytest.mark.parametrize("name", [*SETS, "reviews-cyrillic"])
+@pytest.mark.parametrize("name", SETS + LANGUAGES)
 def test_fit_transform(race, report, corpus, name, terms):
     texts, settings = corpus(name)[0], TERMS[terms]
     if terms == "char_wb":
@@ -90,7 +103,7 @@ def test_memory(report, corpus, name, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["TfidfVectorizer", "HashingVectorizer"])
-@pytest.mark.parametrize("name", [*SETS, "reviews-cyrillic"])
+@pytest.mark.parametrize("name", SETS + LANGUAGES)
 def test_transform(race, report, corpus, name, kind):
     texts, _, others, _ = corpus(name)
     fitted = [getattr(module, kind)().fit(others) for module in (fastsgd, text)]
