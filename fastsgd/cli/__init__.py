@@ -3,14 +3,14 @@
 import os
 import signal
 import sys
-import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from fastsgd.cli.arguments import parse
 from fastsgd.cli.output import tell
+from fastsgd.cli.signals import Ended, unwinding_when_ended
 from fastsgd.cli.startup import importing_quickly
 
 
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with (
-            _unwinding_when_ended(),
+            unwinding_when_ended(),
             warnings.catch_warnings(action="always", category=UserWarning),
         ):
             warnings.showwarning = warn_once
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 command = import_module(f"{__name__}.{arguments.command}")
             command.run(arguments)
         sys.stdout.flush()
-    except _Ended as ended:
+    except Ended as ended:
         return 128 + ended.args[0]
     except KeyboardInterrupt:
         tell("interrupted")
@@ -58,29 +58,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"error: {error}".replace("pass multilabel=True", "train with --multilabel"))
         return 1
     return 0
-
-
-class _Ended(KeyboardInterrupt):
-    """Holds the signal's number."""
-
-
-@contextmanager
-def _unwinding_when_ended() -> Iterator[None]:
-    """By default `kill`, or a closed terminal, would leave half-written files behind."""
-
-    def end(number: int, _: object) -> None:
-        raise _Ended(number)
-
-    may = threading.current_thread() is threading.main_thread()
-    ending = (signal.SIGTERM, signal.SIGHUP) if may else ()
-    taken = [number for number in ending if signal.getsignal(number) == signal.SIG_DFL]
-    try:
-        for number in taken:
-            signal.signal(number, end)
-        yield
-    finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)
 
 
 def _discard_output() -> None:

@@ -21,6 +21,10 @@ TABLE_OPTIONS = (
     "target", "weight", "categorical", "numeric", "text", "date", "ignore", "ngrams", "buckets",
     "separator", "decimal", "encoding", "keep",
 )  # fmt: skip
+_SETTLED_BY_INIT = (
+    "model", "n_features", "dtype", "multilabel", "categorical", "numeric", "date", "ignore",
+    "ngrams", "buckets",
+)  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _REPEATS = "An option that gives a column its role may be repeated."
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -75,6 +79,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     if arguments.command == "predict" and arguments.keep and arguments.json:
         commands["predict"].error("--keep prints CSV, so it cannot take --json")
     if arguments.command == "train":
+        _check_going_on(commands["train"], arguments)
         arguments.task_is_open = not (arguments.task or arguments.model)
         arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
         _check_training(commands["train"], arguments)
@@ -141,6 +146,12 @@ def _add_training(train: ArgumentParser) -> None:
     add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE",
         help="any parameter of the estimator; may be repeated")  # fmt: skip
 
+    add = train.add_argument_group("going on").add_argument
+    add("--init", metavar="MODEL",
+        help="go on from this SGD, polynomial or FM model, in one pass or --epochs")  # fmt: skip
+    add("--online", action="store_true",
+        help="learn rows in the order that they come; Ctrl-C or SIGTERM saves")  # fmt: skip
+
     add = train.add_argument_group("larger than memory").add_argument
     add("--stream", action="store_true", help="train from a cache on disk, in bounded memory")
     add("--cache-dir", metavar="DIR", help="where to keep it (default: ~/.cache/fastsgd)")
@@ -151,10 +162,34 @@ def _add_training(train: ArgumentParser) -> None:
     )
 
 
+def _check_going_on(train: ArgumentParser, arguments: Namespace) -> None:
+    if arguments.init is None and not arguments.online:
+        return
+    way = "--online" if arguments.online else "--init"
+    if arguments.stream:
+        train.error(f"{way} cannot take --stream: --online itself reads DATA in bounded memory")
+    for option in given_options(arguments, ("solver", "scheduler", "plot")):
+        train.error(f"{way} cannot take {option}")
+    if arguments.model in KERNEL_MODELS or "solver" in dict(arguments.set):
+        train.error(f"{way} takes only SGD, polynomial and FM models")
+    if arguments.init is not None:
+        for option in given_options(arguments, _SETTLED_BY_INIT):
+            train.error(
+                f"--init keeps the model's kind, columns and encoder, so leave out {option}"
+            )
+    elif arguments.multilabel:
+        train.error("--online needs --init to know the labels of --multilabel")
+    if arguments.online and arguments.epochs not in (None, 1):
+        train.error("--online makes one pass, so it cannot take --epochs")
+    if arguments.epochs is not None and arguments.epochs < 1:
+        train.error("--epochs must be at least 1")
+
+
 def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
     model = arguments.model
     for option in ("cache_dir", "checkpoint", "resume"):
-        if getattr(arguments, option) and not arguments.stream:
+        served = arguments.stream or (arguments.online and option == "checkpoint")
+        if getattr(arguments, option) and not served:
             train.error(f"--{option.replace('_', '-')} needs --stream")
     if arguments.resume and not arguments.checkpoint:
         train.error("--resume needs --checkpoint")

@@ -7,8 +7,9 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import scipy.sparse as sp
 
 from fastsgd.core.rows import checked_rows
 from fastsgd.io._label_sets import label_flags
+from fastsgd.io._live import Live
 from fastsgd.io._load import load_files
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, open_to_read
@@ -26,6 +28,17 @@ _SVMLIGHT_LINE = re.compile(rb"^[-+\d.,]*[ \t]+(qid|\d+):[-+\d.eE]+(\s|$)", re.M
 _TABLE_LINE = re.compile(rb"\APAR1|^(?=[^#\n]*[,;\t|])[^#:\n]*[^-+\d.,eE\s#:]", re.MULTILINE)
 
 
+@dataclass(frozen=True)
+class Trained:
+    """What `train` keeps of DATA, once the estimator is fitted."""
+
+    n_rows: int
+    validation: Batch | None = None
+    encoder: Any = None
+    facts: Mapping[str, Any] = field(default_factory=dict)  # For the summary.
+    ended: KeyboardInterrupt | None = None  # The signal that cut it short.
+
+
 def is_npz(names: Sequence[str]) -> bool:
     kinds = {name.lower().endswith(".npz") for name in names}
     if len(kinds) > 1:
@@ -33,11 +46,13 @@ def is_npz(names: Sequence[str]) -> bool:
     return kinds == {True}
 
 
-def text_sources(names: Sequence[str]) -> list[File]:
+def text_sources(names: Sequence[str], live: bool = False) -> list[File]:
+    """With `live`, the rows of a slow pipe do not wait for a block to fill."""
     for name in names:
         if name != "-":
             os.stat(name)  # A misspelt last name should not wait for the others to be parsed.
-    return [sys.stdin.buffer if name == "-" else name for name in names]
+    files: list[File] = [sys.stdin.buffer if name == "-" else name for name in names]
+    return [Live(file) for file in files] if live else files
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""From the arguments of `train` to an unfitted estimator."""
+"""From the arguments of `train` to the estimator that it fits."""
 
 import warnings
 from argparse import Namespace
@@ -8,7 +8,9 @@ from sklearn.base import is_classifier
 
 import fastsgd
 from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, literal
+from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.named import MODELS
+from fastsgd.estimators.saving import load, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 
 _PREFIXES = {"polynomial": "Polynomial", "fm": "FM"}
@@ -17,30 +19,50 @@ _SUFFIXES = {"classify": "Classifier", "regress": "Regressor"}
 
 def build_estimator(arguments: Namespace) -> Any:
     """Its parameters are checked, so that a mistake does not wait for the data to load."""
-    options = {
-        "solver": arguments.solver,
+    given = _given(arguments, solver=arguments.solver, max_iter=arguments.epochs)
+    estimator = _named(arguments.model, arguments.task, by_sgd="solver" not in given)
+    counts_epochs = isinstance(estimator, StochasticEstimator) and arguments.epochs is not None
+    if counts_epochs and not given.get("early_stopping"):
+        given.setdefault("tol", None)
+    return _with_parameters(estimator, given, arguments)
+
+
+def load_initial(arguments: Namespace) -> Any:
+    """The estimator or Pipeline of --init, with any parameters that the options change."""
+    model = load(arguments.init)
+    estimator = steps_of(model)[1]
+    owner = f"{arguments.init} holds a {type(estimator).__name__}"
+    if not isinstance(estimator, StochasticEstimator):
+        raise ValueError(f"{owner}, and only SGD, polynomial and FM models can go on training.")
+    if arguments.task not in (None, _task_of(estimator)):
+        raise ValueError(f"{owner}, which cannot {arguments.task}.")
+    _with_parameters(estimator, _given(arguments), arguments)
+    return model
+
+
+def _given(arguments: Namespace, **more: Any) -> dict[str, Any]:
+    options = more | {
         "loss": arguments.loss,
         "alpha": arguments.alpha,
-        "max_iter": arguments.epochs,
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
     }
     given = {name: value for name, value in options.items() if value is not None}
     if arguments.penalty is not None:
         given["penalty"] = literal(arguments.penalty)
-    given |= dict(arguments.set)
+    return given | dict(arguments.set)
 
-    estimator = _named(arguments.model, arguments.task, by_sgd="solver" not in given)
+
+def _with_parameters(estimator: Any, given: dict[str, Any], arguments: Namespace) -> Any:
     known = estimator.get_params()
     for name in given.keys() - known.keys():
-        exact = arguments.model in LINEAR_MODELS and name in ("bounds", "l1_radius")
+        exact = isinstance(estimator, LinearEstimator) and name in ("bounds", "l1_radius")
         mend = "It needs --solver" if exact else f"It has {', '.join(known)}"
         raise ValueError(f"{type(estimator).__name__} has no parameter {name!r}. {mend}.")
-    counts_epochs = isinstance(estimator, StochasticEstimator) and arguments.epochs is not None
-    if counts_epochs and not given.get("early_stopping"):
-        given.setdefault("tol", None)
+    if arguments.online and "grow" in known:
+        given = {"grow": True} | given
     estimator.set_params(**given).__fastsgd_job__()
-    steps_by_alpha = given.get("learning_rate") == "optimal"
+    steps_by_alpha = getattr(estimator, "learning_rate", None) == "optimal"
     if "alpha" in given and estimator.penalty is None and not steps_by_alpha:
         warnings.warn(
             "alpha is ignored, as this model has no penalty. Add --penalty.", stacklevel=1
@@ -48,11 +70,15 @@ def build_estimator(arguments: Namespace) -> Any:
     return estimator
 
 
+def _task_of(estimator: Any) -> str:
+    return "classify" if is_classifier(estimator) else "regress"
+
+
 def _named(name: str, task: str | None, by_sgd: bool) -> Any:
     if name in TASK_MODELS:
         return getattr(fastsgd, _PREFIXES[name] + _SUFFIXES[str(task)])()
     estimator_type, settings = MODELS[name]
-    own_task = "classify" if is_classifier(estimator_type()) else "regress"
+    own_task = _task_of(estimator_type())
     if task not in (None, own_task):
         raise ValueError(f"--model {name} can only {own_task}. Choose another for --task {task}.")
     if by_sgd and name in LINEAR_MODELS:

@@ -47,6 +47,7 @@ def _print_lines(
         else:
             lines = _predictions(model, X, spell, arguments.json)
         sys.stdout.write("\n".join(lines) + "\n")
+        sys.stdout.flush()
 
 
 def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> None:
@@ -61,14 +62,14 @@ def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> N
         if not number:
             outputs = model.classes_.tolist() if arguments.proba else ["prediction"]
             writer.writerow(map(cell, [*arguments.keep, *outputs]))
-        if not table.n_rows:
-            continue
-        X = tables.rows(table)
-        columns = [map(cell, table.written(name)) for name in arguments.keep]
-        if arguments.proba:
-            writer.writerows(zip(*columns, *model.predict_proba(X).T.tolist(), strict=True))
-        else:
-            writer.writerows(zip(*columns, _predictions(model, X, cell, False), strict=True))
+        if table.n_rows:
+            X = tables.rows(table)
+            columns = [map(cell, table.written(name)) for name in arguments.keep]
+            if arguments.proba:
+                writer.writerows(zip(*columns, *model.predict_proba(X).T.tolist(), strict=True))
+            else:
+                writer.writerows(zip(*columns, _predictions(model, X, cell, False), strict=True))
+        sys.stdout.flush()
 
 
 def _predictions(model: Any, X: Any, spell: Callable[[Any], str], as_json: bool) -> Iterable[str]:

@@ -2,8 +2,9 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import scipy.sparse as sp
 
 from fastsgd.cli.arguments import SVMLIGHT_OPTIONS, TABLE_OPTIONS, given_options
 from fastsgd.cli.data import Batch, is_npz, load_npz, suspecting_table, text_sources
+from fastsgd.cli.output import counted
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._label_sets import label_flags
-from fastsgd.io._limits import MAX_FEATURES
+from fastsgd.io._limits import MAX_FEATURES, MAX_UNDECLARED_COLUMN
 from fastsgd.io._options import ReadOptions
 from fastsgd.solvers.progress import progress_bar
 
@@ -28,19 +30,23 @@ _NO_ENCODER = "This model has no encoder, so it reads a table, of numbers, only 
 def load_model(arguments: Namespace) -> tuple[Any, "TableInput | None"]:
     """The estimator, and if DATA is a table, what reads it."""
     encoder, estimator = steps_of(load(arguments.model))
-    tables = None
+    tables = table_input(encoder, estimator, arguments)
+    for step in filter(None, (encoder, estimator)):
+        step.set_params(n_jobs=arguments.jobs)
+    estimator.feature_names_in_ = None  # It is given matrices, whose columns go by their places.
+    return estimator, tables
+
+
+def table_input(encoder: Any, estimator: Any, arguments: Namespace) -> "TableInput | None":
     if encoder is not None or arguments.target is not None:
         from fastsgd.cli.tables import TableInput
 
         for option in given_options(arguments, SVMLIGHT_OPTIONS):
             raise ValueError(f"{option} is for svmlight text, but DATA is read as a table.")
-        tables = TableInput.of(encoder, estimator, arguments)
-    elif options := given_options(arguments, TABLE_OPTIONS):
+        return TableInput.of(encoder, estimator, arguments)
+    if options := given_options(arguments, TABLE_OPTIONS):
         raise ValueError(f"{options[0]} is for a table. {_NO_ENCODER}")
-    for step in filter(None, (encoder, estimator)):
-        step.set_params(n_jobs=arguments.jobs)
-    estimator.feature_names_in_ = None  # It is given matrices, whose columns go by their places.
-    return estimator, tables
+    return None
 
 
 def read_numbers(model: Any, arguments: Namespace, labelled: bool, verbose: int) -> Iterator[Batch]:
@@ -57,6 +63,7 @@ class ModelInput:
     n_features: int
     zero_based: bool | None  # None if it was not trained on text.
     n_labels: int | None = None  # Of multilabel data.
+    grows: bool = False  # Whether columns past the width widen it. Otherwise they are dropped.
 
     @classmethod
     def of(cls, model: Any) -> "ModelInput":
@@ -77,29 +84,35 @@ class ModelInput:
         if is_npz(names):
             for name in names:
                 X, y = load_npz(name, labelled)
-                if self.zero_based is None and X.shape[1] != self.n_features:
+                self._meet(X.shape[1])
+                if self.zero_based is None and X.shape[1] != self.n_features and not self.grows:
                     raise ValueError(
                         f"{name} has {X.shape[1]} columns, but the model has {self.n_features}."
                     )
                 yield unseen.drop(X.indptr, X.indices, X.data, self.n_features), y
         else:
             # Any column is let through, except a 0 in a file that is said to have none.
+            most = None if self.grows and self.n_features < MAX_UNDECLARED_COLUMN else MAX_FEATURES
             options = ReadOptions(
-                MAX_FEATURES, multilabel=bool(self.n_labels), zero_based=zero_based is not False,
+                most, multilabel=bool(self.n_labels), zero_based=zero_based is not False,
                 n_jobs=n_jobs,
             )  # fmt: skip
             used = ColumnRange(options)
             with progress_bar(verbose, None, "B") as bar:
-                raw: Iterable[RawBatch] = used.read(text_sources(names), bar.update)
+                raw: Iterator[RawBatch] = used.read(text_sources(names, live=True), bar.update)
                 zero_based = self.zero_based if zero_based is None else zero_based
                 if zero_based is None:
-                    raw = list(raw)
+                    raw = chain(_until_column_zero(raw, used), raw)
                     zero_based = self._evident_base(used)
                 for batch in raw:
                     batch.columns -= not zero_based
+                    self._meet(batch.highest_column + zero_based)
                     X = unseen.drop(batch.indptr, batch.columns, batch.values, self.n_features)
                     yield X, self._labels(batch) if labelled else None
         unseen.report(names)
+
+    def _meet(self, width: int) -> None:
+        self.n_features = max(self.n_features, width * self.grows)
 
     def _evident_base(self, used: ColumnRange) -> bool:
         if used.uses_column_zero or used.highest in (-1, self.n_features):
@@ -113,6 +126,13 @@ class ModelInput:
         if self.n_labels is None:
             return batch.labels
         return label_flags(batch.label_indptr, batch.labels, self.n_labels).toarray()
+
+
+def _until_column_zero(batches: Iterator[RawBatch], used: ColumnRange) -> list[RawBatch]:
+    held = []
+    while not used.uses_column_zero and (batch := next(batches, None)):
+        held.append(batch)
+    return held
 
 
 class _Unseen:
@@ -133,13 +153,9 @@ class _Unseen:
         if not self.n_values:
             return
         message = (
-            f"{', '.join(names)}: ignored {_counted(len(self.columns), 'column')} unseen in "
-            f"training, with {_counted(self.n_values, 'value')}."
+            f"{', '.join(names)}: ignored {counted(len(self.columns), 'column')} unseen in "
+            f"training, with {counted(self.n_values, 'value')}."
         )
         if -1 in self.columns:
             message += " Column 0 is among them: the training text was read as counting from 1."
         warnings.warn(message, stacklevel=1)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

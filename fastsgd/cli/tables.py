@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastsgd.cli.output import tell
 from fastsgd.encoders.table.encoder import TableEncoder, target_of
 from fastsgd.encoders.table.files import TrainingFiles, list_columns
 from fastsgd.encoders.table.roles import ROLES
-from fastsgd.encoders.table.targets import Classes, read_amounts, with_target
+from fastsgd.encoders.table.targets import Classes, RowCount, read_amounts, with_target
 from fastsgd.io._csv import Dialect
 from fastsgd.io._table import Table, folded, listed
 from fastsgd.io._table_files import read_tables
@@ -71,43 +72,59 @@ class TableInput:
 
     @classmethod
     def of(cls, encoder: Any, estimator: Any, arguments: Namespace) -> "TableInput":
+        text = arguments.text[-1] if isinstance(arguments.text, list) else arguments.text
         if encoder is None or isinstance(encoder, TableEncoder):
             columns = needed_columns(encoder or estimator)
-            if arguments.text and folded(arguments.text) not in map(folded, columns or ()):
+            if text and folded(text) not in map(folded, columns or ()):
                 raise ValueError("--text is for a model whose encoder is a vectorizer.")
-        elif arguments.text is None:
+        elif text is None:
             raise ValueError(
                 f"The model's {type(encoder).__name__} reads one column of text. Name it with "
                 f"--text. {columns_of(arguments)}"
             )
         else:
-            columns = [arguments.text]
+            columns = [text]
         return cls(encoder, columns, getattr(estimator, "classes_", None), arguments)
 
     def tables(self, names: Sequence[str], more: Sequence[str], verbose: int) -> Iterator[Table]:
         """Each file's first has no rows. They hold the model's columns, and `more`."""
         with progress_bar(verbose, None, "B") as bar:
             wanted = [*(self.columns or ()), *more]
-            yield from read_tables(text_sources(names), self.dialect, wanted, bar.update)
+            yield from read_tables(text_sources(names, live=True), self.dialect, wanted, bar.update)
 
-    def labelled(self, names: Sequence[str], verbose: int = 0) -> Iterator[Batch]:
+    def with_labels(
+        self, names: Sequence[str], more: Sequence[str], verbose: int, count: RowCount | None = None
+    ) -> Iterator[tuple[Table, np.ndarray]]:
         if self.target is None:
             raise ValueError("The model does not know its target's column. Name it with --target.")
-        tables = self.tables(names, [self.target], verbose)
+        tables = self.tables(names, [self.target, *more], verbose)
         known = None if self.classes is None else Classes(self.classes, self.dialect.decimal)
-        for table in with_target(tables, self.target, classify=known is not None):
+        for table in with_target(tables, self.target, known is not None, count):
             y = known.of_rows(table, self.target) if known else read_amounts(table, self.target)
-            yield self.rows(table), y
+            yield table, y
+
+    def labelled(self, names: Sequence[str], verbose: int = 0) -> Iterator[Batch]:
+        return ((self.rows(table), y) for table, y in self.with_labels(names, [], verbose))
 
     def rows(self, table: Table) -> Any:
-        if self.columns is None and self.target and folded(self.target) in map(folded, table.names):
+        return self.encoded(self.features(table))
+
+    def features(self, table: Table) -> Table:
+        """Only the model's columns, under its names for them."""
+        if self.columns is not None:
+            columns = [table.columns[k] for k in table.find(self.columns)]
+            return replace(table, names=self.columns, columns=columns)
+        if self.target and folded(self.target) in map(folded, table.names):
             table = table.without([self.target])
+        places = list(getattr(self.encoder, "roles_", ()))
+        return replace(table, names=places) if len(places) == len(table.names) else table
+
+    def encoded(self, features: Table) -> Any:
         if isinstance(self.encoder, TableEncoder):
-            return self.encoder.transform(table)
-        names = self.columns or table.names
+            return self.encoder.transform(features)
         if self.encoder is None:
-            return np.column_stack([read_amounts(table, name) for name in names])
-        return self.encoder.transform(table.written(names[0]))
+            return np.column_stack([read_amounts(features, name) for name in features.names])
+        return self.encoder.transform(features.written(features.names[0]))
 
 
 def needed_columns(first_step: Any) -> list[str] | None:

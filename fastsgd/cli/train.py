@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from fastsgd.cli.arguments import TABLE_OPTIONS, given_options
 from fastsgd.cli.data import (
     Batch,
+    Trained,
     is_npz,
     load_training,
     require_rows,
@@ -21,11 +23,12 @@ from fastsgd.cli.data import (
     text_sources,
 )
 from fastsgd.cli.evaluate import measure
-from fastsgd.cli.models import build_estimator
-from fastsgd.cli.output import show
+from fastsgd.cli.models import build_estimator, load_initial
+from fastsgd.cli.online import learn
+from fastsgd.cli.output import counted, show, tell
 from fastsgd.cli.reading import ModelInput
 from fastsgd.estimators.base import note_base
-from fastsgd.estimators.saving import save
+from fastsgd.estimators.saving import save, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.estimators.streaming import Caching, fit_tables, fit_text
 from fastsgd.fitting.labels import require_whole
@@ -36,7 +39,8 @@ from fastsgd.solvers.progress import progress_bar
 
 
 def run(arguments: Namespace) -> None:
-    estimator = build_estimator(arguments)
+    model = build_estimator(arguments) if arguments.init is None else load_initial(arguments)
+    encoder, estimator = steps_of(model)
     if arguments.multilabel and not is_classifier(estimator):
         raise ValueError(f"--multilabel needs a classifier, not --model {arguments.model}.")
     taken = [*arguments.data, *(arguments.valid or ())]
@@ -47,38 +51,51 @@ def run(arguments: Namespace) -> None:
     draw = arguments.plot and _plotter(arguments.plot)
 
     began, verbose, watched = perf_counter(), estimator.verbose, sys.stderr.isatty()
-    estimator.verbose = verbose or int(watched)
-    if arguments.target is None:
+    estimator.verbose = verbose or int(watched and not arguments.online)
+    if arguments.online or arguments.init is not None:
+        trained = learn(encoder, estimator, arguments, partial(save, model))
+    elif arguments.target is None:
         trained = _fit_on_numbers(estimator, arguments)
     else:
         trained = _fit_on_tables(estimator, arguments)
-    n_rows, validation, encoder = trained
+        model = make_pipeline(trained.encoder, estimator)
     estimator.verbose = verbose
-    model = estimator if encoder is None else make_pipeline(encoder, estimator)
     save(model, arguments.output, compact=arguments.compact)
     seconds = perf_counter() - began
     if draw:
         draw(estimator)
-
     if arguments.json or watched:
-        objectives = estimator.history_["objective"]
-        summary = {
-            "estimator": type(estimator).__name__,
-            "rows": n_rows,
-            "n_features": estimator.n_features_in_,
-            "zero_based": estimator.__fastsgd_fitted__.schema.zero_based,
-            "iterations": estimator.n_iter_,
-            "objective": objectives[-1] if objectives else None,
-            "seconds": seconds,
-        }
-        if encoder is not None and arguments.json:
-            summary["roles"] = encoder.roles_
-        if validation:
-            summary["validation"] = measure(estimator, [validation], arguments.valid)
+        summary = _summary(estimator, trained, seconds, arguments)
         show(summary, arguments.json, sys.stdout if arguments.json else sys.stderr)
+    if trained.ended:
+        sys.stdout.flush()
+        tell(f"saved {arguments.output} after {counted(trained.n_rows, 'row')}")
+        raise trained.ended
 
 
-def _fit_on_tables(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None, Any]:
+def _summary(
+    estimator: Any, trained: Trained, seconds: float, arguments: Namespace
+) -> dict[str, Any]:
+    objectives = estimator.history_["objective"]
+    summary = {
+        "estimator": type(estimator).__name__,
+        "rows": trained.n_rows,
+        "n_features": estimator.n_features_in_,
+        "zero_based": estimator.__fastsgd_fitted__.schema.zero_based,
+        "iterations": estimator.n_iter_,
+        "objective": objectives[-1] if objectives else None,
+        "seconds": seconds,
+        **trained.facts,
+    }
+    if hasattr(trained.encoder, "roles_") and arguments.json:
+        summary["roles"] = trained.encoder.roles_
+    if trained.validation:
+        estimator.feature_names_in_ = None  # It has been saved, and these rows have no names.
+        summary["validation"] = measure(estimator, [trained.validation], arguments.valid)
+    return summary
+
+
+def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
     from fastsgd.cli import tables
 
     encoder, files = tables.build_encoder(arguments), tables.training_files(estimator, arguments)
@@ -97,15 +114,15 @@ def _fit_on_tables(estimator: Any, arguments: Namespace) -> tuple[int, Batch | N
     if arguments.stream:
         pipeline = make_pipeline(encoder, estimator)
         n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation)
-        return n_rows, validation, encoder
+        return Trained(n_rows, validation, encoder)
     with progress_bar(estimator.verbose, None, "B") as bar:
         X, y, weights = files.loaded(encoder, bar.update)
     load_validation(encoder, files.classes)
     estimator.fit(X, y, sample_weight=weights, **_as_keywords(validation, estimator))
-    return len(y), validation, encoder
+    return Trained(len(y), validation, encoder)
 
 
-def _fit_on_numbers(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None, None]:
+def _fit_on_numbers(estimator: Any, arguments: Namespace) -> Trained:
     mend = "Name the column to predict with --target."
     if options := given_options(arguments, TABLE_OPTIONS):
         from fastsgd.cli.tables import columns_of
@@ -113,10 +130,10 @@ def _fit_on_numbers(estimator: Any, arguments: Namespace) -> tuple[int, Batch | 
         raise ValueError(f"{options[0]} is for a table. {mend} {columns_of(arguments)}")
     fit = _fit_streamed if arguments.stream else _fit_loaded
     with suspecting_table(arguments.data[0], mend):
-        return *(_fit_on_cluster if arguments.scheduler else fit)(estimator, arguments), None
+        return (_fit_on_cluster if arguments.scheduler else fit)(estimator, arguments)
 
 
-def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
+def _fit_loaded(estimator: Any, arguments: Namespace) -> Trained:
     options = _read_options(estimator, arguments)
     X, y, zero_based = load_training(arguments.data, options, estimator.verbose)
     if is_classifier(estimator) and y.dtype.kind == "f" and y.ndim == 1:
@@ -125,10 +142,10 @@ def _fit_loaded(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None
     validation = _load_validation(model_input, arguments)
     estimator.fit(X, y, **_as_keywords(validation, estimator))
     note_base(estimator, zero_based)
-    return X.shape[0], validation
+    return Trained(X.shape[0], validation)
 
 
-def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
+def _fit_streamed(estimator: Any, arguments: Namespace) -> Trained:
     if is_npz(arguments.data):
         raise ValueError("--stream reads svmlight text: an .npz can only be loaded whole.")
     validation = None
@@ -141,10 +158,10 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> tuple[int, Batch | No
 
     sources, options = text_sources(arguments.data), _read_options(estimator, arguments)
     n_rows = fit_text(estimator, sources, options, _caching(arguments), load_validation)
-    return n_rows, validation
+    return Trained(n_rows, validation)
 
 
-def _fit_on_cluster(estimator: Any, arguments: Namespace) -> tuple[int, Batch | None]:
+def _fit_on_cluster(estimator: Any, arguments: Namespace) -> Trained:
     if is_npz(arguments.data):
         raise ValueError("--scheduler reads svmlight text: an .npz can only be loaded whole.")
     try:
@@ -160,7 +177,7 @@ def _fit_on_cluster(estimator: Any, arguments: Namespace) -> tuple[int, Batch | 
         require_rows(X.shape[0], arguments.data)
         validation = _load_validation(ModelInput(X.shape[1], zero_based), arguments)
         note_base(fit(estimator, X, y, client, **_as_keywords(validation, estimator)), zero_based)
-    return X.shape[0], validation
+    return Trained(X.shape[0], validation)
 
 
 def _as_keywords(validation: Batch | None, estimator: Any) -> dict[str, Any]:

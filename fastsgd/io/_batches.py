@@ -17,6 +17,7 @@ from fastsgd.io._counts import CountsLine
 from fastsgd.io._errors import BadLine, Fault, explain
 from fastsgd.io._limits import MAX_UNDECLARED_COLUMN
 from fastsgd.io._lines import line_blocks, lines_before_range
+from fastsgd.io._live import is_dry
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, file_name, open_to_read
 
@@ -55,7 +56,8 @@ def read_raw_batches(f: File, options: ReadOptions) -> Generator[RawBatch, None,
     lines, counts = 0, CountsLine(file_name(f), options)
     with open_to_read(f) as stream:
         blocks = counts.taken_from(line_blocks(stream, options.offset, options.length))
-        with closing(_map_in_order(parse, blocks, options.n_threads)) as batches:
+        dry = partial(is_dry, stream)
+        with closing(_map_in_order(parse, blocks, options.n_threads, dry)) as batches:
             for batch in batches:
                 if isinstance(batch, BadLine):
                     skipped = lines_before_range(stream, options.offset)
@@ -70,9 +72,12 @@ def read_raw_batches(f: File, options: ReadOptions) -> Generator[RawBatch, None,
 
 
 def _map_in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_threads: int,
+    dry: Callable[[], bool],
 ) -> Generator[Result, None, None]:
-    """Unlike Executor.map, take only a few items ahead of the consumer."""
+    """Unlike Executor.map, take only a few items ahead of the consumer, and none while `dry`."""
     if n_threads == 1:
         yield from map(function, items)
         return
@@ -80,7 +85,7 @@ def _map_in_order(
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(function, item))
-            if len(running) > 2 * n_threads:
+            while len(running) > 2 * n_threads or (running and dry()):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -2,7 +2,7 @@
 
 import codecs
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -52,16 +52,21 @@ class _Header(NamedTuple):
 
 
 def read_csv(
-    blocks: Iterator[bytes], source: str, dialect: Dialect, wanted: Sequence[str]
+    blocks: Iterator[bytes],
+    source: str,
+    dialect: Dialect,
+    wanted: Sequence[str],
+    dry: Callable[[], bool],
 ) -> Iterator[Table]:
     """The header is the first row with all the `wanted` names, or else the likeliest row.
 
-    The first batch has no rows. An empty cell is null, and a row of them is left out.
+    The first batch has no rows. An empty cell is null, and a row of them is left out. While
+    `dry` says that the next block is not ready, no row waits for it.
     """
     if codecs.lookup(dialect.encoding).name != "utf-8":
         blocks = (text.encode() for text in codecs.iterdecode(blocks, dialect.encoding))
     try:
-        yield from _tables(_whole_lines(blocks, source), source, dialect, wanted)
+        yield from _tables(_whole_lines(blocks, source), source, dialect, wanted, dry)
     except UnicodeError as error:
         raise ValueError(
             f"{source} is not {dialect.encoding} text ({getattr(error, 'reason', error)}). Name "
@@ -70,19 +75,24 @@ def read_csv(
 
 
 def _tables(
-    texts: Iterator[bytes], source: str, dialect: Dialect, wanted: Sequence[str]
+    texts: Iterator[bytes],
+    source: str,
+    dialect: Dialect,
+    wanted: Sequence[str],
+    dry: Callable[[], bool],
 ) -> Iterator[Table]:
     head = next(texts, b"").removeprefix(codecs.BOM_UTF8)
+    while dry() and _is_title(head, source, dialect, wanted) and (more := next(texts, b"")):
+        head += more
     header = _find_header(head, source, dialect, wanted)
     nothing = [pa.array([], pa.large_string())] * len(header.names)
     yield Table(header.names, nothing, 0, source, np.empty((0, 2), int), dialect.decimal)
     line, n_rows, unfinished = header.n_lines + 1, 0, b""
     texts = chain(head.split(b"\n", header.n_lines)[-1:], texts)
+    least = least_batch_bytes(len(nothing))
     for text in texts:
         pieces = [unfinished, text]
-        while sum(map(len, pieces)) < least_batch_bytes(len(nothing)) and (
-            more := next(texts, b"")
-        ):
+        while sum(map(len, pieces)) < least and not dry() and (more := next(texts, b"")):
             pieces.append(more)
         columns, lines, unfinished = _parse(pieces, line, header, source)
         line, lines = int(lines[-1]), lines[:-1]
@@ -120,13 +130,28 @@ def _too_long(place: str) -> ValueError:
     )
 
 
-def _find_header(text: bytes, source: str, dialect: Dialect, wanted: Sequence[str]) -> _Header:
-    needed = {folded(name) for name in wanted}
-    lines = [f"{line.decode()}\n" for line in text.split(b"\n", 2 * MAX_TITLE_ROWS)[:-1]]
+def _first_lines(text: bytes) -> list[str]:
+    return [f"{line.decode()}\n" for line in text.split(b"\n", 2 * MAX_TITLE_ROWS)[:-1]]
+
+
+def _candidates(
+    lines: list[str], source: str, dialect: Dialect, wanted: Sequence[str]
+) -> list[tuple[tuple[int, ...], _Header]]:
     # A table of one column shows no separator, and gets the first.
     commas_are_data = dialect.decimal == "," or ".tsv" in source.lower()
     separators = dialect.separator or ("\t;,|" if commas_are_data else ",;\t|")
-    found = [_header_with(separator, lines, needed) for separator in separators]
+    return [_header_with(separator, lines, set(map(folded, wanted))) for separator in separators]
+
+
+def _is_title(text: bytes, source: str, dialect: Dialect, wanted: Sequence[str]) -> bool:
+    """Whether the header may be yet to come."""
+    found = _candidates(lines := _first_lines(text), source, dialect, wanted)
+    has_header = any(merit[0] if wanted else header.names[1:] for merit, header in found)
+    return not has_header and len(lines) <= MAX_TITLE_ROWS
+
+
+def _find_header(text: bytes, source: str, dialect: Dialect, wanted: Sequence[str]) -> _Header:
+    found = _candidates(lines := _first_lines(text), source, dialect, wanted)
     best, header = max(found, key=lambda pair: pair[0])
     rivals = {each.separator: each for merit, each in found if merit == best and each.names[1:]}
     if len(rivals) > 1:

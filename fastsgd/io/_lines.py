@@ -8,6 +8,7 @@ from typing import IO
 
 from fastsgd.io._errors import SHOWN_BYTES, BadLine
 from fastsgd.io._limits import MAX_LINE_BYTES
+from fastsgd.io._live import is_dry
 
 # Small enough to stay in cache from the read to the parse, large enough to hide Python's share.
 BLOCK_BYTES = 2**20
@@ -28,7 +29,7 @@ def line_blocks(stream: IO[bytes], offset: int, length: int) -> Iterator[bytearr
                 break
             if newline >= 0:
                 whole = pending.rfind(b"\n") + 1
-            if whole and len(pending) >= BLOCK_BYTES:
+            if whole and (len(pending) >= BLOCK_BYTES or is_dry(stream)):
                 block, pending = pending, pending[whole:]
                 del block[whole:]
                 whole = 0

@@ -6,20 +6,23 @@ import gzip
 import io
 import lzma
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from fastsgd.io._atomic import atomic_write
+from fastsgd.io._live import Live, LiveStream
 
-File: TypeAlias = str | os.PathLike[str] | int | IO[bytes] | io.BufferedIOBase
+File: TypeAlias = str | os.PathLike[str] | int | IO[bytes] | io.BufferedIOBase | Live
 
 _CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def file_name(f: object) -> str:
     """What to call `f` in a message."""
+    f = f.file if isinstance(f, Live) else f
     name = f if isinstance(f, str | os.PathLike | int) else getattr(f, "name", None)
     if isinstance(name, int):
         return f"<file descriptor {name}>"
@@ -37,9 +40,21 @@ def is_compressed(path: str | os.PathLike[str]) -> bool:
 
 
 def open_to_read(f: File) -> AbstractContextManager[Any]:
+    if isinstance(f, Live):
+        return _open_live(f.file)
     if isinstance(f, str | os.PathLike):
         return _open_archive(f) if is_compressed(f) else open(f, "rb")
     return borrow(f, "rb", "read")
+
+
+@contextmanager
+def _open_live(f: File) -> Iterator[Any]:
+    with open_to_read(f) as stream:
+        try:
+            may_stall = not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+        except (AttributeError, OSError):  # It is in memory, or being decompressed.
+            may_stall = False
+        yield LiveStream(stream) if may_stall else stream
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from fastsgd.io._arrow import coded_if_repeating, pa
 from fastsgd.io._csv import Dialect, read_csv
+from fastsgd.io._live import is_dry
 from fastsgd.io._streams import File, file_name, open_to_read
 from fastsgd.io._table import Batches, Table, least_batch_bytes
 
@@ -55,7 +57,7 @@ def _read_file(
         elif first.startswith(_WORKBOOK_STARTS):
             raise ValueError(f"{source} is a workbook or a zip file. Save its table as CSV.")
         else:
-            batches = read_csv(blocks, source, dialect, wanted)
+            batches = read_csv(blocks, source, dialect, wanted, partial(is_dry, stream))
         header = next(batches)
         if len(header.names) > MAX_COLUMNS:
             raise ValueError(
@@ -112,6 +114,8 @@ def _blocks(stream: Any, source: str, advance: Advance) -> Iterator[bytes]:
             while size < BLOCK_BYTES and (piece := read(BLOCK_BYTES - size)):
                 pieces.append(piece)
                 size += len(piece)
+                if is_dry(stream):
+                    break
         except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
             if getattr(error, "errno", None):
                 raise

@@ -4,6 +4,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,26 +19,40 @@ MOST_CLASSES = 1 << 16
 MOST_NUMBERED_CLASSES = 100  # Any more are likelier to be amounts.
 
 
-def with_target(tables: Iterable[Table], target: str, classify: bool) -> Iterator[Table]:
-    """Leaves out the rows that have none, and in the end warns of them."""
-    n_rows = n_kept = 0
+@dataclass
+class RowCount:
+    read: int = 0
+    kept: int = 0
+
+    def report(self, target: str) -> None:
+        if self.kept < self.read:
+            warnings.warn(
+                f"Left out {self.read - self.kept:,} of {self.read:,} rows, which have no target "
+                f"in column {quoted(target)}.",
+                stacklevel=1,
+            )
+
+
+def with_target(
+    tables: Iterable[Table], target: str, classify: bool, given: RowCount | None = None
+) -> Iterator[Table]:
+    """Leaves out the rows that have none. In the end it warns of them, unless `given` counts."""
+    count = given or RowCount()
     for table in tables:
         cells = Cells.named(table, target)
         present = cells.kinds != GAP
         if classify and cells.is_text:  # As in None, Mild, Severe.
             present |= np.asarray(pc.equal(pc.utf8_trim_whitespace(cells.values), "None"))
         kept = table.rows(cells.by_row(present))
-        n_rows, n_kept = n_rows + table.n_rows, n_kept + kept.n_rows
+        count.read, count.kept = count.read + table.n_rows, count.kept + kept.n_rows
         if kept.n_rows:
             yield kept
-    if n_rows and not n_kept:
-        raise ValueError(f"None of the {n_rows:,} rows has a target in column {quoted(target)}.")
-    if n_kept < n_rows:
-        warnings.warn(
-            f"Left out {n_rows - n_kept:,} of {n_rows:,} rows, which have no target in column "
-            f"{quoted(target)}.",
-            stacklevel=1,
+    if count.read and not count.kept:
+        raise ValueError(
+            f"None of the {count.read:,} rows has a target in column {quoted(target)}."
         )
+    if given is None:
+        count.report(target)
 
 
 def read_amounts(table: Table, name: str) -> np.ndarray:

@@ -116,8 +116,7 @@ def fit_in_batches(vectorizer: Any, batches: Iterable[list[str]]) -> None:
     if "vocabulary" not in settings:  # It hashes.
         _fit_on_nothing(vectorizer)
         return
-    shared = {name: settings.get(name) for name in CountVectorizer().get_params()}
-    counter = CountVectorizer(**shared).set_params(min_df=1, max_df=1.0, max_features=None)
+    counter = _counter_like(vectorizer)
     n_rows, rows_tally, totals_tally = 0, Tally(), Tally()
     for texts in batches:
         n_rows += len(texts)
@@ -135,6 +134,21 @@ def fit_in_batches(vectorizer: Any, batches: Iterable[list[str]]) -> None:
         rows_with = rows_with[kept]
     if settings.get("use_idf"):
         vectorizer.idf_ = _idf(n_rows, rows_with, vectorizer.smooth_idf).astype(vectorizer.dtype)
+
+
+def unknown_terms(vectorizer: Any, texts: Iterable[str]) -> list[str]:
+    if not hasattr(vectorizer, "vocabulary_"):  # It hashes.
+        return []
+    counter, known = _counter_like(vectorizer).set_params(vocabulary=None), vectorizer.vocabulary_
+    found = () if _learn(counter, texts) is None else counter.get_feature_names_out()
+    return [term for term in found if term not in known]
+
+
+def _counter_like(vectorizer: Any) -> CountVectorizer:
+    """It cuts a text into the same terms, and prunes none."""
+    settings = vectorizer.get_params()
+    shared = {name: settings.get(name) for name in CountVectorizer().get_params()}
+    return CountVectorizer(**shared).set_params(min_df=1, max_df=1.0, max_features=None)
 
 
 def _within_limits(
