@@ -1,5 +1,6 @@
 """Tables, from a DataFrame or a CSV file to a model. Everything runs on one thread."""
 
+import compileall
 import gzip
 import subprocess
 import sys
@@ -121,24 +122,15 @@ def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
     cut = int(0.8 * len(table))
     source.write_bytes(gzip.compress(table[:cut].to_csv(index=False).encode(), 6))
 
+    compileall.compile_dir(fastsgd.__path__[0], quiet=1)  # As installing it does.
+
     def process(*arguments):
         subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
     def command(seed):
         model = tmp_path / "model"
-        process(
-            "-m",
-            "fastsgd",
-            "train",
-            source,
-            "--target",
-            "label",
-            "-o",
-            model,
-            "--seed",
-            seed,
-            *options,
-        )
+        line = "train", source, "--target", "label", "-o", model, "--seed", seed
+        process("-m", "fastsgd", *line, *options)
         return lambda test: fastsgd.load(model).predict(test)
 
     def script(seed):

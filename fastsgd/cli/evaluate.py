@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.base import is_classifier
 
 from fastsgd.cli.data import Batch, require_rows
@@ -78,5 +77,7 @@ def _class_metrics(model: Any, rows: PerRow) -> dict[str, Any]:
     if "log_chance" in rows:
         found["log_loss"] = -rows["log_chance"].mean()
     if "score" in rows and rows["class"].min() < rows["class"].max():
-        found["auc"] = metrics.roc_auc_score(rows["class"], rows["score"])
+        from sklearn.metrics import roc_auc_score  # Slow to import, and `train` seldom needs it.
+
+        found["auc"] = roc_auc_score(rows["class"], rows["score"])
     return found
