@@ -117,7 +117,7 @@ def as_labels(y: Any) -> Any:
     """An array with one label a row, or for multilabel data a CSR matrix of flags."""
     if sp.issparse(y) and y.shape[1:] > (1,):
         return _as_flags(y)
-    y = y.toarray() if sp.issparse(y) else np.asarray(y)
+    y = y.toarray() if sp.issparse(y) else _as_array(y)
     if y.dtype.kind == "f" and y.ndim:
         require_finite(y, "y")
     if y.ndim == 2 and y.shape[1] > 1:
@@ -125,11 +125,18 @@ def as_labels(y: Any) -> Any:
         blocks = [sp.csr_array(block.astype(np.float64)) for block in row_blocks(numbers)]
         return _as_flags(sp.vstack(blocks or [sp.csr_array(y.shape)], "csr"))
     y = y if y.ndim == 1 else column_or_1d(y, warn=True)
-    if y.dtype == object and set(map(type, y)) != {str}:
+    if y.dtype == object and set(map(type, y.tolist())) != {str}:
         for row, label in enumerate(y):
             if not isinstance(label, str | Real | np.bool_) or label != label:
                 raise ValueError(f"y contains NaN or no label in row {row}: {label!r}.")
     return y
+
+
+def _as_array(y: Any) -> np.ndarray:
+    if hasattr(y, "factorize") and getattr(y.dtype, "storage", "") == "pyarrow":
+        codes, distinct = y.factorize(use_na_sentinel=False)  # Or each row gets a new string.
+        return np.asarray(distinct).take(codes)
+    return np.asarray(y)
 
 
 def _as_flags(y: Any) -> sp.csr_array:
@@ -160,7 +167,7 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
     if sum(np.count_nonzero(labels == end) for end in ends) == len(labels):
         found = np.array(ends, labels.dtype)  # Two numbers need no sorting or hashing.
     elif kind == "O":
-        found = np.array(list(dict.fromkeys(labels)), object)
+        found = np.array(list(dict.fromkeys(labels.tolist())), object)
     else:
         blocks = (labels[at : at + _BLOCK] for at in range(0, len(labels), _BLOCK))
         found = np.concatenate([np.unique(block) for block in blocks])
