@@ -21,10 +21,6 @@ TABLE_OPTIONS = (
     "target", "weight", "categorical", "numeric", "text", "date", "ignore", "ngrams", "buckets",
     "separator", "decimal", "encoding", "keep",
 )  # fmt: skip
-_SETTLED_BY_INIT = (
-    "model", "n_features", "dtype", "multilabel", "categorical", "numeric", "date", "ignore",
-    "ngrams", "buckets",
-)  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _REPEATS = "An option that gives a column its role may be repeated."
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -81,7 +77,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     if arguments.command == "train":
         _check_going_on(commands["train"], arguments)
         arguments.task_is_open = not (arguments.task or arguments.model)
-        arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
+        if arguments.init is None:
+            arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
         _check_training(commands["train"], arguments)
     return arguments
 
@@ -172,12 +169,7 @@ def _check_going_on(train: ArgumentParser, arguments: Namespace) -> None:
         train.error(f"{way} cannot take {option}")
     if arguments.model in KERNEL_MODELS or "solver" in dict(arguments.set):
         train.error(f"{way} takes only SGD, polynomial and FM models")
-    if arguments.init is not None:
-        for option in given_options(arguments, _SETTLED_BY_INIT):
-            train.error(
-                f"--init keeps the model's kind, columns and encoder, so leave out {option}"
-            )
-    elif arguments.multilabel:
+    if arguments.multilabel and arguments.init is None:
         train.error("--online needs --init to know the labels of --multilabel")
     if arguments.online and arguments.epochs not in (None, 1):
         train.error("--online makes one pass, so it cannot take --epochs")
@@ -193,7 +185,7 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
             train.error(f"--{option.replace('_', '-')} needs --stream")
     if arguments.resume and not arguments.checkpoint:
         train.error("--resume needs --checkpoint")
-    if model in TASK_MODELS and not arguments.task:
+    if model in TASK_MODELS and not (arguments.task or arguments.init):
         train.error(f"--model {model} needs --task classify or --task regress")
     solving = arguments.solver is not None or "solver" in dict(arguments.set)
     if solving and model in SGD_ONLY_MODELS:

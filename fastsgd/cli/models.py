@@ -7,13 +7,17 @@ from typing import Any
 from sklearn.base import is_classifier
 
 import fastsgd
-from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, literal
+from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, given_options, literal
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.named import MODELS
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.io._table import folded
 
 _PREFIXES = {"polynomial": "Polynomial", "fm": "FM"}
+_ROLE_OF = {role: role for role in ("categorical", "numeric", "text", "date")} | {
+    "ignore": "ignored"
+}
 _SUFFIXES = {"classify": "Classifier", "regress": "Regressor"}
 
 
@@ -30,14 +34,45 @@ def build_estimator(arguments: Namespace) -> Any:
 def load_initial(arguments: Namespace) -> Any:
     """The estimator or Pipeline of --init, with any parameters that the options change."""
     model = load(arguments.init)
-    estimator = steps_of(model)[1]
+    encoder, estimator = steps_of(model)
     owner = f"{arguments.init} holds a {type(estimator).__name__}"
     if not isinstance(estimator, StochasticEstimator):
         raise ValueError(f"{owner}, and only SGD, polynomial and FM models can go on training.")
-    if arguments.task not in (None, _task_of(estimator)):
-        raise ValueError(f"{owner}, which cannot {arguments.task}.")
     _with_parameters(estimator, _given(arguments), arguments)
+    for option in _at_odds(encoder, estimator, arguments):
+        raise ValueError(
+            f"{owner} that was trained with another {option}, which --init cannot change. Leave "
+            "it out, or train anew."
+        )
     return model
+
+
+def _at_odds(encoder: Any, estimator: Any, arguments: Namespace) -> list[str]:
+    """The options of the first training may be given again, but not others."""
+    fitted, task = estimator.__fastsgd_fitted__, _task_of(estimator)
+    settled = {
+        "task": task,
+        "n_features": fitted.schema.n_features,
+        "dtype": fitted.model.weights.dtype.name,
+        "multilabel": bool(fitted.labels.multilabel_dtype),
+        "ngrams": getattr(encoder, "ngram_range", (0, 0))[1],
+        "buckets": getattr(encoder, "n_buckets", None),
+    }
+    odd = [name for name in settled if getattr(arguments, name) not in (None, settled[name])]
+    if arguments.model is not None:
+        named = _named(arguments.model, task, by_sgd=True)
+        kept = {"loss", "penalty"} - _given(arguments).keys()
+        if type(named) is not type(estimator) or any(
+            getattr(named, name) != getattr(estimator, name) for name in kept
+        ):
+            odd.append("model")
+    roles = {folded(name): role for name, role in getattr(encoder, "roles_", {}).items()}
+    for option, role in _ROLE_OF.items():
+        names = [each[0] if option == "date" else each for each in getattr(arguments, option) or ()]
+        # A column that the encoder never met is ignored anyway. A vectorizer reads any --text.
+        if any(roles.get(folded(name), "ignored") != role for name in names):
+            odd += [option] if roles or option != "text" else []
+    return given_options(arguments, odd)
 
 
 def _given(arguments: Namespace, **more: Any) -> dict[str, Any]:

@@ -78,6 +78,17 @@ def test_init_keeps_the_encoder_and_counts_what_it_lacks(run, way):
     run("evaluate later old.csv")
 
 
+def test_init_takes_the_first_line_again(run):
+    line = "train old.csv --target sold -o m --model fm --task classify --ignore Price --ngrams 2"
+    line += " --date listed --categorical rooms --text review --buckets 999 --dtype float32"
+    run(line)
+    rows_seen = fastsgd.load("m")[1].t_
+    run(f"{line} --init m")
+    assert fastsgd.load("m")[1].t_ == rows_seen + 300
+    for other in ("--ignore city", "--numeric rooms", "--buckets 5", "--ngrams 1", "--text city"):
+        assert f"another {other.split()[0]}," in run(f"{line} --init m {other}", status=1).err
+
+
 def test_init_from_pythons_models(run):
     model = make_pipeline(fastsgd.TfidfVectorizer(min_df=2), fastsgd.SGDClassifier())
     fastsgd.save(model.fit([*TABLE.review, "rare"], [*SOLD, "no"]), "m")
@@ -122,12 +133,13 @@ def test_online_is_partial_fit_in_order(run, kind):
         ("old.csv --online --zero-based", 1, "needs --init"),
         ("old.csv --init linear", 1, "but a table"),
         ("new.svm --init exact", 1, "LinearClassifier, and only SGD"),
-        ("new.svm --init linear --task regress", 1, "cannot regress"),
+        ("new.svm --init linear --task regress", 1, "another --task"),
         ("new.svm --init absent", 1, "absent: No such file"),
         ("empty --init linear", 1, "no rows"),
         ("empty --init linear --online", 1, "no rows"),
         ("wider --online --zero-based --model fm --task classify", 1, "--n-features"),
-        ("new.svm --init linear --model svm", 2, "leave out --model"),
+        ("new.svm --init linear --model svm", 1, "another --model"),
+        ("new.svm --init linear --n-features 99", 1, "another --n-features"),
         ("new.svm --init linear --stream", 2, "--online"),
         ("new.svm --online --solver auto", 2, "--solver"),
         ("new.svm --online --epochs 2", 2, "one pass"),
