@@ -1,5 +1,6 @@
 """`save` and `load`."""
 
+import os
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -42,6 +43,8 @@ def save(model: Any, path: ModelFile, *, compact: bool = False) -> None:
     >>> model = fastsgd.LinearRegressor().fit([[0.0], [1.0]], [1.0, 3.0])
     >>> fastsgd.save(model, io.BytesIO())
     """
+    if isinstance(model, str | os.PathLike):
+        raise TypeError("save takes the model first, and then the path.")
     encoder, estimator = steps_of(model)
     own_name(estimator)
     more = {} if encoder is None else pipeline_fields(model, encoder)

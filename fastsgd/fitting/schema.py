@@ -69,14 +69,22 @@ def _as_matrix(X: Any, owner: str) -> Any:
         return X
     if hasattr(X, "asformat") and hasattr(X, "fill_value"):  # An array of pydata's `sparse`.
         return _as_matrix(X.asformat("coo").to_scipy_sparse().tocsr(), owner)
-    return check_array(
-        X,
-        accept_sparse=True,
-        dtype="numeric" if isinstance(X, np.ndarray) else [np.float64, np.float32],
-        ensure_all_finite=False,
-        input_name="X",
-        estimator=owner,
-    )
+    try:
+        return check_array(
+            X,
+            accept_sparse=True,
+            dtype="numeric" if isinstance(X, np.ndarray) else [np.float64, np.float32],
+            ensure_all_finite=False,
+            input_name="X",
+            estimator=owner,
+        )
+    except ValueError as error:
+        if "string" not in str(error):
+            raise
+        raise ValueError(
+            f"{owner} takes only numbers: {str(error).rstrip('.')}. Put fastsgd.TableEncoder() "
+            "before it in a Pipeline, or for a list of texts fastsgd.TfidfVectorizer()."
+        ) from None
 
 
 @cache

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import BaggingClassifier
 
@@ -57,3 +58,18 @@ def test_pa1_takes_an_empty_row_as_any_other():
     model = fastsgd.SGDClassifier(learning_rate="pa1", eta0=1.0, shuffle=False)
     model.partial_fit([[0.0], [0.0]], [1, 1], classes=[0, 1])
     assert model.intercept_ > 0
+
+
+@pytest.mark.parametrize(
+    "X", [["a b", "c"], pd.DataFrame({"city": ["a", "b"]}), np.eye(2).astype(str)]
+)
+def test_words_are_told_to_go_through_an_encoder(X):
+    with pytest.raises(ValueError, match=r"string.*TableEncoder.*TfidfVectorizer"):
+        fastsgd.SGDClassifier().fit(X, [0, 1])
+
+
+def test_a_path_in_the_wrong_place():
+    with pytest.raises(TypeError, match="model first"):
+        fastsgd.save("model", fastsgd.SGDClassifier())
+    with pytest.raises(TypeError, match="not a path"):
+        fastsgd.TableEncoder().fit("homes.csv")

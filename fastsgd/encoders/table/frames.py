@@ -1,5 +1,6 @@
 """The user's table, of whichever library, as named Arrow columns."""
 
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -24,6 +25,8 @@ def as_table(X: Any) -> tuple[Table, bool]:
         names, columns = X.column_names, X.columns
     elif _is(X, "polars", "LazyFrame"):
         raise TypeError("X is a LazyFrame. Pass X.collect().")
+    elif isinstance(X, str | os.PathLike):
+        raise TypeError("X must be a table, not a path. Read it first, as with pandas.read_csv.")
     elif isinstance(X, Mapping) and not sp.issparse(X):
         names, columns = list(X), list(X.values())
         if any(isinstance(each, str) or not hasattr(each, "__len__") for each in columns):

@@ -31,9 +31,10 @@ def are_dressed_numbers(texts: Any) -> np.ndarray:
 
 
 def number_advice(decimal: str) -> str:
-    other = "a comma, pass --decimal ," if decimal == "." else "a point, leave out --decimal"
+    mend, mark = ("Pass --decimal ,", "comma") if decimal == "." else ("Drop --decimal", "point")
     return (
-        f"Write a plain number there, or leave the cell empty. If decimals are written with {other}"
+        "Write a plain number there (in a spreadsheet, the format General), or leave the cell "
+        f"empty. {mend} if decimals are written with a {mark}"
     )
 
 
