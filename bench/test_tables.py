@@ -2,13 +2,15 @@
 
 import compileall
 import gzip
+import json
 import subprocess
 import sys
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import csv
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import SGDClassifier
@@ -174,14 +176,17 @@ def test_streaming_ten_times_the_rows(report, raw, flights, tmp_path, name, n_ro
     table = flights[0] if name == "flights" else raw("reviews.csv.gz")
 
     def stream(count):
-        path = tmp_path / "table.csv"
-        table.sample(count, replace=True, random_state=0).to_csv(path, index=False)
-        arguments = ["train", path, "-o", tmp_path / "model", "--stream", "--cache-dir", tmp_path]
-        began = perf_counter()
+        """The time is the command's own figure, which leaves out Python's start."""
+        path, summary = tmp_path / "table.csv", tmp_path / "summary"
+        rows = pa.Table.from_pandas(table, preserve_index=False)
+        csv.write_csv(rows.take(np.random.default_rng(0).integers(len(table), size=count)), path)
+        line = ["train", path, "-o", tmp_path / "model", "--stream", "--cache-dir", tmp_path]
         _, peak = resident_bytes(
-            "from fastsgd.cli import main", "assert not main()", *arguments, *options
-        )
-        return perf_counter() - began, peak / 1e6
+            "from contextlib import redirect_stdout; from fastsgd.cli import main",
+            f"with open({str(summary)!r}, 'w') as file, redirect_stdout(file): assert not main()",
+            *line, "--json", "--seed", 0, *options,
+        )  # fmt: skip
+        return json.loads(summary.read_text())["seconds"], peak / 1e6
 
     (seconds, size), (more_seconds, larger_size) = stream(n_rows), stream(10 * n_rows)
     note = f"{more_seconds / seconds:.1f}x the time ({seconds:.1f} to {more_seconds:.1f} s), "
