@@ -3,6 +3,7 @@
 import pickle
 import re
 import string
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from timeit import repeat
@@ -71,17 +72,32 @@ def test_fit_transform(race, report, corpus, name, terms):
     texts, settings = corpus(name)[0], TERMS[terms]
     if terms == "char_wb":
         texts = texts[: len(texts) // 4]
-    one, two, peer = race(
+    one, peer = race(
         lambda _: fastsgd.TfidfVectorizer(**settings).fit_transform(texts),
-        lambda _: fastsgd.TfidfVectorizer(**settings, n_jobs=2).fit_transform(texts),
         lambda _: text.TfidfVectorizer(**settings).fit_transform(texts),
         judge=lambda X: X.nnz,
     )
-    assert one.quality == two.quality == peer.quality
+    assert one.quality == peer.quality
     group = "TfidfVectorizer.fit_transform (targets: words 10x, bigrams 12x, char_wb 10x)"
     report(group, f"{name}, {terms}", peer.seconds / one.seconds, times(one, peer))
-    group = "the same with n_jobs=2, against our one thread (target 1.5x)"
-    report(group, f"{name}, {terms}", one.seconds / two.seconds, times(two, one))
+
+
+@pytest.mark.parametrize("terms", ["words", "bigrams"])
+@pytest.mark.parametrize("name", [*SETS, "russian"])
+def test_two_threads(race, report, corpus, name, terms):
+    """Two separate fits at once show what a second core can give on this machine."""
+    texts = corpus(name)[0]
+
+    def fit(n_jobs):
+        return fastsgd.TfidfVectorizer(**TERMS[terms], n_jobs=n_jobs).fit_transform(texts).nnz
+
+    with ThreadPoolExecutor(2) as pool:
+        two, one, pair = race(
+            lambda _: fit(2), lambda _: fit(1), lambda _: list(pool.map(fit, [1, 1])), seeds=9
+        )
+    note = f"{times(two, one)}; two separate fits gain {2 * one.seconds / pair.seconds:.2f}x"
+    group = "TfidfVectorizer.fit_transform with n_jobs=2, against one thread (target 1.5x)"
+    report(group, f"{name}, {terms}", one.seconds / two.seconds, note)
 
 
 @pytest.mark.parametrize("name", SETS)

@@ -43,7 +43,7 @@ def read_svmlight(
     ----------
     paths : path, or a list of them
         Read as one file. Every worker must find them under the same names. A pattern such as
-        "part-*.svm" stands for the files that it matches there, in sorted order.
+        `part-*.svm` stands for the files that it matches there, in sorted order.
     n_features, dtype, zero_based : optional
         As in `load_svmlight`, but for all the files together.
     block_bytes : int
