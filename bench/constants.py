@@ -84,8 +84,11 @@ def main(arguments):
     if arguments[:1] == ["--scaled"]:
         if name := arguments[1]:
             value, factor = getattr(constants, name), float(arguments[2])
-            scaled = 1 - (1 - value) * factor if name.endswith("_FADE") else value * factor
-            setattr(constants, name, type(value)(scaled))
+            if name == "ANCHORS":
+                scaled = {key: (eased * factor, fade) for key, (eased, fade) in value.items()}
+            else:
+                scaled = type(value)(value * factor)
+            setattr(constants, name, scaled)
         return print(json.dumps(measure()))
     usual = in_fresh_process()
     for name in arguments or NAMES:

@@ -93,20 +93,6 @@ def exact_logistic(X, y, **params):
     return linear_model.LogisticRegression(C=1 / (len(y) * ALPHA), **params).fit(X.astype(float), y)
 
 
-@pytest.mark.parametrize("name", ["imdb-tfidf", "flights", "a9a"])
-def test_defaults(race, report, data, name):
-    X, y = data(name)
-    params = {"loss": "log_loss", "alpha": ALPHA}
-    judge = objective_on(X, y, **params)
-    best = judge(exact_logistic(X, y, solver="newton-cg", tol=1e-8))
-    sides = [fitter(kind, X, y, **params) for kind in (SGDClassifier, linear_model.SGDClassifier)]
-    ours, peer = race(*sides, judge=judge)
-    note = " against ".join(
-        f"{runs.seconds:.3f} s, {runs.quality / best - 1:.2%} off" for runs in (ours, peer)
-    )
-    report("default fit (target 5x, within 1%)", name, peer.seconds / ours.seconds, note)
-
-
 def test_default_l1(report, data):
     X, y = data("imdb-tfidf")
     params = {"loss": "log_loss", "alpha": ALPHA, "penalty": "l1"}

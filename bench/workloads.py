@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 CACHE = Path(__file__).parent / "results" / "data"
@@ -74,3 +75,34 @@ def real(folder: Path, name: str, target: str = "y") -> tuple[sp.csr_array, np.n
     X.sort_indices()
     with np.load(path) as file:
         return X, file[target]
+
+
+def reviews_with_bigrams(folder: Path) -> tuple[sp.csr_array, np.ndarray]:
+    table = pd.read_csv(folder / "raw" / "reviews.csv.gz")
+    X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(table["text"])
+    return sp.csr_array(X).sorted_indices(), pd.factorize(table["label"])[0]
+
+
+def small_corpus(classes: int, n_rows: int = 10_000) -> tuple[sp.csr_array, np.ndarray]:
+    """Tf-idf with 300,000 columns. A sixth of a text's words are its class's own favourites."""
+    rng, n_columns = np.random.default_rng(0), 300_000
+    sizes = 1 / np.arange(1, classes + 1) ** (1.5 if classes > 2 else 0)
+    y = rng.choice(classes, n_rows, p=sizes / sizes.sum())
+    owners = np.repeat(np.arange(n_rows), rng.lognormal(4.8, 0.7, n_rows).astype(int) + 3)
+    ranks = (8 * np.power(1 + n_columns / 8, rng.random(len(owners))) - 8).astype(int)
+    ranks += (rng.random(len(owners)) < 1 / 6) * 37 * (1 + y[owners])
+    columns = rng.permutation(n_columns).take(ranks, mode="wrap")
+    places = owners.astype(np.int32), columns.astype(np.int32)
+    counts = sp.csr_array((np.ones(len(owners)), places), (n_rows, n_columns))
+    return sp.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts)), y
+
+
+def dense(n_rows: int, n_columns: int, regression: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Correlated columns. Wide ones stand for embeddings: a shared direction, and length 1."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    X += 0.2 * rng.normal(size=(n_rows, 8)) @ rng.normal(size=(8, n_columns))
+    X = normalize(X + 0.5 * rng.normal(size=n_columns)) if n_columns > 100 else X / X.std(axis=0)
+    signal = X @ rng.normal(size=n_columns)
+    y = 3 * (signal - signal.mean()) / signal.std() + rng.logistic(size=n_rows)
+    return X, y if regression else (y > 0).astype(int)

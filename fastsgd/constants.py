@@ -11,6 +11,9 @@ DAMPING = 0.35  # Divides every step, so that a row's first steps move its score
 HISTORY_FLOOR = 0.5  # A column counts as having met this slope, which bounds its first step.
 INTERCEPT_DAMPING = 0.5  # Every row informs the intercept, so it can afford longer steps.
 TRUSTED_SCORES = 2  # A weight is cut back when a larger value would make it add more than this.
+OLD_TRUSTED_SCORES = 2000  # The same where the rule does not know what values it has met.
+INHERITED_ROWS = 1000  # What weights that were set by hand are taken to be worth.
+MOST_INHERITED = 16.0  # How many times shorter than a new weight's their first steps may be.
 FACTOR_START = 0.3  # The random factors' size: large enough to leave the saddle at 0.
 FACTOR_DAMPING = 1.4  # Factors multiply each other, so they need shorter steps than weights.
 FACTOR_FLOOR = 0.3  # As HISTORY_FLOOR, for factors.
@@ -44,6 +47,28 @@ POOR = 2.0  # Times the constant model's loss: worse than noise explains, so it 
 RUINED = 100.0  # Likewise, but an error, since steps that have run away do not come back.
 STEADY_BATCH = 100  # Fewer rows than this give a noisy loss, and get more slack.
 
+# What `fit` runs under "auto". See `hardness` in solvers/exact/ascent.py.
+
+GAP_OVER_TOL = 10  # A plateau of tol an epoch usually lies about this many times tol too high.
+FAR = 3  # Times that gap: a fit that may have ended further off says so.
+EASY = 3  # The hardness up to which dual steps need a few epochs at most.
+HARDEST_TALL = 30.0  # Beyond it the columns' scales matter, and adaptive steps ignore those.
+HARDEST_WIDE = 1e4  # Rows of many columns are nearly orthogonal, which suits dual steps.
+DUAL_EPOCHS = 30  # Dual steps give up when so many more would not close the gap.
+LEAST_LONE_EPOCHS = 24  # But not before so many, if no other method will follow.
+SETTLING_SHARE = 0.7  # The unsettled rows get passes of their own once they are this few.
+L1_HARDNESS = 10.0  # What an L2 penalty that is added to a pure L1 penalty leaves at first,
+HARDEST_L1 = 300  # and at most.
+L2_HARM = 5  # It costs about this times the square of its share of the objective.
+L2_PRESSURE = 2  # It may pull at a weight this many times as hard as the L1 penalty.
+MOST_DUALS = 1 << 27  # Rows times outputs: 1 GiB.
+FINISH_WORK = 5e8  # Weights that an exact finish may meet: under a second.
+FINISH_PASSES = 40  # That it may make all the same: as much work as 15 shuffled epochs.
+SMALL_PASSES = 400  # A problem is small if that work buys so many, and then needs no epochs first.
+LEAST_ITERATIONS = 100  # Unless max_iter leaves the exact solver fewer than this.
+MOST_COPIED = 1 << 21  # Non-zeros that a finish may copy into columns: 24 MiB.
+ABSENT_DISTANCE = 20  # How far the intercept of a class without rows lies below the others.
+
 # The order of the rows, and replicas on threads or workers.
 
 SHUFFLE_BLOCK_ROWS = 1024  # With sampling="block": few enough to stay in cache.
@@ -57,7 +82,7 @@ WORK_PER_ROUND = 20_000_000  # Weights that a round on a cluster must touch to r
 WORK_PER_SENT_NUMBER = 20  # Likewise, to repay its transfers.
 WARM_EPOCHS = 4  # Of SGD before an exact solver on a cluster: they save more rounds than they cost.
 
-# Which exact solver runs. See `hardness` in solvers/exact/sdca.py.
+# Which exact solver runs. See `hardness` in solvers/exact/ascent.py.
 
 MOST_FACTORED = 1000  # Columns whose Hessian is factored between two looks at Ctrl-C.
 SDCA_SMOOTH = 20.0  # The hardness beyond which Newton's method is quicker than dual ascent.
@@ -68,12 +93,23 @@ DUAL_BUDGET = 40  # Likewise, for a kernel model's dual solver.
 
 # Dual ascent.
 
-BIAS_SHARE = 0.03  # The squared value of the constant column, over that of a typical row.
-TALL_HARDNESS = 0.6  # What the anchor leaves of it: plain dual ascent is quick below about 1.
-WIDE_HARDNESS = 1.0
-TALL_FADE = 0.99  # The anchor's strength after a pass, over that before.
-TALL_KINKED_FADE = 0.9995  # Passes over the unsettled rows are short, and there are many.
-WIDE_FADE = 0.85  # Many directions are so flat that a lasting anchor would hold them back.
+BIAS_SHARE = 0.01  # The squared value of the constant column, over that of a typical row.
+BIAS_STEP = 0.005  # The least share of its distance that the intercept goes in one step.
+RELAXATION = 1.3  # How far past the best step to go, where that is known to be quicker.
+PLAIN_PASSES = 5  # That take the best step all the same, as it leaves less noise.
+FIRST_HARDNESS = 0.6  # A first pass solves the problem of the rows so far, unless it is harder.
+REPLICA_HARDNESS = 1.0  # Threads multiply the hardness, which they may raise to this.
+SAMPLE_STRIDE = 16  # Every so many rows foretell the gap, before a pass is spent on its proof.
+STEPS_PER_SNAPSHOT = 8  # For each weight. Keeps averaging to a few percent of the time.
+# The hardness that the anchor leaves, and its strength after a pass over that before, by the shape
+# of X and whether the loss has kinks. Passes over the unsettled rows are short, and there are many.
+# Wide X has directions so flat that a strong or lasting anchor would hold them back.
+ANCHORS = {
+    ("tall", False): (0.6, 0.99),
+    ("tall", True): (0.6, 0.9995),
+    ("wide", False): (3.0, 0.95),
+    ("wide", True): (10.0, 0.99),
+}
 RUN_VALUES = 512  # Neighbours stay together in a shuffle up to this size, as they share pages.
 LONGEST_RUN = 16  # In rows, since neighbours may be alike.
 LEAST_RUNS = 4096  # In an epoch, or the shuffle would be too coarse.
@@ -82,6 +118,10 @@ SETTLED_LEEWAY = 1.5  # In typical violations: a row with more is unlikely to mo
 ROUND_EPOCHS = 3  # The most work on the unsettled rows between two looks at all the rows.
 ROUND_PASSES = 50  # The same in passes, which cost the columns however few the rows.
 ROUND_DROP = 0.01  # A round also ends when the violations have fallen to this share.
+RESTLESS = 2  # Times the typical move: a row whose duals moved more gets extra passes,
+RESTED = 0.4  # until they move less than this,
+CHASE_PASSES = 100  # or it has had so many,
+CHASE_SHARE = 0.5  # or they have cost this share of the pass that follows.
 
 # Coordinate descent, conjugate gradients and smoothing.
 

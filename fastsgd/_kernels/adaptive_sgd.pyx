@@ -32,12 +32,14 @@ cdef struct Rule:
 cdef struct Clock:
     double steps, rows, rows_per_step
     double mean_count, l1_due, l2_due
+    double inherited  # If the weights came without histories: what stands for them, in floors.
 
 
 cdef double DAMPING = constants.DAMPING
 cdef double HISTORY_FLOOR = constants.HISTORY_FLOOR
 cdef double INTERCEPT_DAMPING = constants.INTERCEPT_DAMPING
 cdef double TRUSTED_SCORES = constants.TRUSTED_SCORES
+cdef double OLD_TRUSTED_SCORES = constants.OLD_TRUSTED_SCORES
 cdef double FACTOR_START = constants.FACTOR_START
 cdef double FACTOR_DAMPING = constants.FACTOR_DAMPING
 cdef double FACTOR_FLOOR = constants.FACTOR_FLOOR
@@ -110,6 +112,11 @@ def mean_norms(records, double mean_count):
     return norms[0], norms[1]
 
 
+def late_count(double steps):
+    """The weight of the late-weighted mean after so many steps."""
+    return LATE_WEIGHT * steps * (steps + 1) * (2 * steps + 1) / 6
+
+
 def step_units(Problem problem, Rule rule, Statistics seen):
     cdef AdaptiveStep step
     set_units(&step, &rule, &problem, &seen)
@@ -178,6 +185,9 @@ cdef inline void take_steps(
         if problem.streaming or done == 0:
             unit_weight = seen.rows / seen.weight
             set_units(&step, rule, problem, seen)
+            if clock.inherited:
+                step.floor *= clock.inherited
+                step.limit *= OLD_TRUSTED_SCORES / TRUSTED_SCORES
             bias_damping = step.damping * (INTERCEPT_DAMPING if rule.scale_free else 1)
             if factors:
                 set_factor_units(factors, problem, seen)

@@ -117,7 +117,7 @@ cdef inline double curvature(
         return 0
     if lowest(form, y) < u < highest(form, y):
         return 1 / form.softness
-    if u != 0 and (loss.kind == losses.HUBER or loss.kind == losses.MODIFIED_HUBER):
+    if u != 0 and p != y:
         # The tails have none. A hundredth of the secant's keeps Newton's step finite.
         return 0.01 * u / (p - y)
     return 0
@@ -134,9 +134,13 @@ cdef inline double conjugate(
     cdef double total = 0, p, unused
     cdef int64_t k
     if form.piecewise:
-        return u[0] * (y[0] + 0.5 * form.softness * u[0]) + form.dead * fabs(u[0])
+        for k in range(outputs):
+            total += u[k] * (y[k] + 0.5 * form.softness * u[k]) + form.dead * fabs(u[k])
+        return total
     if loss.kind == losses.LOG_LOSS:
-        return x_log_x(fabs(u[0])) + x_log_x(1 - fabs(u[0]))
+        for k in range(outputs):
+            total += x_log_x(fabs(u[k])) + x_log_x(1 - fabs(u[k]))
+        return total
     if loss.power == 1 or (loss.power and y[0] == 0):
         return (x_log_x(u[0] + y[0]) - x_log_x(y[0]) - u[0]) / (2 - loss.power)
     if loss.power:

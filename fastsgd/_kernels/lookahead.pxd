@@ -56,7 +56,8 @@ cdef inline void look_ahead(
     # Rules with state end a row with a masked load, which waits even for the line it ignores.
     cdef int64_t overhang = LINE - 4 if weights.slots > 1 and weights.outputs == 1 else 0
     cdef Row row = row_at(X, upcoming[ROW_AHEAD])
-    prefetch_bytes(row.columns, row.length * sizeof(int32_t) + overhang)
+    if X.column_stride:
+        prefetch_bytes(row.columns, row.length * sizeof(int32_t) + overhang)
     if X.value_stride:
         prefetch_bytes(row.values, row.length * X.item_size + overhang)
 

@@ -92,6 +92,7 @@ cdef extern from "simd/table.h" nogil:
         void (*scan)(Row, int64_t, Scan*) noexcept nogil
         void (*sort)(Row, int32_t*, void*) noexcept nogil
         double (*squares)(Row) noexcept nogil
+        int64_t (*nonzeros)(Row) noexcept nogil
         void (*dot)(Row, Weights, double*) noexcept nogil
         void (*scaled_update)(Row, Weights, const double*, const ScaledStep*) noexcept nogil
         void (*adaptive_scores)(Row, Weights, const AdaptiveStep*, double*) noexcept nogil

@@ -35,7 +35,7 @@ def sort_rows(rows, int64_t start, int64_t stop, columns_out, values_out):
 
 
 def totals(rows, const int32_t[::1] subset):
-    """The number of stored values in some rows, and the sum of their squares."""
+    """The number of non-zeros in some rows, and the sum of their squares."""
     cdef Matrix X = view_matrix(rows)
     cdef int64_t i, stored = 0
     cdef double squares = 0
@@ -43,6 +43,6 @@ def totals(rows, const int32_t[::1] subset):
     with nogil:
         for i in range(subset.shape[0]):
             row = row_at(&X, subset[i])
-            stored += row.length
+            stored += row.length if X.column_stride else X.ops.nonzeros(row)
             squares += X.ops.squares(row)
     return stored, squares

@@ -3,26 +3,45 @@ import numpy as np
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Targets
 
+Struct = dict[str, float]
+
 def run(
     rows: Rows,
     targets: Targets,
-    loss: dict[str, float],
-    order_array: np.ndarray,
-    start: int,
-    stop: int,
-    records: np.ndarray,
-    sums_array: np.ndarray,
+    loss: Struct,
+    order: np.ndarray,
+    duals: np.ndarray,
+    sums: np.ndarray,
     centers: np.ndarray,
-    settings: dict[str, float],
-    tally: dict[str, float],
-) -> dict[str, float]: ...
+    settings: Struct,
+    tally: Struct,
+    unsettled: np.ndarray,
+) -> Struct: ...
+def next_margin(tally: Struct, margin: float) -> float: ...
+def settle(
+    rows: Rows,
+    targets: Targets,
+    loss: Struct,
+    order: np.ndarray,
+    count: int,
+    duals: np.ndarray,
+    sums: np.ndarray,
+    centers: np.ndarray,
+    settings: Struct,
+    anchor: np.ndarray | None,
+    tie_share: float,
+    steps: int,
+    seed: int,
+) -> tuple[int, float]: ...
 def inspect(
     rows: Rows,
     targets: Targets,
-    loss: dict[str, float],
-    coefficients: np.ndarray,
-    records: np.ndarray,
-    leeways: np.ndarray | None,
-    start: int,
-    stop: int,
+    loss: Struct,
+    weights: np.ndarray,
+    intercept: np.ndarray,
+    duals: np.ndarray,
+    chosen: np.ndarray,
+    gaps: bool,
+    margin: float,
+    unsettled: np.ndarray | None,
 ) -> float: ...

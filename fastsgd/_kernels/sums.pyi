@@ -18,7 +18,14 @@ def evaluate(
 def conjugates(
     targets: Targets, loss: dict[str, float], slopes: np.ndarray, start: int, stop: int
 ) -> float: ...
-def add_rows(rows: Rows, factors: np.ndarray, start: int, stop: int, out: np.ndarray) -> None: ...
+def add_rows(
+    rows: Rows,
+    factors: np.ndarray,
+    chosen: np.ndarray | None,
+    start: int,
+    stop: int,
+    out: np.ndarray,
+) -> None: ...
 def hessian_product(
     rows: Rows,
     curvatures: np.ndarray,

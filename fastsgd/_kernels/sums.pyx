@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from fastsgd._kernels.affine cimport add_row, score_row, value_at
 from fastsgd._kernels.duals cimport Form, conjugate, curvature, form_of, peak
@@ -92,15 +92,18 @@ def conjugates(targets, Loss loss, slopes, int64_t start, int64_t stop):
     return total
 
 
-def add_rows(rows, factors, int64_t start, int64_t stop, out):
-    """[X 1]' factors."""
+def add_rows(rows, factors, chosen, int64_t start, int64_t stop, out):
+    """[X 1]' factors, which are those of the chosen rows, or with None of all."""
     cdef Matrix X = view_matrix(rows)
     cdef int64_t outputs = factors.shape[1], i
+    cdef const int32_t* numbers = <const int32_t*>address(chosen)
     cdef const double* steps = <const double*>address(factors)
     cdef double* sums = <double*>address(out, True)
+    cdef Row row
     with nogil:
         for i in range(start, stop):
-            add_row(&X, row_at(&X, i), steps + i * outputs, outputs, sums)
+            row = row_at(&X, numbers[i] if numbers else i)
+            add_row(&X, row, steps + i * outputs, outputs, sums)
 
 
 def hessian_product(rows, curvatures, direction, int64_t start, int64_t stop, out):

@@ -12,7 +12,7 @@ from fastsgd.estimators.sgd import SGDClassifier
 
 N_ROWS = 400_000
 SETTINGS: dict[str, dict[str, Any]] = {
-    "defaults": {},
+    "only the import changed": {},
     "5 epochs of the same rule": {"learning_rate": "optimal", "max_iter": 5, "tol": None},
 }
 
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
             ("fastsgd", SGDClassifier()),
             ("fastsgd, n_jobs=2", SGDClassifier(n_jobs=2)),
         ):
-            model.set_params(loss="log_loss", alpha=1e-6, random_state=0, **params)
+            model.set_params(loss="log_loss", random_state=0, **params)
             began = perf_counter()
             model.fit(X_train, y[:cut])
             seconds = perf_counter() - began

@@ -12,6 +12,7 @@ from fastsgd._kernels import simd
 from fastsgd.core.threads import map_range
 
 MOST_INDEX = np.iinfo(np.int32).max
+LEAST_FULL = 1 / 8  # The share of non-zeros below which skipping the zeros repays a copy.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Rows:
     n_columns: int
     squares: float = np.nan  # The sum of the squared values, which the check finds on its way.
     ones: np.ndarray | None = None  # If every value is 1: as many as the longest row has.
+    zeros: int = 0  # Stored ones, which only `full_rows` has.
 
     @classmethod
     def none(cls, n_columns: int, dtype: DTypeLike) -> "Rows":
@@ -91,7 +93,7 @@ def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
     """The right types and lengths, but contents that only a checking kernel may read."""
     require_matrix(X)
     if dtype is None:
-        dtype = np.float32 if X.dtype.type is np.float32 else np.float64
+        dtype = _float_for(X)
     if not sp.issparse(X):
         return _from_dense(_converted(X, dtype))
     if X.format != "csr":
@@ -106,6 +108,31 @@ def full_rows(X: np.ndarray, squares: float = np.nan) -> Rows:
     """
     offsets = np.arange(0, X.size + 1, X.shape[1], dtype=np.int64)
     return Rows(offsets, np.arange(X.shape[1], dtype=np.int32), X.reshape(-1), X.shape[1], squares)
+
+
+def checked_full_rows(X: np.ndarray, threads: int = 1) -> Rows:
+    """`full_rows` of any 2-D array, or its `checked_rows` if it is mostly zeros."""
+    require_matrix(X)
+    rows = full_rows(X := _converted(X, _float_for(X)))
+
+    def totals(start: int, stop: int) -> tuple[int, float]:
+        return compiled.totals(rows, np.arange(start, stop, dtype=np.int32))
+
+    nonzeros, squares = map(sum, zip(*map_range(totals, len(X), X.size // 4, threads), strict=True))
+    if nonzeros < LEAST_FULL * X.size or not np.isfinite(squares):
+        return checked_rows(X, None, threads)
+    return replace(rows, squares=squares, zeros=X.size - nonzeros)
+
+
+def compressed(rows: Rows) -> Rows:
+    """Any rows in the form of `checked_rows`."""
+    if len(rows.columns) == rows.n_stored and not rows.zeros:
+        return rows
+    return checked_rows(rows.values.reshape(rows.n_rows, -1))
+
+
+def _float_for(X: Any) -> DTypeLike:
+    return np.float32 if X.dtype.type is np.float32 else np.float64
 
 
 def _converted(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:

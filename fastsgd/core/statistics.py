@@ -20,7 +20,7 @@ def row_totals(batch: Batch) -> Statistics:
     rows, counted = batch.rows, batch.counted
     seen = {"rows": float(len(counted)), "weight": batch.counted_targets().total_weight()}
     if len(counted) == rows.n_rows:
-        return seen | {"nonzeros": float(rows.n_stored), "squares": rows.squares}
+        return seen | {"nonzeros": float(rows.n_stored - rows.zeros), "squares": rows.squares}
     seen |= {"nonzeros": 0.0, "squares": 0.0}
     for start, stop in slices(0, len(counted), 1 << 14):
         stored, squares = compiled.totals(rows, counted[start:stop])

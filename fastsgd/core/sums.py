@@ -7,7 +7,7 @@ division, so results for blocks of rows add up to the result for all of them.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from fastsgd._kernels import sdca
 from fastsgd._kernels import sums as compiled
 from fastsgd.core.loss import Loss
 from fastsgd.core.rows import Rows
+from fastsgd.core.statistics import Statistics
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together, slices
 from fastsgd.core.transposed import Transposed
@@ -78,6 +79,8 @@ def group_flows(targets: Targets, slopes: np.ndarray) -> np.ndarray:
 class RowSums:
     """The `LossSums` of rows in memory. Remembers their slopes and curvatures at the last point."""
 
+    in_place = True  # Whether `rows` has contents, so that `settle` can run.
+
     def __init__(
         self,
         rows: Rows,
@@ -85,14 +88,27 @@ class RowSums:
         loss: Loss,
         threads: int = 1,
         columns: Transposed | None = None,
+        totals: Statistics | None = None,
     ) -> None:
+        """`totals` are those of the rows that have weight, if they are known."""
+        self.totals = totals or {
+            "rows": rows.n_rows,
+            "nonzeros": rows.n_stored,
+            "squares": rows.squares,
+        }
         self.columns = columns or Transposed(rows)  # Problems on the same rows may share them.
         self.rows, self.targets, self.loss, self.threads = rows, targets, loss, threads
         self.total_weight = targets.total_weight()
         self.shape = (rows.n_columns + 1, targets.outputs)
-        self._slopes = np.zeros((rows.n_rows, targets.outputs))
-        self._curvatures = np.zeros(self._slopes.shape)
         self._at: Point | None = None
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        return np.zeros((self.rows.n_rows, self.targets.outputs))
+
+    @cached_property
+    def _curvatures(self) -> np.ndarray:
+        return np.zeros(self._slopes.shape)
 
     def evaluate(self, at: Point) -> Evaluation:
         self._at = None
@@ -139,31 +155,46 @@ class RowSums:
             return kept
         return kept * (1 - kept / np.maximum(kept.sum(axis=1, keepdims=True), 1e-300))
 
-    def height(self, slopes: np.ndarray) -> float:
+    def height(self, slopes: np.ndarray, targets: Targets | None = None) -> float:
         """The value at 0 of the highest plane below the loss that has these slopes."""
-        total = partial(compiled.conjugates, self.targets, self.loss.as_struct(), slopes)
+        total = partial(compiled.conjugates, targets or self.targets, self.loss.as_struct(), slopes)
         return -sum(map_range(total, len(slopes), 4 * slopes.size, self.threads))
 
-    def combine(self, factors: np.ndarray) -> np.ndarray:
-        """[X 1]' factors, over as many of the first rows as there are factors."""
-        add = partial(compiled.add_rows, self.rows, factors)
-        return self._accumulate(add, self.shape, count=len(factors))
+    def combine(
+        self, factors: np.ndarray, chosen: np.ndarray | None = None, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        """[X 1]' factors, for all the rows; or for the chosen ones, added to `out`."""
+        add = partial(compiled.add_rows, self.rows, factors, chosen)
+        if out is None:
+            return self._accumulate(add, self.shape)
+        map_range(partial(add, out=out), len(factors), self._work(len(factors)))
+        return out
 
-    def ascend(
-        self, order: np.ndarray, start: int, stop: int, records: np.ndarray, *rest: Any
-    ) -> dict[str, Any]:
+    def ascend(self, order: np.ndarray, duals: np.ndarray, *rest: Any) -> dict[str, float]:
         """Steps of dual ascent: see `run` in _kernels/sdca.pyx."""
-        problem = self.rows, self.targets, self.loss.as_struct()
-        return sdca.run(*problem, order, start, stop, records, *rest)
+        return sdca.run(self.rows, self.targets, self.loss.as_struct(), order, duals, *rest)
+
+    def settle(self, *arguments: Any) -> tuple[int, float]:
+        return sdca.settle(self.rows, self.targets, self.loss.as_struct(), *arguments)
 
     def inspect(
-        self, coefficients: np.ndarray, records: np.ndarray, leeways: np.ndarray | None
+        self,
+        weights: np.ndarray,
+        intercept: np.ndarray,
+        duals: np.ndarray,
+        chosen: np.ndarray,
+        gaps: bool,
+        margin: float = 0.0,
+        unsettled: np.ndarray | None = None,
     ) -> float:
-        """The weighted loss. Fills in the leeways of dual ascent's records, unless None."""
-        problem = self.rows, self.targets, self.loss.as_struct()
-        total = partial(sdca.inspect, *problem, coefficients, records, leeways)
-        work = self.rows.n_stored * self.shape[1]
-        return sum(map_range(total, self.rows.n_rows, work, self.threads))
+        """The weighted loss of the chosen rows, or their gaps: see _kernels/sdca.pyx."""
+        problem = self.rows, self.targets, self.loss.as_struct(), weights, intercept, duals
+
+        def total(start: int, stop: int) -> float:
+            flags = None if unsettled is None else unsettled[start:stop]
+            return sdca.inspect(*problem, chosen[start:stop], gaps, margin, flags)
+
+        return sum(map_range(total, len(chosen), self._work(len(chosen)), self.threads))
 
     def recall(self, at: Point, slopes: np.ndarray, curvatures: np.ndarray) -> None:
         """Take over what `per_row` gave for the same problem. `evaluate` would overwrite it."""
@@ -186,16 +217,19 @@ class RowSums:
                 hessian += scaled.T @ scaled
         return hessian
 
+    def _work(self, count: int) -> int:
+        """The weights that so many rows meet."""
+        return (self.rows.n_stored * count // self.rows.n_rows + count) * self.shape[1]
+
     def _accumulate(
         self,
         add: Callable[[int, int, np.ndarray], None],
         shape: tuple[int, ...],
         work_per_value: int = 1,
-        count: int | None = None,
     ) -> np.ndarray:
         """Each thread adds a fixed share of the rows, in order, into an array of its own."""
-        count = self.rows.n_rows if count is None else count
-        work = (int(self.rows.offsets[count]) + count) * self.shape[1] * work_per_value
+        count = self.rows.n_rows
+        work = self._work(count) * work_per_value
         threads = max(min(self.threads, work // (WORK_PER_THREAD + 2 * int(np.prod(shape)))), 1)
 
         def share(k: int) -> np.ndarray:

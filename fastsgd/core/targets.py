@@ -112,6 +112,15 @@ class Batch:
     def of_rows(self, counted: np.ndarray) -> "Batch":
         return Batch(self.rows, self.targets, counted)
 
+    def masked_targets(self) -> Targets:
+        """Of all the rows, with no weight on those that are not counted."""
+        targets = self.targets
+        if len(self.counted) == len(targets):
+            return targets
+        weights = np.zeros(len(targets))
+        weights[self.counted] = 1 if targets.weights is None else targets.weights[self.counted]
+        return replace(targets, weights=weights)
+
     def counted_targets(self) -> Targets:
         """In no particular order."""
         whole = len(self.counted) == len(self.targets)

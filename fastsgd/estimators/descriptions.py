@@ -30,7 +30,7 @@ PARAMETERS = {
     "is `x.z`, and 'exp_dot' is `exp(gamma x.z)`.",
     "l1_radius": "A limit on the L1 norm of the weights, for each class.",
     "l1_ratio": "The L1 share of the 'elasticnet' penalty.",
-    "learning_rate": "The step rule. 'auto' needs no tuning, at any scale of the data. 'adagrad' "
+    "learning_rate": "The step rule. 'auto' chooses its method and needs no tuning. 'adagrad' "
     "and 'ftrl' give each weight its own step, and the others are scikit-learn's.",
     "max_iter": "The most epochs, or iterations of an exact solver.",
     "multi_class": "'ovr' fits each class against the rest. 'multinomial' fits them together, and "

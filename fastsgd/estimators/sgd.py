@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from fastsgd.core.problem import Problem
 from fastsgd.docstrings import with_parameters
+from fastsgd.estimators.attributes import Field
 from fastsgd.estimators.base import parametrized
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.descriptions import ARGUMENTS
@@ -27,6 +28,8 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
     power_t: float = 0.5
     average: bool | int = False
     stopping: str = "objective"
+
+    solver_ = Field("training", "solver")
 
     @with_parameters(ARGUMENTS)
     def fit(  # type: ignore[override]  # In scikit-learn's order.

@@ -15,7 +15,7 @@ from fastsgd.fitting.job import Job
 from fastsgd.fitting.model_file import open_model, read_parameters, tree_of, write_model
 from fastsgd.fitting.reader import Reader
 from fastsgd.io._archive import Section
-from fastsgd.solvers.sgd.epochs import Run, final_model
+from fastsgd.solvers.sgd.epochs import Run, outcome_of
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.state import read_state, write_state
 from fastsgd.solvers.sgd.stopping import new_stopping
@@ -58,8 +58,8 @@ class Checkpoint:
             return
         job, reader, learner = self.job, self.reader, run.learner
         plain = learner.copy().finished() if learner.centering else learner
-        training = Training.of_epochs(plain, run.history, job.settings.seed)
-        model = final_model(plain, job.threads)
+        outcome = outcome_of(plain, run.history, job.threads)
+        model, training = outcome.model, Training.of_epochs(outcome, job.settings.seed)
         fitted = Fitted(reader.schema, reader.labels, model, None, training)
         tree = tree_of(job.owner, job.parameters, fitted)
         write_model(self.path, tree | self.more | {"checkpoint": self._write_run(run)})

@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 import scipy.sparse as sp
 
-from fastsgd.core.targets import require_weight
+from fastsgd.core.rows import checked_full_rows
+from fastsgd.core.targets import Batch, require_weight
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, as_labels
 from fastsgd.fitting.reader import Reader, require_length, require_targets
@@ -48,8 +49,13 @@ class MemoryData(Dataset):
         return Labels.of(y, job.balances_classes, self.sample_weight)
 
     def source(self, job: Job, reader: Reader) -> MemorySource:
-        batch = reader.batch(self.X, self.y, self.sample_weight, None, job.threads)
-        return MemorySource(batch, job.threads, dense=not sp.issparse(self.X))
+        dense = not sp.issparse(self.X)
+        if dense and job.automatic:
+            rows = checked_full_rows(self.X, job.threads)
+            batch = Batch.of(rows, reader.targets(self.y, self.sample_weight, rows.n_rows))
+        else:
+            batch = reader.batch(self.X, self.y, self.sample_weight, None, job.threads)
+        return MemorySource(batch, job.threads, dense)
 
     def held_out(self, reader: Reader, training: Source) -> MemorySource:
         X, threads = reader.schema.matrix(self.X, reader.owner), training.threads

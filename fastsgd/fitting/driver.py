@@ -18,15 +18,17 @@ from fastsgd.fitting.limits import check_size
 from fastsgd.fitting.reader import Reader
 from fastsgd.fitting.warning import warn
 from fastsgd.models.expansion import Expansion
+from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
+from fastsgd.solvers.auto import fit as auto
 from fastsgd.solvers.exact.outputs import fit_exact
 from fastsgd.solvers.kernel.fit import fit_kernel
 from fastsgd.solvers.progress import empty_history
 from fastsgd.solvers.sgd import epochs
 from fastsgd.solvers.sgd.epochs import Start
-from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import SGDSettings
-from fastsgd.solvers.source import Batches, Source
+from fastsgd.solvers.source import Batches, MemorySource, Source
+from fastsgd.solvers.used_columns import UsedColumns
 
 Result = tuple[Model, Training, list[str]]  # The last are the reasons not to trust the model.
 
@@ -109,13 +111,19 @@ def _by_epochs(
     assert isinstance(settings, SGDSettings)
     if settings.stopping == "validation" and held is None:
         source, held = source.split(settings.validation_fraction, settings.seed)
-    if run is None:
-        learner = new_learner(problem, settings.rule, reader.function, source.dtype, settings.seed)
-        run = epochs.begin(learner, source, settings, start)
-    callbacks = [checkpoint.write_if_due] if checkpoint else []
-    learner, complaints = epochs.train(run, source, settings, held, callbacks)
-    training = Training.of_epochs(learner, run.history, settings.seed)
-    return epochs.final_model(learner, source.threads), training, complaints
+    function, used = reader.function, None
+    if isinstance(function, Linear) and isinstance(source, MemorySource) and start[0] is None:
+        used = UsedColumns.of(source.batch.rows)
+    if used:
+        source, held = used.narrowed(source), held and used.narrowed(held)
+        function = Linear(source.n_columns)
+    if job.automatic and isinstance(source, MemorySource):
+        outcome = auto.fit(problem, source, settings, held, start)
+    else:
+        callbacks = [checkpoint.write_if_due] if checkpoint else []
+        outcome = epochs.fit(problem, function, source, settings, held, start, run, callbacks)
+    outcome = used.widened(outcome) if used else outcome
+    return outcome.model, Training.of_epochs(outcome, settings.seed), list(outcome.complaints)
 
 
 def _exactly(job: Job, problem: Problem, function: Any, source: Any, start: Start) -> Result:

@@ -14,6 +14,7 @@ from fastsgd.io._archive import Section
 from fastsgd.models.function import PredictionFunction
 from fastsgd.models.model import Model
 from fastsgd.solvers.progress import History, empty_history
+from fastsgd.solvers.sgd.epochs import Outcome
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.state import MOST_ROWS, read_state, write_state
 
@@ -38,9 +39,17 @@ class Training:
     lacks_penalty: bool = False  # Whether the history's objective is only the loss.
 
     @classmethod
-    def of_epochs(cls, learner: Learner, history: History, seed: int) -> "Training":
-        t = learner.clock["rows"] + 1
-        return cls(history, len(history["objective"]), None, None, t, seed, learner)
+    def of_epochs(cls, outcome: Outcome, seed: int) -> "Training":
+        history, solver = outcome.history, "+".join(dict.fromkeys(outcome.solvers))
+        return cls(
+            history,
+            len(history["objective"]),
+            solver,
+            None,
+            outcome.rows + 1,
+            seed,
+            outcome.learner,
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from fastsgd.core.loss import loss_of
 from fastsgd.core.threads import thread_count
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.models.function import PredictionFunction
+from fastsgd.models.linear import Linear
 from fastsgd.solvers.exact.objective import ExactSettings
 from fastsgd.solvers.sgd.settings import SGDSettings
 
@@ -30,6 +32,15 @@ class Job:
     @property
     def stochastic(self) -> bool:
         return isinstance(self.settings, SGDSettings)
+
+    @property
+    def automatic(self) -> bool:
+        """Whether the method is open. Averaging, the stored order and the perceptron fix it."""
+        settings = self.settings
+        if not (isinstance(settings, SGDSettings) and self.function_type is Linear):
+            return False
+        free = settings.rule.name == "auto" and not settings.rule.average
+        return free and bool(settings.sampling) and not loss_of(self.parameters).least_at_zero
 
     @property
     def threads(self) -> int:

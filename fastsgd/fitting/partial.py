@@ -17,6 +17,7 @@ from fastsgd.fitting.reader import Reader, require_targets
 from fastsgd.fitting.schema import Schema
 from fastsgd.fitting.warning import warn
 from fastsgd.solvers.sgd import online
+from fastsgd.solvers.sgd.epochs import Outcome
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import SGDSettings
@@ -48,8 +49,9 @@ def partial_fit(job: Job, data: MemoryData, classes: Any = None) -> Fitted:
     for complaint in online.off_center_complaints(learner, batch) if blank else ():
         warn(complaint, ConvergenceWarning)
     history = online.fit_batch(learner, batch, settings)
-    training = replace(Training.of_epochs(learner, history, settings.seed), lacks_penalty=True)
-    return Fitted(schema, labels, learner.model(lazy=True), reader.parameters, training)
+    outcome = Outcome(learner.model(lazy=True), history, learner.clock["rows"], learner=learner)
+    training = replace(Training.of_epochs(outcome, settings.seed), lacks_penalty=True)
+    return Fitted(schema, labels, outcome.model, reader.parameters, training)
 
 
 def _expected_classes(job: Job, y: Any, classes: Any) -> Labels:
@@ -80,7 +82,7 @@ def _learner(job: Job, reader: Reader, settings: SGDSettings, dtype: np.dtype) -
     learner = online.successor(earlier.training.learner, *layout)
     if learner is None:
         learner = new_learner(*layout, dtype, settings.seed)
-        learner.clock["steps"] = learner.clock["rows"] = (earlier.training.t or 1.0) - 1
+        learner.inherit((earlier.training.t or 1.0) - 1)
     elif earlier.training.learner and not online.is_edited(model, earlier.training.learner):
         return learner
     if reader.function.editable:

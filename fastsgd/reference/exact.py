@@ -163,8 +163,13 @@ def sdca(
     parameter: float = 0.1,
     l1: float = 0.0,
     sample_weight: np.ndarray | None = None,
+    bias: float = 0.0,
+    least_seen: float = 1.0,
 ) -> Fit:
-    """Dual ascent on the rows in `order`, without an intercept. Each row holds its slopes u.
+    """Dual ascent on the rows in `order`. Each row holds its slopes u.
+
+    The intercept is a column whose squared value is `bias`. With `least_seen` below 1, the first
+    steps solve the problem of the rows so far, taken as at least that share of all.
 
     Examples
     --------
@@ -173,14 +178,21 @@ def sdca(
     array([[2.]])
     """
     shares, u = _shares(X, sample_weight), np.zeros(Y.shape)
+    size = Y.shape[1] if loss == "multinomial" else 1
+    groups = [slice(k, k + size) for k in range(0, Y.shape[1], size)]
 
-    def weights() -> np.ndarray:
-        return _soft(-X.T @ (shares * u), l1) / l2
+    def model(seen: float) -> Fit:
+        pulls = -shares * u / seen
+        return _soft(X.T @ pulls, l1) / l2, bias * pulls.sum(axis=0) / l2
 
+    met = 0.0
     for i in order:
-        score, q = X[i] @ weights(), X[i] @ X[i] * shares[i, 0] / l2
-        u[i] = _dual_step(loss, parameter, Y[i], score, u[i], q)
-    return weights(), np.zeros(Y.shape[1])
+        met += shares[i, 0]
+        weights, intercept = model(seen := min(max(met, least_seen), 1.0))
+        score, q = X[i] @ weights + intercept, (X[i] @ X[i] + bias) * shares[i, 0] / (l2 * seen)
+        for k in groups:
+            u[i, k] = _dual_step(loss, parameter, Y[i, k], score[k], u[i, k], q)
+    return model(1.0)
 
 
 def _dual_step(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -12,8 +13,8 @@ from fastsgd.core.centering import sample_of
 from fastsgd.core.constant import best_constant
 from fastsgd.core.loss import Loss
 from fastsgd.core.problem import Problem
-from fastsgd.core.rows import Rows
-from fastsgd.core.statistics import Statistics, target_scales
+from fastsgd.core.rows import Rows, compressed
+from fastsgd.core.statistics import Statistics, row_totals, target_scales
 from fastsgd.core.sums import LossSums, RowSums
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.core.transposed import Transposed
@@ -122,6 +123,17 @@ class MemorySource(SummedSource):
         self.batch, self.threads, self.typical, rows = batch, threads, batch.targets, batch.rows
         self.n_rows, self.n_columns, self.dtype = len(batch.counted), rows.n_columns, rows.dtype
         self.n_stored, self.squares = rows.n_stored, rows.squares
+
+    @cached_property
+    def totals(self) -> Statistics:
+        return row_totals(self.batch)
+
+    def compressed(self) -> "MemorySource":
+        """The same without stored zeros, which only dual ascent and scoring can pass over."""
+        rows = compressed(self.batch.rows)
+        if rows is self.batch.rows:
+            return self
+        return MemorySource(replace(self.batch, rows=rows), self.threads, self.dense)
 
     def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
         return measure(self.batch, learner)

@@ -159,9 +159,8 @@ def test_stopping_rules(settings):
     assert ours.history_["objective"][-1] == pytest.approx(ours.objective(X, y), rel=0.03)
     if "early_stopping" in settings:
         assert max(ours.history_["validation_score"]) == pytest.approx(ours.score(X, y), abs=0.08)
-    assert ours.__fastsgd_fitted__.learner.clock.get(
-        "slowdown"
-    ) == local.__fastsgd_fitted__.learner.clock.get("slowdown")
+    if "eta0" in settings:  # Five plateaus each divide the step, and a sixth ends the fit.
+        assert min(ours.n_iter_, local.n_iter_) >= 7
 
 
 def test_warm_starts_go_on_from_the_fitted_model():

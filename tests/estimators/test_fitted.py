@@ -90,6 +90,7 @@ def peak_bytes(call):
 
 def test_nothing_but_a_result_grows_with_rows_times_classes(monkeypatch):
     monkeypatch.setattr("fastsgd.models.model.BLOCK_SCORES", 1 << 14)
+    monkeypatch.setattr("fastsgd.constants.MOST_DUALS", 1 << 14)
     rng, n_rows, n_classes = np.random.default_rng(0), 20_000, 200
     X = sp.random_array((n_rows, 30), density=0.1, format="csr", random_state=0)
     y = rng.integers(n_classes, size=n_rows)

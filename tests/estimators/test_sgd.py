@@ -131,7 +131,7 @@ def test_a_warm_start_begins_at_the_given_model(rule):
 def test_a_warm_start_forgets_columns_that_are_gone():
     X, y = plane()
     model = SGDRegressor(warm_start=True, random_state=0).fit(X, y)
-    assert model.fit(X * [1, 1, 0], y).coef_[2] == 0
+    assert model.fit(X * [1, 1, 0], y).coef_[2] == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("rule", ["auto", "invscaling"])

@@ -18,6 +18,7 @@ from sklearn.utils import compute_sample_weight
 
 from fastsgd import SGDClassifier, SGDRegressor
 from fastsgd.core import threads
+from fastsgd.core.sums import RowSums
 from fastsgd.datasets import make_sparse_classification
 from fastsgd.solvers.sgd.adaptive import AdaptiveSGD
 from tests.samples import assert_same_model, logistic_problem, optimum, plane, signs
@@ -229,22 +230,24 @@ def test_one_row_needs_no_array_as_wide_as_the_model(params):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_an_epoch(monkeypatch, n_jobs):
+@pytest.mark.parametrize("dual", [False, True])
+def test_ctrl_c_stops_an_epoch(monkeypatch, n_jobs, dual):
     X, y = make_sparse_classification(50_000, 100, random_state=0)
-    model = SGDClassifier(max_iter=1, tol=None, n_jobs=n_jobs).fit(X, y)
-    coef, stepped, run = model.coef_.copy(), [], AdaptiveSGD.run
+    model = SGDClassifier(max_iter=1, tol=None, n_jobs=n_jobs, average=not dual).fit(X, y)
+    step = (RowSums, "ascend") if dual else (AdaptiveSGD, "run")
+    coef, stepped, run = model.coef_.copy(), [], getattr(*step)
 
-    def run_and_press(learner, batch, tally):
-        stepped.append(len(batch.counted))
+    def run_and_press(owner, rows, *rest):
+        stepped.append(len(rows if dual else rows.counted))
         if threading.current_thread() is threading.main_thread():
             os.kill(os.getpid(), signal.SIGINT)
-        return run(learner, batch, tally)
+        return run(owner, rows, *rest)
 
-    monkeypatch.setattr(AdaptiveSGD, "run", run_and_press)
+    monkeypatch.setattr(*step, run_and_press)
     threads_before = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
-    assert sum(stepped) < 25_000
+    assert sum(stepped) < (50_000 if dual else 25_000)
     assert threading.active_count() == threads_before
     assert_array_equal(model.coef_, coef)
 

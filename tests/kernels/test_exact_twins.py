@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastsgd import reference
-from fastsgd._kernels import saga, sdca
+from fastsgd._kernels import saga
 from fastsgd.core.constant import best_constant
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.regularization import Penalty, soft
@@ -83,22 +83,68 @@ def test_many_outputs(isa, outputs):
     close(sums.evaluate(Point(point)).gradient, A.T @ slopes)
 
 
-@pytest.mark.parametrize("l1", [0, 0.02])
-@pytest.mark.parametrize("loss", EXACT_LOSSES)
-def test_sdca(build, loss, l1):
-    data, X, Y, weights = build(loss)
+def dual_settings(weights, l1=0.0, bias=0.0, least_seen=1.0):
+    """For an L2 penalty of 0.1."""
+    return {
+        "reach": 10 / weights.sum(), "threshold": 10 * l1, "bias": bias, "relaxation": 1,
+        "margin": np.inf, "growth": 1 / weights.sum(), "least_seen": least_seen, "noise": 0,
+    }  # fmt: skip
+
+
+def check_dual_steps(data, X, Y, weights, loss, **options):
     order = np.r_[np.arange(30), np.arange(0, 30, 3)].astype(np.int32)
-    expected = reference.sdca(
-        X, Y, order, loss=loss, parameter=parameter_of(loss), l1=l1, l2=0.1, sample_weight=weights
-    )[0]
-    sums, records = np.zeros(data.shape), np.zeros((30, Y.shape[1] + 1))
-    settings = {"reach": 10 / weights.sum(), "threshold": 10 * l1, "bias": 0, "relaxation": 1}
-    tally = dict.fromkeys(["loss", "gap", "violations", "violators", "kept"], 0) | {"product": 1}
-    sdca.run(
-        *(data.rows, data.targets, data.loss.as_struct(), order, 0, len(order)),
-        *(records, sums, np.zeros(Y.shape[1]), settings | {"margin": np.inf}, tally),
-    )
-    close(soft(sums[:-1], 10 * l1), expected)
+    problem = {"loss": loss, "parameter": parameter_of(loss), "sample_weight": weights}
+    expected = reference.sdca(X, Y, order, l2=0.1, **problem, **options)
+    sums, duals, centers = np.zeros(data.shape), np.zeros(Y.shape), np.zeros(Y.shape[1])
+    settings = dual_settings(weights, **options)
+    tally = dict.fromkeys(["seen", "violations", "violators"], 0)
+    data.ascend(order, duals, sums, centers, settings, tally, np.empty(len(order), np.uint8))
+    close(soft(sums[:-1], settings["threshold"]), expected[0])
+    close(settings["bias"] * sums[-1], expected[1])
+
+    scores, chosen = X @ expected[0] + expected[1], np.arange(1, 30, 2, dtype=np.int32)
+    losses = reference.loss_and_slope(loss, Y, scores, parameter_of(loss))[0].sum(axis=1)
+    close(data.inspect(*expected, duals, chosen, False), (weights * losses)[chosen].sum())
+    gaps = data.inspect(*expected, duals, np.arange(30, dtype=np.int32), True)
+    close(gaps, weights @ (losses - (duals * scores).sum(axis=1)) - data.height(duals))
+
+
+DUAL_OPTIONS = [{}, {"l1": 0.02}, {"l1": 0.02, "bias": 0.5, "least_seen": 0.3}]
+
+
+@pytest.mark.parametrize("options", DUAL_OPTIONS)
+@pytest.mark.parametrize("loss", EXACT_LOSSES)
+def test_sdca(build, loss, options):
+    check_dual_steps(*build(loss), loss, **options)
+
+
+@pytest.mark.parametrize("options", DUAL_OPTIONS[1:])
+@pytest.mark.parametrize("loss", ["hinge", "log_loss", "modified_huber"])
+@pytest.mark.parametrize("outputs", [3, 13])
+def test_sdca_for_each_class_at_once(isa, outputs, loss, options):
+    rng = np.random.default_rng(0)
+    X, y, weights = sparse_rows(rng, 30, 21), np.arange(30) % outputs, rng.uniform(0.5, 2, 30)
+    targets = Targets(values=y * 1.0, weights=weights, outputs=outputs)
+    data = RowSums(checked_rows(X), targets, loss_named(loss))
+    check_dual_steps(data, X, 2 * np.eye(outputs)[y] - 1, weights, loss, **options)
+
+
+@pytest.mark.parametrize("l1", [0, 0.02])
+@pytest.mark.parametrize("loss", ["hinge", "quantile"])
+def test_short_passes_end_where_plain_ones_do(build, loss, l1):
+    data, X, Y, weights = build(loss)
+    rows, problem = np.arange(30, dtype=np.int32), {"loss": loss, "sample_weight": weights}
+    expected = plain_passes(X, Y, l1, **problem)
+    sums, settings = np.zeros(data.shape), dual_settings(weights, l1)
+    data.settle(rows, 30, np.zeros(Y.shape), sums, np.zeros(1), settings, None, 0.0, 30_000, 0)
+    assert_allclose(soft(sums[:-1], 10 * l1), expected, atol=2e-3)
+    assert sorted(rows) == list(range(30))
+
+
+def plain_passes(X, Y, l1, known={}, **problem):  # noqa: B006  The twin is slow.
+    if (key := (l1, problem["loss"])) not in known:
+        known[key] = reference.sdca(X, Y, list(range(30)) * 25, l1=l1, l2=0.1, **problem)[0]
+    return known[key]
 
 
 @pytest.mark.parametrize("loss", ["log_loss", "multinomial", "huber"])

@@ -105,7 +105,9 @@ def test_multilabel_is_one_model_for_each_label():
         np.testing.assert_array_equal(model.predict(X)[:, k], single.predict(X))
 
 
-@pytest.mark.parametrize("rule", [{}, {"learning_rate": "optimal", "alpha": 1e-3}])
+@pytest.mark.parametrize(
+    "rule", [{}, {"average": True}, {"learning_rate": "optimal", "alpha": 1e-3}]
+)
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 @pytest.mark.parametrize("n_jobs", [2, 3])
 def test_threads_are_reproducible_and_as_good(task, rule, n_jobs):
@@ -118,6 +120,7 @@ def test_threads_are_reproducible_and_as_good(task, rule, n_jobs):
     threaded = clone(model).set_params(n_jobs=n_jobs).fit(X, y)
     model.fit(X, y)
     assert_same_model(threaded, clone(threaded).fit(X, y))
-    assert not np.array_equal(threaded.coef_, model.coef_)
+    if rule:  # Dual steps use threads only where that costs no extra epochs.
+        assert not np.array_equal(threaded.coef_, model.coef_)
     assert threaded.objective(X, y) < 1.01 * model.objective(X, y)
     assert threaded.t_ == model.t_

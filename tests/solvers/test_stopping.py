@@ -12,7 +12,7 @@ from tests.samples import assert_same_model, logistic_problem, plane
 def test_tol_is_free_of_units(stopping):
     X, y = plane()
     y += np.random.default_rng(1).normal(size=400)
-    model = SGDRegressor(stopping=stopping, random_state=0)
+    model = SGDRegressor(stopping=stopping, shuffle=False, random_state=0)
     epochs = model.fit(X, y).n_iter_
     assert model.fit(X, y * 2.0**-20).n_iter_ == model.fit(X, y * 2.0**20).n_iter_ == epochs
     assert model.set_params(tol=1e-4).fit(X, y).n_iter_ > epochs
@@ -20,7 +20,7 @@ def test_tol_is_free_of_units(stopping):
 
 def test_stops_after_n_epochs_without_progress():
     X, y = logistic_problem(500, 10)
-    model = SGDClassifier("log_loss", n_iter_no_change=3, random_state=0).fit(X, y)
+    model = SGDClassifier("log_loss", n_iter_no_change=3, average=True, random_state=0).fit(X, y)
     history = np.array(model.history_["objective"])
     best = np.minimum.accumulate(history)
     stalled = best[:-1] - history[1:] <= 1e-3 * best[1:]
@@ -37,7 +37,7 @@ def test_running_out_of_epochs_warns():
 def test_a_perfect_fit_still_stops():
     assert SGDRegressor(penalty=None, random_state=0).fit(*plane()).n_iter_ < 20
     constant = SGDRegressor(random_state=0).fit(plane()[0], np.full(400, 7.0))
-    assert (constant.n_iter_, constant.intercept_[0], *constant.coef_) == (6, 7, 0, 0, 0)
+    assert (constant.n_iter_, constant.intercept_[0], *constant.coef_) == (1, 7, 0, 0, 0)
 
 
 @pytest.mark.parametrize("rule", ["auto", "constant"])

@@ -11,8 +11,8 @@ namespace {
 
 template <class T>
 const Primitives TABLE = {gram::TABLE<T>,   WIDE<T>,
-                          scan<T>,        sort<T>,           squares<T>,        dot<T>,
-                          scaled_update<T>, adaptive_scores<T>, adaptive_update<T>,
+                          scan<T>,        sort<T>,           squares<T>,        nonzeros<T>,
+                          dot<T>, scaled_update<T>, adaptive_scores<T>, adaptive_update<T>,
                           expand<T>, factor_dot<T>, factor_scores<T>, factor_update<T>};
 
 void* primitives_for(int item_size) {

@@ -22,6 +22,18 @@ template <class T> double squares(const Row& row) {
     return total(sums + x * x);
 }
 
+template <class T> int64_t nonzeros(const Row& row) {
+    constexpr int N = LANES<T>;
+    const T* values = (const T*)row.values;
+    const int64_t whole = row.length / N * N;
+    auto counts = load_first<N>(values + whole, row.length - whole, T(0)) != 0;  // -1 where true.
+    for (int64_t i = 0; i < whole; i += N) {
+        __builtin_prefetch(values + i + 4096 / sizeof(T), 0, 2);
+        counts += load<Vector<T>>(values + i) != 0;
+    }
+    return -total(counts);
+}
+
 template <class T, int N> struct Tallies {
     static constexpr int HALF = (N + 1) / 2, STEP = sizeof(T) == 4 ? N : HALF;
     using Columns = Vector<int32_t, N>;

@@ -85,6 +85,7 @@ struct Primitives {
     void (*scan)(const Row& run, int64_t n_columns, Scan* found);
     void (*sort)(const Row& row, int32_t* columns, void* values);
     double (*squares)(const Row& row);
+    int64_t (*nonzeros)(const Row& row);
     void (*dot)(const Row& row, const Weights& weights, double* scores);
     void (*scaled_update)(const Row& row, const Weights& weights, const double* steps, const ScaledStep* step);
     // Fills sums with 3 x outputs: x.w, x.lag, and the score change per unit of slope.

@@ -1,6 +1,8 @@
 // A row of either dtype against float64 vectors. A proof of optimality needs more digits than
 // float32 sums keep, and converting X would copy it.
 #pragma once
+#include <algorithm>
+
 #include "gapless.h"
 #include "table.h"
 #include "vectors.h"
@@ -24,28 +26,6 @@ template <class T> INLINE Doubles widened(const T* values) {
     if constexpr (sizeof(T) == 4) return _mm256_cvtps_pd(_mm_loadu_ps(values));
 #endif
     return convert<Doubles>(load<Vector<T, GROUP>>(values));
-}
-
-// Outputs [first, outputs) of feature-major weights, in blocks of N and then narrower ones.
-template <class T, bool Add, int N = 2 * LANES<double>>
-INLINE void across_classes(Row row, double* weights, int64_t outputs, int64_t first, double* each) {
-    constexpr int WIDTH = N < LANES<double> ? N : LANES<double>, PARTS = N / WIDTH;
-    using V = Vector<double, WIDTH>;
-    const T* values = (const T*)row.values;
-    for (; first + N <= outputs; first += N) {
-        V held[PARTS] = {};
-        for (int p = 0; Add && p < PARTS; p++) held[p] = load<V>(each + first + p * WIDTH);
-        for (int64_t i = 0; i < row.length; i++) {
-            double* at = weights + row.columns[i] * outputs + first;
-            const double x = values[i];
-            for (int p = 0; p < PARTS; p++, at += WIDTH) {
-                if (Add) store(at, load<V>(at) + x * held[p]);
-                else held[p] += x * load<V>(at);
-            }
-        }
-        for (int p = 0; !Add && p < PARTS; p++) store(each + first + p * WIDTH, held[p]);
-    }
-    if constexpr (N > 1) across_classes<T, Add, N / 2>(row, weights, outputs, first, each);
 }
 
 template <class T, bool Weighted>
@@ -97,12 +77,60 @@ template <class T> void wide_add_outer(const Row& row, double step, int64_t side
                       matrix + row.columns[i] * side);
 }
 
+// Calls each(first output, lanes) on blocks that cover the outputs.
+template <int N = LANES<double>, class Each>
+INLINE void across_lanes(int64_t first, int64_t outputs, Each each) {
+    for (; first + N <= outputs; first += N) each(first, Vector<double, N>{});
+    if constexpr (N > 1) across_lanes<N / 2>(first, outputs, each);
+}
+
+// A column's weights span several cache lines, and the time goes into waiting for them.
 template <class T> void wide_dots(const Row& row, const double* weights, int64_t outputs, double* scores) {
-    across_classes<T, false>(row, (double*)weights, outputs, 0, scores);
+    constexpr int AHEAD = 24, LINE = 8;
+    const T* values = (const T*)row.values;
+    const int32_t* columns = row.columns;
+    const int64_t length = row.length;
+    int64_t i = 0, fetched = is_gapless(row) ? length : 0;
+    std::fill_n(scores, outputs, 0.0);
+    for (; i + 4 <= length; i += 4) {
+        for (; fetched < std::min(i + AHEAD, length); fetched++) {
+            const double* ahead = weights + columns[fetched] * outputs;
+            for (int64_t k = 0; k < outputs - 1; k += LINE) __builtin_prefetch(ahead + k);
+            __builtin_prefetch(ahead + outputs - 1);
+        }
+        const double* at[4];
+        double x[4];
+        for (int j = 0; j < 4; j++) at[j] = weights + columns[i + j] * outputs, x[j] = values[i + j];
+        across_lanes(0, outputs, [&](int64_t k, auto lanes) __attribute__((always_inline)) {
+            using V = decltype(lanes);
+            const V sum = x[0] * load<V>(at[0] + k) + x[1] * load<V>(at[1] + k) +
+                          (x[2] * load<V>(at[2] + k) + x[3] * load<V>(at[3] + k));
+            store(scores + k, load<V>(scores + k) + sum);
+        });
+    }
+    for (; i < length; i++)
+        for (int64_t k = 0; k < outputs; k++) scores[k] += values[i] * weights[columns[i] * outputs + k];
 }
 
 template <class T> void wide_adds(const Row& row, const double* steps, int64_t outputs, double* weights) {
-    across_classes<T, true>(row, weights, outputs, 0, (double*)steps);
+    const T* values = (const T*)row.values;
+    const int32_t* columns = row.columns;
+    const int64_t length = row.length;
+    // Under a hinge, most outputs of most rows take no step.
+    if ((outputs - std::count(steps, steps + outputs, 0.0)) * LANES<double> < outputs) {
+        for (int64_t k = 0; k < outputs; k++)
+            if (const double step = steps[k])
+                for (int64_t i = 0; i < length; i++) weights[columns[i] * outputs + k] += step * values[i];
+        return;
+    }
+    for (int64_t i = 0; i < length; i++) {
+        double* at = weights + columns[i] * outputs;
+        const double x = values[i];
+        across_lanes(0, outputs, [&](int64_t k, auto lanes) __attribute__((always_inline)) {
+            using V = decltype(lanes);
+            store(at + k, load<V>(at + k) + x * load<V>(steps + k));
+        });
+    }
 }
 
 template <class T>

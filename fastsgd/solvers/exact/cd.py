@@ -94,7 +94,11 @@ class Model:
         self.inverse_mass = objective.fit_intercept / mass
         self.l1, self.l2 = objective.l1 * total, objective.l2 * total
         self.tilt = state.gradient[-1, output] * total
-        self.solved = False
+        self.solved, self.budget, self.share = (
+            False,
+            objective.budget,
+            1 / state.coefficients[:-1].size,
+        )
         self.columns, self.working = columns.transposed, working
 
         self.records = np.empty((len(working), 5))
@@ -117,7 +121,8 @@ class Model:
             progress = self._sweep(order, weights, changes)
             first = first or progress
             self.solved = progress <= SWEEP_DROP**2 * first
-            if self.solved:
+            self.budget.spend(len(order) * self.share)
+            if self.solved or self.budget.left <= 0:
                 break
             if count == 1 and self.l1:  # What is 0 by now will mostly stay so.
                 order = np.flatnonzero(weights).astype(np.int32)

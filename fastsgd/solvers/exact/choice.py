@@ -8,8 +8,8 @@ from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Rows
 from fastsgd.core.sums import RowSums
+from fastsgd.solvers.exact.ascent import hardness
 from fastsgd.solvers.exact.objective import ExactSettings, Objective
-from fastsgd.solvers.exact.sdca import hardness
 from fastsgd.solvers.source import SummedSource
 
 SOLVERS = ("normal", "newton", "sdca", "cd", "gd", "saga")
@@ -62,15 +62,17 @@ def is_narrow(rows: Rows | SummedSource, outputs: int, direct: bool) -> bool:
     return forming + rows.n_columns**3 / 30 <= 40 * rows.n_stored + 1e6
 
 
-def solver_sequence(objective: Objective) -> list[str]:
+def solver_sequence(objective: Objective, barred: tuple[str, ...] = ()) -> list[str]:
     """The solvers that "auto" runs, each taking over if the one before it stalls."""
     data, penalty = objective.sums, objective.penalty
     in_memory = isinstance(data, RowSums)
     if penalty.smooth:
         sure = ["normal" if data.loss.quadratic else "newton"]
     else:
-        sure = ["cd", "gd"] if in_memory and penalty.radius is None else ["gd"]
-    if not isinstance(data, RowSums) or _lack("sdca", data.loss, penalty):
+        sure = (
+            ["cd", "gd"] if in_memory and penalty.radius is None and "cd" not in barred else ["gd"]
+        )
+    if not isinstance(data, RowSums) or "sdca" in barred or _lack("sdca", data.loss, penalty):
         return sure
     if not data.loss.smooth:
         suits = hardness(objective) <= SDCA_KINKED and data.rows.n_rows > 100

@@ -7,14 +7,14 @@ intercepts, its least value with the penalty added is below the optimum.
 import numpy as np
 
 from fastsgd.core.arrays import inner
+from fastsgd.core.regularization import Penalty
 from fastsgd.solvers.exact.objective import Objective, State
 
 
-def plane_bound(objective: Objective, height: float, pull: np.ndarray) -> float:
+def plane_bound(penalty: Penalty, height: float, pull: np.ndarray) -> float:
     """`pull` is minus the gradient in the weights. Losses are at least 0, so planes may shrink."""
-    penalty = objective.penalty
-    shares = penalty.safe_shares(pull)
-    return max(0.0, *(share * height - penalty.conjugate(share * pull) for share in shares))
+    planes = ((share, pull if share == 1 else share * pull) for share in penalty.safe_shares(pull))
+    return max(0.0, *(share * height - penalty.conjugate(part) for share, part in planes))
 
 
 def levelling_scales(flows: np.ndarray, tilt: np.ndarray) -> np.ndarray | None:
@@ -65,4 +65,4 @@ def proven_bound(objective: Objective, state: State) -> float:
     scales = _scales(objective, state) * _best_share(objective, state)[1]
     height, gradient = objective.sums.tangent(state.point, scales)
     share = 1 / objective.sums.total_weight
-    return plane_bound(objective, height * share, gradient[:-1] * -share)
+    return plane_bound(objective.penalty, height * share, gradient[:-1] * -share)

@@ -33,6 +33,8 @@ def conjugate_gradients(
         scaled = metric.solve(residual)
         earlier, size = size, inner(residual, scaled)
         yield direction, (max(size, 0.0) / first) ** 0.5
+        if objective.budget.left <= 0:
+            return
         search *= size / earlier
         search += scaled
 
@@ -53,6 +55,7 @@ class Factored:
 
     def __init__(self, objective: Objective, state: State, smallest_norm: bool = False) -> None:
         whole = objective.sums.hessian(state.point) / objective.sums.total_weight
+        objective.budget.spend(1 + len(whole) / 16)
         self._mass = max(whole[-1, -1], least_mass(state))
         self._means = whole[-1, :-1] / self._mass * objective.fit_intercept
         matrix = whole[:-1, :-1] - np.outer(self._means, whole[-1, :-1])

@@ -31,6 +31,8 @@ class Solution:
     values: list[float] = field(default_factory=list)  # After each iteration; the last is exact.
     seconds: list[float] = field(default_factory=list)
     gap: float = np.nan
+    excess: float = np.inf  # Over the optimum: at most this where there is a gap, else about.
+    floor: float = 0.0  # The least objective that distances are a share of.
     complaint: str | None = None  # Why it is not within the tolerance.
 
 
@@ -54,14 +56,14 @@ def solve(
     names = (
         [given[0]]
         if given
-        else solver_sequence(objective)
+        else solver_sequence(objective, settings.barred)
         if settings.solver == "auto"
         else [settings.solver]
     )
     if names == ["normal"] and not objective.l2:
         warm = None  # The smallest norm is reached from 0.
     certificate, began = Certificate(objective, settings), perf_counter()
-    step, distance = Step(solution.coefficients, np.inf), np.inf
+    best, nearest = step, distance = Step(solution.coefficients, np.inf), np.inf
 
     for name in names:
         start = None if given else _start(objective, name, solution.coefficients, warm)
@@ -72,6 +74,8 @@ def solve(
         )
         stall_test = StallTest(settings.tol, np.inf if name == names[-1] else BUDGETS[name])
         solution.solvers.append(name)
+        if start is not None and start.value < best.value:
+            best = Step.at(start)
         for step in steps:
             distance = certificate.distance(step)
             solution.values.append(float(step.value))
@@ -79,13 +83,20 @@ def solve(
             began += solution.seconds[-1]
             report(step.value, distance)
             finished = distance <= settings.tol or len(solution.values) >= settings.max_iter
-            if finished or _has_separated(objective, step, settings.tol):
+            finished |= objective.budget.left <= 0
+            if settings.budget:  # It may be cut short, and must then have the best at hand.
+                best, nearest = min(best, step, key=lambda each: each.value), min(nearest, distance)
+                if finished:
+                    return _conclude(solution, certificate, best, nearest)
+            elif finished or _has_separated(objective, step, settings.tol):
                 return _conclude(solution, certificate, step, distance)
             # SDCA raises the dual, so a primal value that stays put is no reason to give up.
             if settings.solver != "sdca" and stall_test.stalled(step.value, distance):
                 break
         warm = step.coefficients
-    return _conclude(solution, certificate, step, distance)
+    return _conclude(
+        solution, certificate, *((best, nearest) if settings.budget else (step, distance))
+    )
 
 
 def _start(
@@ -148,6 +159,8 @@ def _conclude(
             certificate.prove(step.state)
         solution.gap = certificate.gap(step.value)
         distance = distance if certificate.by_size else solution.gap
+    solution.excess = min(objective.absolute(distance, certificate.bound or step.value), step.value)
+    solution.floor = objective.absolute(1.0, 0.0)
     if _has_separated(objective, step, np.inf):
         solution.complaint = SEPARABLE
     elif not distance <= settings.tol:

@@ -1,6 +1,6 @@
 """The objective that the exact solvers minimise, and what they report of their progress."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,20 @@ class ExactSettings:
     verbose: int = 0
     bounds: Bounds | None = None
     radius: float | None = None
+    # A default SGD fit wants a rough result at a modest cost, and sets these.
+    budget: "Budget | None" = None
+    barred: tuple[str, ...] = ()  # Solvers that "auto" may not run.
+
+
+@dataclass(slots=True)
+class Budget:
+    """The passes over the rows that a solver has left."""
+
+    left: float = np.inf
+    per_call: float = 0.0  # What a call from Python costs, however little it does.
+
+    def spend(self, passes: float) -> None:
+        self.left -= passes + self.per_call
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +77,8 @@ class Objective:
     constant: np.ndarray  # The best constant scores, and their mean loss: see `best_constant`.
     constant_loss: float
     narrow: bool = False  # Whether the whole Hessian is cheap enough to form.
+    floor: float = FLOOR
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def l1(self) -> float:
@@ -75,6 +91,9 @@ class Objective:
     def relative(self, distance: float, to: float) -> float:
         return max(distance, 0.0) / max(to, self._floor())
 
+    def absolute(self, share: float, of: float) -> float:
+        return share * max(of, self._floor())
+
     def _floor(self) -> float:
         loss, size = self.sums.loss, float(np.abs(self.constant).max())
         noise = 1e-15 * size * loss.slope_unit(self.constant[0])
@@ -82,12 +101,13 @@ class Objective:
             noise *= noise
         # A constant y leaves a loss that is all rounding error.
         return max(
-            FLOOR * self.constant_loss if self.constant_loss > noise else 1e8 * noise, 1e-300
+            self.floor * self.constant_loss if self.constant_loss > noise else 1e8 * noise, 1e-300
         )
 
     def at(self, coefficients: np.ndarray, smoothing: float = 0.0) -> State:
         point, weights = Point(np.ascontiguousarray(coefficients), smoothing), coefficients[:-1]
         found, share = self.sums.evaluate(point), 1 / self.sums.total_weight
+        self.budget.spend(1)
         with np.errstate(over="ignore", invalid="ignore"):  # A trial step may overflow.
             penalty = self.penalty.value(weights)
             return State(
@@ -101,6 +121,7 @@ class Objective:
             )
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
+        self.budget.spend(1)
         return self._with_penalty(self.sums.hessian_product(at, direction), direction[:-1])
 
     def _with_penalty(self, total: np.ndarray, weights: np.ndarray) -> np.ndarray:

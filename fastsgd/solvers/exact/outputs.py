@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fastsgd.constants import WARM_EPOCHS
+from fastsgd.constants import OBJECTIVE_FLOOR, WARM_EPOCHS
 from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import run_together
@@ -17,7 +17,6 @@ from fastsgd.solvers.exact.loop import Report, Solution, solve
 from fastsgd.solvers.exact.objective import ExactSettings, Objective
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.sgd import epochs
-from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.source import MemorySource, Source, SummedSource
 
@@ -53,6 +52,8 @@ def fit_exact(
     def solve_one(own: Targets, kept: np.ndarray, threads: int, report: Report) -> Solution:
         sums, constant = source.sums(loss, own, kept, threads), source.constant(problem, own)
         objective = Objective(sums, penalty, problem.fit_intercept, *constant, narrow)
+        if settings.budget:
+            objective = replace(objective, floor=OBJECTIVE_FLOOR, budget=replace(settings.budget))
         own_start = None if warm is None else warm[:, kept]
         return solve(objective, source.n_columns, settings, own_start, report)
 
@@ -63,10 +64,8 @@ def fit_exact(
 def _warm_up(problem: Problem, source: Source, seed: int) -> np.ndarray | None:
     """A few epochs of SGD, which cost far fewer rounds of messages than they save."""
     settings = SGDSettings(max_epochs=WARM_EPOCHS, sampling="permutation", seed=seed)
-    learner = new_learner(problem, settings.rule, Linear(source.n_columns), source.dtype)
     with suppress(ValueError):  # Its numbers may overflow where the solver's do not.
-        run = epochs.begin(learner, source, settings, (None, None))
-        model = epochs.train(run, source, settings)[0].model()
+        model = epochs.fit(problem, Linear(source.n_columns), source, settings).model
         if np.isfinite(warm := np.vstack([model.weights, model.intercept])).all():
             return warm
     return None
@@ -117,5 +116,7 @@ def combined(parts: list[Solution]) -> Solution:
         [sum(part.values[min(i, len(part.values) - 1)] for part in parts) for i in iterations],
         [sum(sum(part.seconds[i : i + 1]) for part in parts) for i in iterations],
         float(np.max([part.gap for part in parts])),
+        sum(part.excess for part in parts),
+        sum(part.floor for part in parts),
         next((part.complaint for part in parts if part.complaint), None),
     )

@@ -32,7 +32,10 @@ class Certificate:
         if state is None:
             return step.size
         if not objective.penalty.confines:
-            return min(self.gap(state.value), self._gradient_size(state))
+            return min(
+                self.gap(state.value),
+                self._gradient_size(state) + objective.relative(state.slack, state.value),
+            )
         expected = objective.relative(expected_gap(objective, state) + state.slack, state.value)
         if expected <= self.settings.tol:
             return self.prove(state)

@@ -46,10 +46,9 @@ class FeatureCache:
             self._stored[slots[some]] = self.landmarks.features(self.read, chosen[some], out)
         return slots
 
-    def keep_only(self, slots: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """Of these slots, only the wanted ones will be needed soon. Gives their rows."""
-        self._idle[slots], self._idle[wanted] = True, False
-        return self._row_in[wanted]
+    def keep_only(self, slots: np.ndarray, wanted: np.ndarray) -> None:
+        """Of these slots, only the ones flagged as wanted will be needed soon."""
+        self._idle[slots] = ~wanted
 
     def _free_slots(self, count: int) -> np.ndarray:
         """Up to `count`. Looking only a little way ahead spares a pass over the slots."""

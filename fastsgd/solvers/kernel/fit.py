@@ -17,10 +17,10 @@ from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.models.expansion import Expansion
+from fastsgd.solvers.exact.ascent import hardness
 from fastsgd.solvers.exact.loop import Report, Solution, solve
 from fastsgd.solvers.exact.objective import ExactSettings, Objective, Step
 from fastsgd.solvers.exact.outputs import separate_outputs, solve_outputs
-from fastsgd.solvers.exact.sdca import hardness
 from fastsgd.solvers.exact.stopping import StallTest
 from fastsgd.solvers.kernel.cache import GramCache
 from fastsgd.solvers.kernel.dual import DualAscent

@@ -25,6 +25,8 @@ class StreamedSums(RowSums):
     the kernel values themselves, and only the coefficients and the gradient are turned.
     """
 
+    in_place = False
+
     def __init__(self, cache: FeatureCache, targets: Targets, loss: Loss, threads: int) -> None:
         self._cache, self._landmarks, basis = cache, cache.landmarks, cache.landmarks.basis
         self._all, self._block = np.arange(len(targets), dtype=np.int32), basis.block_rows
@@ -40,7 +42,7 @@ class StreamedSums(RowSums):
             targets, values=np.zeros(count), weights=np.zeros(count) if weighted else None
         )
         self._slotted = RowSums(cache.rows, slotted, loss)
-        self._records = np.zeros((count, targets.outputs + 1))
+        self._duals = np.zeros((count, targets.outputs))
 
     def evaluate(self, at: Point) -> Evaluation:
         self._at = None
@@ -91,41 +93,50 @@ class StreamedSums(RowSums):
         size = max(self._block, min(self.shape[0], 512))
         return self._total(part, _nonzero_rows(curvatures), size)[0]
 
-    def combine(self, factors: np.ndarray) -> np.ndarray:
-        def part(chosen: np.ndarray) -> Sums:
-            return (self._on_values(chosen).combine(factors[chosen]),)
+    def combine(
+        self, factors: np.ndarray, chosen: np.ndarray | None = None, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        numbers = self._all if chosen is None else chosen
 
-        return self._landmarks.gradient(*self._total(part, _nonzero_rows(factors)))
+        def part(places: np.ndarray) -> Sums:
+            return (self._on_values(numbers[places]).combine(factors[places]),)
 
-    def ascend(
-        self, order: np.ndarray, start: int, stop: int, records: np.ndarray, *rest: Any
-    ) -> dict[str, Any]:
-        (*shared, tally), cache, slotted = rest, self._cache, self._slotted.targets
-        for at in range(start, stop, cache.batch):
-            chosen, kept = order[at : min(at + cache.batch, stop)], tally["kept"]
+        found = self._landmarks.gradient(*self._total(part, _nonzero_rows(factors)))
+        return found if out is None else np.add(out, found, out=out)
+
+    def ascend(self, order: np.ndarray, duals: np.ndarray, *rest: Any) -> dict[str, float]:
+        (*shared, tally, unsettled), cache, slotted = rest, self._cache, self._slotted.targets
+        for at in range(0, len(order), cache.batch):
+            chosen, flags = order[at : at + cache.batch], unsettled[at : at + cache.batch]
             slots = cache.place(chosen)
-            self._records[slots] = records.take(chosen, axis=0)
+            self._duals[slots] = duals.take(chosen, axis=0)
             slotted.values[slots] = self.targets.values[chosen]
             if slotted.weights is not None and self.targets.weights is not None:
                 slotted.weights[slots] = self.targets.weights[chosen]
-            wanted, tally = slots.copy(), tally | {"kept": 0}
-            tally = self._slotted.ascend(wanted, 0, len(slots), self._records, *shared, tally)
-            records[chosen], wanted = self._records.take(slots, axis=0), wanted[: tally["kept"]]
-            tally["kept"] += kept
-            order[kept : tally["kept"]] = cache.keep_only(slots, wanted)
+            tally = self._slotted.ascend(slots, self._duals, *shared, tally, flags)
+            duals[chosen] = self._duals.take(slots, axis=0)
+            cache.keep_only(slots, flags.view(bool))
         return tally
 
     def inspect(
-        self, coefficients: np.ndarray, records: np.ndarray, leeways: np.ndarray | None
+        self,
+        weights: np.ndarray,
+        intercept: np.ndarray,
+        duals: np.ndarray,
+        chosen: np.ndarray,
+        gaps: bool,
+        margin: float = 0.0,
+        unsettled: np.ndarray | None = None,
     ) -> float:
-        turned = self._landmarks.coefficients(coefficients, padded=True)
+        turned = self._landmarks.coefficients(np.vstack([weights, intercept]), padded=True)
 
-        def part(chosen: np.ndarray) -> Sums:
-            span = slice(chosen[0], chosen[-1] + 1)
-            own = None if leeways is None else leeways[span]
-            return (self._on_values(chosen).inspect(turned, records[span], own),)
+        def part(places: np.ndarray) -> Sums:
+            flags = None if unsettled is None else unsettled[places[0] : places[-1] + 1]
+            rows, in_turn = chosen[places], self._all[: len(places)]
+            own = turned[:-1], turned[-1], duals[rows], in_turn
+            return (self._on_values(rows).inspect(*own, gaps, margin, flags),)
 
-        return self._total(part, self._all)[0]
+        return self._total(part, self._all[: len(chosen)])[0]
 
     def _on_values(self, chosen: np.ndarray) -> RowSums:
         rows = full_rows(self._landmarks.basis.block(self._cache.read, chosen))

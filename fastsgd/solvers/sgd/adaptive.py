@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from fastsgd._kernels import adaptive_sgd as compiled
+from fastsgd.constants import INHERITED_ROWS, MOST_INHERITED
 from fastsgd.core.arrays import aligned_copy
 from fastsgd.core.targets import Batch
 from fastsgd.solvers.sgd.learner import Learner, Tally, Views
@@ -17,7 +18,7 @@ WEIGHT, PAID, HISTORY, LAG = range(4)
 
 
 class AdaptiveSGD(Learner):
-    CLOCK: ClassVar = {"l2_due": 0.0}
+    CLOCK: ClassVar = {"l2_due": 0.0, "inherited": 0.0}
 
     def record_shape(self, dtype: np.dtype) -> tuple[int, int]:
         return len(SLOTS), self.problem.outputs
@@ -50,7 +51,10 @@ class AdaptiveSGD(Learner):
         # A mean has no zeros, so the penalty decides which weights survive. It also clears
         # those of a warm start that no row has touched.
         if self.clock["l1_due"]:
-            weights *= self._settled(records, weights) != 0
+            survives = self._settled(records, weights) != 0
+            weights *= (
+                survives | (records[:, HISTORY] == 0) if self.clock["inherited"] else survives
+            )
         if self.problem.penalty.l1 or self.problem.penalty.l2:
             weights *= (records[:, HISTORY] != 0) | (records[:, PAID] != 0)
         return weights
@@ -72,6 +76,15 @@ class AdaptiveSGD(Learner):
             records[:, WEIGHT], records[:, LAG] = weights, 0
         self.intercepts[0], self.intercepts[2] = intercept, 0
         self.clock["mean_count"] = 0.0
+        if self.clock["inherited"] and self._rule_struct()["late_weighted"]:
+            # They stand for the mean so far, which the long first steps then hardly disturb.
+            self.clock["mean_count"] = compiled.late_count(self.clock["steps"])
+
+    def inherit(self, rows: float) -> None:
+        super().inherit(rows)
+        steps, penalty = rows or INHERITED_ROWS, self.problem.penalty
+        self.clock |= {"steps": steps, "l1_due": steps * penalty.l1, "l2_due": steps * penalty.l2}
+        self.clock["inherited"] = min(max(steps**0.5 / 4, 1.0), MOST_INHERITED)
 
     def trust_weights(self, largest_values: Callable[[], np.ndarray]) -> None:
         """Show the rule each column's largest value, or it would distrust the given weights."""

@@ -97,6 +97,10 @@ class Learner(ABC):
     def trust_weights(self, largest_values: Callable[[], np.ndarray]) -> None:  # noqa: B027
         """Before a fit that does not start at 0. It may ask for each column's largest value."""
 
+    def inherit(self, rows: float) -> None:
+        """Before it is given weights that so many rows have trained, and none of their state."""
+        self.clock["steps"] = self.clock["rows"] = rows
+
     def finished(self) -> "Learner":
         """The state to keep when a fit is over, which `partial_fit` can go on from."""
         return self

@@ -94,6 +94,10 @@ class ScaledSGD(Learner):
         self.intercepts[0], self.intercepts[1] = intercept, 0
         self.clock |= {"scale": 1.0, "scale_sum": 0.0, "mean_count": 0.0, "l1_due": 0.0}
 
+    def finished(self) -> Learner:
+        self.clock["slowdown"] = 1.0  # Or `partial_fit` would learn nothing.
+        return self
+
     def slow_down(self) -> bool:
         step = self.rule.eta0 / self.clock["slowdown"]
         if self.rule.name != "adaptive" or step <= SMALLEST_ADAPTIVE_STEP:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastsgd.constants import GAP_OVER_TOL
+
 
 @dataclass(frozen=True, slots=True)
 class StepRule:
@@ -29,3 +31,10 @@ class SGDSettings:
     validation_fraction: float = 0.1
     verbose: int = 0
     seed: int = 0
+
+    @property
+    def gap(self) -> float | None:
+        """The share above the optimum at which a fit may stop, if it stops by its objective."""
+        if self.tol is None or self.stopping != "objective":
+            return None
+        return GAP_OVER_TOL * self.tol

@@ -13,6 +13,7 @@ from fastsgd.solvers.sgd.rules import READERS, STEP_RULES, new_learner
 from fastsgd.solvers.sgd.settings import StepRule
 
 MOST_ROWS = 2.0**63
+_LATER = ("inherited",)  # Older files lack these, which then keep their starting values.
 _TOTALS = ("rows", "weight", "nonzeros", "squares")
 
 
@@ -48,7 +49,8 @@ def read_state(state: Section, function: Any, outputs: int, regression: bool, se
 
     clock, data = state.section("clock"), state.section("data")
     for name in learner.clock.keys() - {"rows_per_step"}:
-        learner.clock[name] = clock.number(name, 0)
+        if name in clock.fields or name not in _LATER:
+            learner.clock[name] = clock.number(name, 0)
     clock.number("rows", 0, MOST_ROWS)
     if "scale" in learner.clock:
         clock.positive("scale", 1)

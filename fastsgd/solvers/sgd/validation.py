@@ -6,18 +6,18 @@ import numpy as np
 
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.models.model import is_right
-from fastsgd.solvers.sgd.learner import Learner
+from fastsgd.solvers.sgd.stopping import Candidate
 from fastsgd.solvers.source import Batches
 
 
-def validation_score(held: Batches, learner: Learner, threads: int) -> float:
+def validation_score(held: Batches, learner: Candidate, threads: int) -> float:
     weight, total, _, scatter = held.fold(partial(_measure, threads=threads), learner, _joined)
     if not learner.problem.regression:
         return total / weight
     return 1 - total / scatter if scatter else float(total == 0)
 
 
-def _measure(batch: Batch, learner: Learner, threads: int) -> tuple[float, ...]:
+def _measure(batch: Batch, learner: Candidate, threads: int) -> tuple[float, ...]:
     """The weight, the right rows or squared errors, and y's mean and squares about it."""
     targets, model = batch.counted_targets(), learner.model(threads)
     weight = targets.total_weight()

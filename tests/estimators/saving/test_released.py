@@ -12,6 +12,8 @@ from tests.released import FOLDER, OTHERS, Subclass, data, observations, stream
 
 with np.load(FOLDER / "observations.npz") as file:
     RECORDED = dict(file)
+# That release let the next rows wipe out their weights. See test_going_on.py for what is right.
+WITHOUT_STATE = ("by_hand", "sparsified")
 
 
 def unpickled(case):
@@ -22,6 +24,8 @@ def assert_as_recorded(model, case):
     seen = observations(model, *data(case))
     names = [key.removeprefix(f"{case}/") for key in RECORDED if key.startswith(f"{case}/")]
     assert "scores" in names
+    if case in WITHOUT_STATE:
+        names.remove("scores after partial_fit")
     for name in names:
         expected = RECORDED[f"{case}/{name}"]
         if expected.dtype.kind == "f":

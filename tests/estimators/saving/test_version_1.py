@@ -53,7 +53,7 @@ def test_fixture_opens_whole(case, tmp_path):
 
 def test_hash_is_the_documented_one():
     """The fixture is too narrow to show what becomes of high columns."""
-    page = (FIXTURES.parents[3] / "docs" / "model-files.md").read_text()
+    page = (FIXTURES.parents[3] / "docs" / "reference" / "model-files.md").read_text()
     documented = {}
     exec(re.search(r"```python\n(def mix.*?)```", page, re.DOTALL)[1], documented)
     columns = [3, 1023, 1024, 70_000, 2**30]
