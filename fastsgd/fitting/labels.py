@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -124,12 +125,18 @@ def as_labels(y: Any) -> Any:
         numbers = y if y.dtype.kind in "biuf" else (y != 0) * (1 + (y != 1))
         blocks = [sp.csr_array(block.astype(np.float64)) for block in row_blocks(numbers)]
         return _as_flags(sp.vstack(blocks or [sp.csr_array(y.shape)], "csr"))
-    y = y if y.ndim == 1 else column_or_1d(y, warn=True)
-    if y.dtype == object and set(map(type, y.tolist())) != {str}:
-        for row, label in enumerate(y):
-            if not isinstance(label, str | Real | np.bool_) or label != label:
-                raise ValueError(f"y contains NaN or no label in row {row}: {label!r}.")
-    return y
+    return y if y.ndim == 1 else column_or_1d(y, warn=True)
+
+
+def _is_label(label: object) -> bool:
+    return isinstance(label, str | Real | np.bool_) and label == label
+
+
+def _require_labels(objects: np.ndarray) -> None:
+    """Slow, so it is called only with cause."""
+    for row, label in enumerate(objects):
+        if not _is_label(label):
+            raise ValueError(f"y contains NaN or no label in row {row}: {label!r}.")
 
 
 def _as_array(y: Any) -> np.ndarray:
@@ -167,7 +174,12 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
     if sum(np.count_nonzero(labels == end) for end in ends) == len(labels):
         found = np.array(ends, labels.dtype)  # Two numbers need no sorting or hashing.
     elif kind == "O":
-        found = np.array(list(dict.fromkeys(labels.tolist())), object)
+        try:
+            found = np.fromiter(dict.fromkeys(labels.tolist()), object)
+        except TypeError:  # One has no hash.
+            found = labels
+        if not all(map(_is_label, found)):
+            _require_labels(labels)
     else:
         blocks = (labels[at : at + _BLOCK] for at in range(0, len(labels), _BLOCK))
         found = np.concatenate([np.unique(block) for block in blocks])
@@ -180,22 +192,35 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
 def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     numbers = np.empty(len(labels), np.int32)
     for at in range(0, len(labels), _BLOCK):
-        block = labels[at : at + _BLOCK]
-        try:
-            if len(classes) == 2:
-                found = np.asarray(block == classes[1], np.intp)
-            else:
-                found = np.minimum(np.searchsorted(classes, block), len(classes) - 1)
-        except TypeError:  # Labels that cannot even be compared with the classes.
-            found = np.zeros(len(block), np.intp)
-        if (unknown := classes[found] != block).any():
-            row = at + unknown.argmax()
+        found = numbers[at : at + _BLOCK] = _places(labels[at : at + _BLOCK], classes)
+        if found.min() < 0:
+            row = at + found.argmin()
+            if labels.dtype == object:
+                _require_labels(labels)
             raise ValueError(
                 f"y has the label {labels[row : row + 1].tolist()[0]!r} in row {row}, which is "
                 f"not among the classes {classes}."
             )
-        numbers[at : at + _BLOCK] = found
     return numbers
+
+
+def _places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """-1 for a label that is no class."""
+    if labels.dtype == object:
+        places = {label: k for k, label in enumerate(classes.tolist())}
+        try:
+            return np.fromiter(map(places.get, labels.tolist(), repeat(-1)), np.intp, len(labels))
+        except TypeError:  # One has no hash.
+            return np.full(len(labels), -1)
+    try:
+        if len(classes) == 2:
+            found = np.asarray(labels == classes[1], np.intp)
+        else:
+            found = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
+    except TypeError:  # Labels that cannot even be compared with the classes.
+        found = np.zeros(len(labels), np.intp)
+    found[classes[found] != labels] = -1
+    return found
 
 
 def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray | None) -> np.ndarray:

@@ -120,7 +120,8 @@ class Cells:
 
     def first(self, flagged: np.ndarray) -> str:
         """Names the first row whose value is flagged, and quotes the cell."""
-        row = int(self.by_row(flagged).argmax())
+        top = flagged[0 if self.of_rows is None else self.of_rows[0]]
+        row = 0 if top else int(self.by_row(flagged).argmax())
         value = self.values[row if self.of_rows is None else self.of_rows[row]].as_py()
         return f"{quoted('' if value is None else str(value))} in {self.table.place(row)}"
 
