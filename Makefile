@@ -6,6 +6,9 @@ KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -n
 
 .PHONY: demo test lint docs chart sanitize libcxx fuzz wheel oldest bench clean
 
+# Each core has its own process of tests, and idle BLAS threads would spin beside it.
+test sanitize libcxx oldest: export OPENBLAS_NUM_THREADS = 1
+
 demo: $(VENV)/.built
 	$(BIN)/fastsgd demo
 
