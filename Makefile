@@ -51,7 +51,7 @@ wheel: $(VENV)/.dev
 oldest: $(VENV)/.dev
 	$(PYTHON) -m venv build/oldest
 	build/oldest/bin/python -m pip install --quiet pytest pytest-xdist pandas polars $$($(BIN)/python ci/oldest.py)
-	build/oldest/bin/python $(PYTEST) $(TESTS)
+	PYTHONPATH=$(CURDIR) build/oldest/bin/python $(PYTEST) $(TESTS)
 
 # make bench DATA=folder [ONLY="a pytest -k expression"]
 bench: $(VENV)/.bench

@@ -116,7 +116,9 @@ def test_partial_fit_in_uneven_batches(isa, rule):
         for rows in np.split(np.arange(50 * EPOCHS) % 50, [1, 2, 9, 60]):
             batch_weights = None if weights is None else weights[rows]
             model.partial_fit(X[rows], y[rows], sample_weight=batch_weights, **classes)
-        assert_matches(model, twin_of(model, X, y, weights, streaming=True))
+        # A regression's first slope is rounding noise, which AdaGrad divides by 1e-10.
+        tolerance = 1e-6 if rule == "adagrad" else 1e-9
+        assert_matches(model, twin_of(model, X, y, weights, streaming=True), tolerance)
 
 
 @pytest.mark.parametrize("rule", STEP_RULES)
@@ -166,9 +168,11 @@ def test_rows_longer_than_the_scratch(isa, params, penalty, dtype):
 @pytest.mark.parametrize("penalty", [None, "l2"])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_same_steps_as_scikit_learn(rule, penalty, classes):
+    if rule in ("pa1", "pa2"):
+        pytest.importorskip("sklearn", minversion="1.8")  # Its SGD had no such rules before.
     X, y = np.random.default_rng(0).normal(size=(80, 6)), np.arange(80) % classes
     params = {"learning_rate": rule, "penalty": penalty, "alpha": 0.01, "fit_intercept": False}
-    params |= {"shuffle": False, "tol": None, "max_iter": 3}
+    params |= {"shuffle": False, "tol": None, "max_iter": 3, "eta0": 0.01}
     ours, theirs = SGDClassifier(**params).fit(X, y), linear_model.SGDClassifier(**params).fit(X, y)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-9)
     assert (ours.t_, ours.n_iter_) == (theirs.t_, theirs.n_iter_)

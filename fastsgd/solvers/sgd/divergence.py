@@ -39,7 +39,8 @@ def check_batch(
         usual_row = Targets.of_numbers(np.array([seen["center"] + seen["spread"]]))
         typical = max(loss.mean(targets, score), loss.mean(usual_row, score))
     met = tally["loss"] / tally["weight"]
-    if typical and met > typical * RUINED * max(1, STEADY_BATCH / len(targets)):
+    # Rounding may take the deviance of a lone row below 0.
+    if typical > 0 and met > typical * RUINED * max(1, STEADY_BATCH / len(targets)):
         diverged(learner.rule, _describe(met / typical))
 
 
