@@ -42,7 +42,8 @@ def assert_same_predictions(theirs, ours, X, tolerance=1e-10):
                 found, expected = found[rows], expected[rows]
                 assert rows.mean() > 0.7
             if expected.dtype.kind == "f":
-                np.testing.assert_allclose(found, expected, tolerance, tolerance, strict=True)
+                assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+                np.testing.assert_allclose(found, expected, tolerance, tolerance)
             else:
                 np.testing.assert_array_equal(found, expected)
 

@@ -49,6 +49,7 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize(("kind", "peer"), PAIRS)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_has_all_of_scikit_learns_names_and_defaults(kind, peer, classes):
+    pytest.importorskip("sklearn", minversion="1.8")  # Before it, eta0 had another default.
     assert (peer().get_params() | {"learning_rate": "auto"}).items() <= kind().get_params().items()
     X, y = logistic_problem(100, 4, classes=classes)
     ours, theirs = kind(random_state=0).fit(X, y), peer(random_state=0).fit(X, y)

@@ -17,6 +17,7 @@ WITHOUT_STATE = ("by_hand", "sparsified")
 
 
 def unpickled(case):
+    pytest.importorskip("numpy", minversion="2")  # NumPy 1 cannot open the pickles of NumPy 2.
     return pickle.loads((FOLDER / f"{case}.pickle").read_bytes())
 
 
@@ -43,8 +44,9 @@ def test_pickle(case):
 @pytest.mark.parametrize("case", [case for case in [*CASES, *OTHERS] if case != "subclass"])
 def test_model_file(case, tmp_path):
     model = fastsgd.load(FOLDER / f"{case}.model")
-    np.testing.assert_equal(model.get_params(), unpickled(case).get_params())
+    parameters = model.get_params()
     assert_as_recorded(model, case)
+    np.testing.assert_equal(parameters, unpickled(case).get_params())
     unpickled(case).save(tmp_path / "model")
     assert_as_recorded(fastsgd.load(tmp_path / "model"), case)
 
