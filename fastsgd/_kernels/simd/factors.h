@@ -1,4 +1,4 @@
-// The factorized polynomial, with its factors in the lanes. docs/polynomial-and-fm.md has the maths.
+// The factorized polynomial, with its factors in the lanes. The manual's algorithms.md has the maths.
 //
 // In training, a column holds one block for each output: a head of one cache line, which starts with
 // the linear weight's record, and then three slots, each `padded` factors wide.

@@ -1,4 +1,4 @@
-// What each update rule does to one weight. docs/algorithms.md derives the formulas.
+// What each update rule does to one weight. docs/explanation/algorithms.md derives the formulas.
 #pragma once
 #include <limits>
 
