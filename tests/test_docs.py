@@ -48,6 +48,8 @@ def run_command(line):
     "page", [page for page in PAGES if EXAMPLE.search(text(page))], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
+    if "from skl2onnx" in text(page):
+        pytest.importorskip("skl2onnx")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
