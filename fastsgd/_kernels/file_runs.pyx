@@ -16,6 +16,8 @@ def gather(int descriptor, const int64_t[:, ::1] runs, uint8_t[::1] out, int32_t
     cdef int fault = 0
     with nogil:
         for k in range(runs.shape[0]):
+            if not runs[k, 1]:  # Its place may be the end of `out`.
+                continue
             size, words = runs[k, 1], <int32_t*>&out[runs[k, 2]]
             got = pread(descriptor, words, size, runs[k, 0])
             if got != size:
