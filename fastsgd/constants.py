@@ -19,6 +19,17 @@ FACTOR_DAMPING = 1.4  # Factors multiply each other, so they need shorter steps 
 FACTOR_FLOOR = 0.3  # As HISTORY_FLOOR, for factors.
 FACTOR_STRENGTH = 3  # The factors' penalty over alpha: they overfit sooner than weights.
 
+# How "auto" follows a stream that changes. See _kernels/drift.pxd.
+
+DRIFT_ROWS = 1000  # That its evidence lasts. More would be slow to notice, and fewer noisy.
+DRIFT_BAR = 2.0  # The standard deviations that count as evidence.
+FRESH_ROWS = 64  # Of a shuffled batch: too few to have taught the iterate much about it.
+# The share of the past that a row forgets for each deviation beyond the bar. Faster would leave the
+# mean too short to outlast a passing mood, which the blend follows anyway.
+FORGETTING_RATE = 1e-4
+PROBE_ROWS = 32  # In a row. Enough to show a column that is far from 0, or a wild first target.
+RAREST_NEW_CLASS = 100  # A new class starts as if one in at most so many rows had been of it.
+
 # The named step rules.
 
 # Every row moves the intercept, so under large steps it is the noisiest weight. Its step is at
@@ -35,7 +46,6 @@ CENTERING_ROWS = 128  # Any centre near the mean will do, so a small sample is e
 # Centring costs a copy of each row on its way to the kernel, so it must remove at least this many
 # times the curvature that the row's other values bring.
 CENTERING_GAIN = 2
-HOPELESS_DISTANCE = 20  # Standard deviations from 0, past which an uncentred column is not learnt.
 AUTO_BUCKETS = 1 << 22  # Monomials that n_buckets="auto" gives a weight each; its buckets beyond.
 
 # When training stops, and when it is declared a failure.
@@ -53,6 +63,7 @@ GAP_OVER_TOL = 10  # A plateau of tol an epoch usually lies about this many time
 FAR = 3  # Times that gap: a fit that may have ended further off says so.
 EASY = 3  # The hardness up to which dual steps need a few epochs at most.
 HARDEST_TALL = 30.0  # Beyond it the columns' scales matter, and adaptive steps ignore those.
+HARDEST_ON_PATH = 1000.0  # From the duals of a neighbouring alpha, they go much further.
 HARDEST_WIDE = 1e4  # Rows of many columns are nearly orthogonal, which suits dual steps.
 DUAL_EPOCHS = 30  # Dual steps give up when so many more would not close the gap.
 LEAST_LONE_EPOCHS = 24  # But not before so many, if no other method will follow.
@@ -68,6 +79,19 @@ SMALL_PASSES = 400  # A problem is small if that work buys so many, and then nee
 LEAST_ITERATIONS = 100  # Unless max_iter leaves the exact solver fewer than this.
 MOST_COPIED = 1 << 21  # Non-zeros that a finish may copy into columns: 24 MiB.
 ABSENT_DISTANCE = 20  # How far the intercept of a class without rows lies below the others.
+
+# The search for alpha. Its steps count from the alpha at which the penalty starts to matter little.
+
+SEARCH_RATIO = 10**0.5  # Between neighbours. A score changes little within half of that.
+SEARCH_START = 2  # The first step.
+SEARCH_SPAN = 8  # The most steps to either side.
+SEARCH_GAP = 0.05  # How far above its optimum a fit on the way may end.
+CLEAR_LOSS = 0.1  # Of the spread of the scores so far: a loss that noise does not explain.
+FLAT_GAIN = 0.03  # Likewise: a gain that is not worth ever harder fits.
+AMPLE_GAIN = 0.1  # A model that beats a constant by less gets a tighter tolerance.
+SEARCH_HOLD_OUT = 0.2  # A tenth would leave the choice to noise.
+LEAST_SEARCH_ROWS = 5000  # With fewer, even that would,
+SEARCH_FOLDS = 5  # so all the rows are scored, in this many folds.
 
 # The order of the rows, and replicas on threads or workers.
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-__all__ = ["learning_curve", "path"]
+__all__ = ["alpha_search", "learning_curve", "path"]
 
 _MOST_LINES = 200
 _MOST_LABELS = 10  # The colours of matplotlib's default cycle.
@@ -45,6 +45,33 @@ def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
         lines += twin.plot(range(1, len(scores) + 1), scores, ".-C1", label="validation score")
         twin.set_ylabel("validation score")
         twin.legend(handles=lines, loc="center right")
+    return ax
+
+
+def alpha_search(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The held-out score of each alpha that alpha="auto" tried, and a line at the chosen one.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+
+    Examples
+    --------
+    >>> import fastsgd
+    >>> X, y = fastsgd.datasets.make_sparse_classification(500, 40, random_state=0)
+    >>> alpha_search(fastsgd.LinearClassifier(alpha="auto").fit(X, y)).get_xlabel()
+    'alpha'
+    """
+    check_is_fitted(model)
+    if not hasattr(model, "alpha_search_"):
+        raise ValueError("This model has no search to draw. Fit it with alpha='auto'.")
+    ax = ax or plt.subplots(layout="constrained")[1]
+    ax.plot(model.alpha_search_["alpha"], model.alpha_search_["score"], ".-")
+    ax.axvline(model.alpha_, color="0.5", linestyle=":")
+    name = model.scoring if isinstance(model.scoring, str) else "score"
+    ax.set(xlabel="alpha", xscale="log", ylabel=f"held-out {name}")
     return ax
 
 

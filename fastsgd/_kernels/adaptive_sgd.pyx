@@ -6,6 +6,7 @@ from cython cimport floating
 from libc.math cimport fabs, log, pow, sqrt
 from libc.stdint cimport int32_t, int64_t
 
+from fastsgd._kernels.drift cimport Evidence, alarm, best_blend, weigh_in
 from fastsgd._kernels.lookahead cimport look_ahead, prefetch_weights
 from fastsgd._kernels.losses cimport (
     LOG_LOSS, MULTINOMIAL, PERCEPTRON, Loss, evaluate, evaluate_row, logistic_parts, multinomial,
@@ -27,12 +28,20 @@ cdef struct Rule:
     bint late_weighted  # Average with weights t^2 instead of evenly.
     double damping, offset  # Of the named rules; the scale-free one derives its own.
     double average_from
+    bint watchful  # Look out for a change in the stream, and then forget.
+    double fading  # How many times as much a row counts as the one before it.
+    # Later rows of a shuffled batch are like its first, and say little of how the next will be.
+    double fresh_until
 
 
 cdef struct Clock:
     double steps, rows, rows_per_step
     double mean_count, l1_due, l2_due
     double inherited  # If the weights came without histories: what stands for them, in floors.
+    # The past fades because new rows count more and more: this much in the steps, and in the mean.
+    double gain, mean_gain
+    double blend  # The model lies this share of the way from the mean to the iterate.
+    Evidence drift, fresh  # From all rows, and from those that set the blend.
 
 
 cdef double DAMPING = constants.DAMPING
@@ -45,15 +54,20 @@ cdef double FACTOR_DAMPING = constants.FACTOR_DAMPING
 cdef double FACTOR_FLOOR = constants.FACTOR_FLOOR
 cdef double FACTOR_STRENGTH = constants.FACTOR_STRENGTH
 cdef double LATE_WEIGHT = 2.0 ** -30  # Keeps the sum of t^2 within float32 for any real t.
+cdef double DRIFT_ROWS = constants.DRIFT_ROWS
+cdef double DRIFT_BAR = constants.DRIFT_BAR
+cdef double FORGETTING_RATE = constants.FORGETTING_RATE
+cdef double MOST_EVIDENCE = 1e6  # From one row, in typical losses. Keeps the sums finite.
+cdef double MOST_GAIN = 2.0 ** 40  # Leaves float32 room for the values themselves.
 cdef double TINY = 1e-300
 
 
-cdef inline void set_units(
+cdef inline Units set_units(
     AdaptiveStep* step, const Rule* rule, const Problem* problem, const Statistics* seen
 ) noexcept nogil:
     if not rule.scale_free:
         step.damping, step.offset, step.floor, step.limit = rule.damping, rule.offset, 0, 0
-        return
+        return Units(1, 1)
     cdef Units units = units_of(problem, seen)
     step.offset = 0
     step.floor = HISTORY_FLOOR * units.slope
@@ -61,6 +75,7 @@ cdef inline void set_units(
     step.damping = 0  # Until the targets have shown a scale, there is nothing to learn.
     if units.score > 0 and units.slope > 0:
         step.damping = DAMPING * sqrt(seen.nonzeros / seen.rows + 1) / units.score
+    return units
 
 
 cdef void set_factor_units(
@@ -123,24 +138,29 @@ def step_units(Problem problem, Rule rule, Statistics seen):
     return step.damping, step.offset, step.floor
 
 
-cdef inline void weigh_without_overshoot(
+cdef inline double weigh_without_overshoot(
     const Loss* loss, const double* y, const double* scores, const double* reach, int64_t outputs,
-    double weight, double* slopes,
+    double weight, double* slopes, const double* leads,
 ) noexcept nogil:
-    """Weigh the slopes, but no step passes the point where the loss's tangent reaches 0."""
-    cdef double drop = 0, value, factor
+    """Weigh the slopes, but no step passes the point where the loss's tangent reaches 0.
+
+    Gives the loss's derivative along `leads`.
+    """
+    cdef double drop = 0, along = 0, value, factor
     cdef int64_t k
     if loss.kind == MULTINOMIAL:
         value = multinomial(y, scores, outputs, slopes)
         for k in range(outputs):
             drop += slopes[k] * slopes[k] * reach[k]
+            along += slopes[k] * leads[k]
         weight = value / drop if weight * drop > value else weight
         for k in range(outputs):
             slopes[k] *= weight
-        return
+        return along
     for k in range(outputs):
         if loss.kind == LOG_LOSS:
             value = logistic_parts(y[k], scores[k], &slopes[k], &factor)
+            along += slopes[k] * leads[k]
             drop = slopes[k] * slopes[k] * reach[k]
             if weight * drop <= value + 0.69 * (factor - 1):  # A chord of the log saves the log.
                 slopes[k] *= weight
@@ -148,25 +168,46 @@ cdef inline void weigh_without_overshoot(
             value += log(factor)
         else:
             value = evaluate(loss, y[k], scores[k], &slopes[k])
+            along += slopes[k] * leads[k]
             drop = slopes[k] * slopes[k] * reach[k]
         # The perceptron has to pass the point of zero loss.
         slopes[k] *= value / drop if weight * drop > value and loss.kind != PERCEPTRON else weight
+    return along
 
 
-cdef inline void take_steps(
+cdef inline void follow(Clock* clock, double at_mean, double at_iterate, bint fresh) noexcept nogil:
+    """The mean is stale if the iterate is better, and the iterate lags if going on would help."""
+    cdef double kept = 1 - 1 / DRIFT_ROWS
+    if not fabs(at_mean) + fabs(at_iterate) < MOST_EVIDENCE:
+        return
+    weigh_in(&clock.drift, at_mean, at_iterate, at_iterate, kept)
+    clock.gain *= 1 + FORGETTING_RATE * alarm(&clock.drift, 1, DRIFT_BAR)
+    clock.mean_gain *= 1 + FORGETTING_RATE * alarm(&clock.drift, 0.5, DRIFT_BAR)
+    if fresh:
+        weigh_in(&clock.fresh, at_mean, at_iterate, at_mean, kept)
+        clock.blend = best_blend(&clock.fresh)
+
+
+cdef inline int64_t take_steps(
     const Matrix* X, const Targets* Y, const int32_t* order, int64_t count, Weights W,
     int64_t outputs, double* intercept, double* y,
     const Problem* problem, const Rule* rule, Clock* clock, Statistics* seen, Tally* tally,
     Expansion* expansion, Factors* factors,
 ) noexcept nogil:
-    """The model is linear in the row, in its `expansion`, or has `factors` besides."""
+    """The model is linear in the row, in its `expansion`, or has `factors` besides.
+
+    Gives the number of steps, which is short if the gains must be folded into the weights.
+    """
     cdef double* history = intercept + outputs
     cdef double* lag = intercept + 2 * outputs
     cdef double* slopes = y + outputs
     cdef double* scores = y + 2 * outputs
     cdef double* mean_scores = y + 3 * outputs
     cdef double* reach = y + 4 * outputs
+    cdef double* leads = y + 5 * outputs  # Of the iterate's scores over the mean's.
     cdef double weight, size, change, per_count, unit_weight = 0, bias_damping = 0
+    cdef double at_mean, at_iterate = 0, evidence, unit_loss = 1
+    cdef Units units
     cdef double spare  # Lets the compiler drop the work on a lone slope that nobody reads.
     cdef double* unused = &spare if outputs == 1 else reach
     cdef int64_t done, k
@@ -177,6 +218,8 @@ cdef inline void take_steps(
         expand_next(expansion, X, order[0])
 
     for done in range(count):
+        if max(clock.gain, clock.mean_gain) > MOST_GAIN:
+            return done
         row = expansion.next if expansion else row_at(X, order[done])
         weight = weight_at(Y, order[done])
         targets_at(Y, order[done], y)
@@ -184,21 +227,23 @@ cdef inline void take_steps(
             observe(seen, problem, X, row, y[0], weight)
         if problem.streaming or done == 0:
             unit_weight = seen.rows / seen.weight
-            set_units(&step, rule, problem, seen)
-            if clock.inherited:
-                step.floor *= clock.inherited
+            units = set_units(&step, rule, problem, seen)
+            unit_loss = units.score * units.slope
+            step.floor *= max(clock.gain, clock.inherited)
+            if clock.inherited or clock.gain > 1:
                 step.limit *= OLD_TRUSTED_SCORES / TRUSTED_SCORES
             bias_damping = step.damping * (INTERCEPT_DAMPING if rule.scale_free else 1)
             if factors:
                 set_factor_units(factors, problem, seen)
+                factors.floor *= clock.gain
         step.mean_count = clock.mean_count
         if rule.refresh:
             for k in range(outputs):
                 slopes[k] = 0
             step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
             X.ops.adaptive_update(row, W, slopes, &step)
-        clock.l1_due += problem.l1
-        clock.l2_due += problem.l2
+        clock.l1_due += problem.l1 * clock.gain
+        clock.l2_due += problem.l2 * clock.gain
         step.l1_due, step.l2_due = clock.l1_due, clock.l2_due
 
         if factors:
@@ -216,14 +261,16 @@ cdef inline void take_steps(
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         for k in range(outputs):
             scores[k] += intercept[k]
-            mean_scores[k] = scores[k] - (mean_scores[k] + lag[k]) * per_count
+            leads[k] = (mean_scores[k] + lag[k]) * per_count
+            mean_scores[k] = scores[k] - (1 - clock.blend) * leads[k]
             if problem.fit_intercept:
                 history[k] = max(history[k], step.floor)
                 reach[k] += 1 / (bias_damping * history[k] + TINY)
 
         if rule.scale_free:
-            weigh_without_overshoot(
-                &problem.loss, y, scores, reach, outputs, weight * unit_weight, slopes
+            at_iterate = weigh_without_overshoot(
+                &problem.loss, y, scores, reach, outputs, weight * unit_weight * clock.gain, slopes,
+                leads,
             )
         else:
             evaluate_row(&problem.loss, y, scores, outputs, slopes)
@@ -231,6 +278,15 @@ cdef inline void take_steps(
                 slopes[k] *= weight * unit_weight
         # The loss of the mean is far less noisy than the iterate's, so fits stop sooner.
         record(tally, &problem.loss, y, mean_scores, outputs, weight, unused)
+        if rule.watchful and step.damping:
+            if clock.blend:
+                for k in range(outputs):
+                    mean_scores[k] = scores[k] - leads[k]
+                evaluate_row(&problem.loss, y, mean_scores, outputs, unused)
+            at_mean, evidence = 0, weight * unit_weight / unit_loss
+            for k in range(outputs):
+                at_mean += unused[k] * leads[k]
+            follow(clock, evidence * at_mean, evidence * at_iterate, clock.rows < rule.fresh_until)
         if step.damping and problem.fit_intercept:
             for k in range(outputs):
                 size = fabs(slopes[k])
@@ -250,9 +306,12 @@ cdef inline void take_steps(
         clock.steps += 1
         clock.rows += clock.rows_per_step
         if rule.late_weighted:
-            clock.mean_count += LATE_WEIGHT * clock.steps * clock.steps
+            clock.mean_count += clock.mean_gain * LATE_WEIGHT * clock.steps * clock.steps
         elif clock.rows >= rule.average_from:
-            clock.mean_count += 1
+            clock.mean_count += clock.mean_gain
+        clock.gain *= rule.fading
+        clock.mean_gain *= rule.fading
+    return count
 
 
 def run(
@@ -275,14 +334,16 @@ def run(
         E, expanded = view_expansion(expansion, weights), &E
     if factors is not None:
         F, factorized, W = view_factors(factors), &F, view_factor_weights(weights, True)
+    cdef int64_t done
+    clock.blend *= rule.watchful
     with nogil:
         if expanded or factorized:
-            take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
-                       &problem, &rule, &clock, &seen, &tally, expanded, factorized)
+            done = take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
+                              &problem, &rule, &clock, &seen, &tally, expanded, factorized)
         elif W.outputs == 1:
-            take_steps(&X, &Y, &order[0], order.shape[0], W, 1, intercept, spare,
-                       &problem, &rule, &clock, &seen, &tally, NULL, NULL)
+            done = take_steps(&X, &Y, &order[0], order.shape[0], W, 1, intercept, spare,
+                              &problem, &rule, &clock, &seen, &tally, NULL, NULL)
         else:
-            take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
-                       &problem, &rule, &clock, &seen, &tally, NULL, NULL)
-    return order.shape[0], clock, seen, tally
+            done = take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
+                              &problem, &rule, &clock, &seen, &tally, NULL, NULL)
+    return done, clock, seen, tally

@@ -52,9 +52,12 @@ def sample_stride(n_rows: int) -> int:
 
 
 def sample_of(batch: Batch) -> Rows:
-    rows = batch.rows
+    return copy_of(batch.rows, batch.counted[:: sample_stride(len(batch.counted))].copy())
+
+
+def copy_of(rows: Rows, order: np.ndarray) -> Rows:
     as_stored = Centering(np.empty(0, np.int32), np.empty(0, rows.dtype), np.empty(0))
-    return as_stored.take(rows, batch.counted[:: sample_stride(len(batch.counted))].copy())
+    return as_stored.take(rows, order)
 
 
 def find_centering(sample: Rows) -> Centering | None:

@@ -74,8 +74,8 @@ def checked_rows(X: Any, dtype: DTypeLike | None = None, threads: int = 1) -> Ro
         rows = _compacted(rows)
         found = _scan(rows, threads)
     one_hot = found["ones"] == rows.n_stored
-    ones = np.ones(np.diff(rows.offsets).max(), rows.dtype) if one_hot else None
-    return replace(rows, squares=found["squares"], ones=ones)
+    ones = np.ones((rows.offsets[1:] - rows.offsets[:-1]).max(), rows.dtype) if one_hot else None
+    return Rows(rows.offsets, rows.columns, rows.values, rows.n_columns, found["squares"], ones)
 
 
 def require_matrix(X: Any) -> None:
@@ -213,6 +213,8 @@ def _scan(rows: Rows, threads: int, line: str = "row", place: str = "column") ->
         return found
 
     parts = map_range(scan, rows.n_rows, rows.n_stored // 4, threads)
+    if len(parts) == 1:
+        return parts[0]
     return {key: sum(part[key] for part in parts) for key in parts[0]}
 
 

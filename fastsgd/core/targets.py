@@ -28,7 +28,7 @@ class Targets:
         cls, numbers: np.ndarray, n_classes: int, weights: np.ndarray | None = None
     ) -> "Targets":
         """Two classes become the signs of one output; more keep their numbers, in float64."""
-        if n_classes == 2:
+        if n_classes <= 2:
             return cls(values=2.0 * numbers - 1.0, weights=weights)
         return cls(values=numbers.astype(np.float64), weights=weights, outputs=n_classes)
 

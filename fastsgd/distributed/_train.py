@@ -74,6 +74,11 @@ def supported_job(estimator: object) -> Job:
             "polynomial and FM estimators can."
         )
     job = estimator.__fastsgd_job__()
+    if job.searches:
+        raise ValueError(
+            "alpha='auto' cannot search on a cluster. Find `alpha_` on a sample in memory, and "
+            "pass that number."
+        )
     if isinstance(estimator, BaseLinear):
         if not Problem.of(job.parameters).loss.smooth:
             raise ValueError(

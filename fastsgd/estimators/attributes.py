@@ -10,8 +10,10 @@ from fastsgd.fitting.fitted import Fitted
 class Derived:
     """A read-only attribute, worked out from a model that can predict."""
 
-    def __init__(self, read: Callable[[Fitted], Any]) -> None:
-        self.read = read
+    def __init__(
+        self, read: Callable[[Any], Any], needs: Callable[[Fitted], object] = lambda fitted: True
+    ) -> None:
+        self.read, self.needs = read, needs
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -29,7 +31,7 @@ class Derived:
         raise AttributeError(f"{self.name} of {type(estimator).__name__} cannot be assigned.")
 
     def is_set(self, fitted: Fitted) -> bool:
-        return fitted.can_predict
+        return fitted.can_predict and bool(self.needs(fitted))
 
 
 class Field(Derived):

@@ -1,5 +1,6 @@
 """What every estimator shares. It turns its parameters into a job, and keeps the result."""
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cache
@@ -15,7 +16,7 @@ from fastsgd.core.targets import require_weight
 from fastsgd.core.threads import thread_count
 from fastsgd.docstrings import with_parameters
 from fastsgd.estimators import descriptions, old_pickles
-from fastsgd.estimators.attributes import Field
+from fastsgd.estimators.attributes import Derived, Field
 from fastsgd.estimators.descriptions import ARGUMENTS
 from fastsgd.estimators.parameters import PARAMETERS, Allowed, check_parameters
 from fastsgd.fitting import driver
@@ -27,10 +28,12 @@ from fastsgd.fitting.model_file import (
     ModelFile,
     read_parameters,
     require_version,
+    storable,
     tree_of,
     write_model,
 )  # fmt: skip
 from fastsgd.fitting.reader import Reader
+from fastsgd.fitting.warning import warn
 from fastsgd.io._archive import Damaged, Section
 from fastsgd.io._fields import Unpickled, picklable
 from fastsgd.models.function import PredictionFunction
@@ -70,7 +73,7 @@ class Estimator(BaseEstimator):
     loss: str = ""
     _: KW_ONLY
     penalty: str | None = "l2"
-    alpha: float = 0.0001
+    alpha: float | str = 0.0001
     fit_intercept: bool = True
     epsilon: float = 0.1
     max_iter: int = 1000
@@ -87,6 +90,7 @@ class Estimator(BaseEstimator):
     intercept_ = Field("model", "intercept")
     n_features_in_ = Field("schema", "n_features")
     feature_names_in_ = Field("schema", "names")
+    alpha_ = Derived(lambda fitted: fitted.parameters["alpha"], lambda fitted: fitted.parameters)
     n_iter_ = Field("training", "iterations")
     history_ = Field("training", "history", Fitted.history)
 
@@ -116,20 +120,32 @@ class Estimator(BaseEstimator):
 
     def __fastsgd_job__(self) -> Job:
         parameters, defaults = self._parameters(), defaults_of(type(self))
+        owner, earlier = type(self).__name__, self.__fastsgd_fitted__
+        last = earlier.training.checked  # Checking takes longer than learning a row.
+        if last and all(map(operator.is_, last[0].values(), parameters.values())):
+            return Job(owner, parameters, self._function, last[1], earlier, self._holding, last[2])
         self._check(parameters)
         if parameters.get("multi_class") == "multinomial" and not LOSSES[self.loss].logistic:
             raise ValueError(f"multi_class='multinomial' needs loss='log_loss', not {self.loss!r}.")
-        settings, ignored = self._settings(Problem.of(parameters))
+        searches = isinstance(self.alpha, str)
+        if searches and self.penalty is None:
+            raise ValueError("alpha='auto' has nothing to search with penalty=None. Set a penalty.")
+        settings, ignored = self._settings(
+            Problem.of(parameters | {"alpha": 1.0} if searches else parameters)
+        )
+        ignored |= {} if searches else {"cv": "a number for alpha"}
         notices = [
             f"{name}={parameters[name]!r} is ignored with {cause}."
             for name, cause in ignored.items()
             if parameters.get(name) != defaults.get(name)
         ]
-        owner, earlier = type(self).__name__, self.__fastsgd_fitted__
-        return Job(owner, parameters, self._function, settings, earlier, notices)
+        return Job(owner, parameters, self._function, settings, earlier, self._holding, notices)
 
     def __fastsgd_write__(self, compact: bool) -> dict[str, Any]:
-        return tree_of(own_name(self), self._parameters(), self._fitted(), compact)
+        stored = storable(parameters := self._parameters())
+        for name in (name for name in stored if stored[name] is not parameters[name]):
+            warn(f"A model file cannot hold this {name}, so it is saved as None.")
+        return tree_of(own_name(self), stored, self._fitted(), compact)
 
     @classmethod
     def __fastsgd_read__(cls, tree: Section) -> Self:
@@ -141,7 +157,7 @@ class Estimator(BaseEstimator):
         try:
             for each in (parameters, at_fit):
                 cls._check(each)
-                Problem.of(each)
+                Problem.of(each | {"alpha": at_fit["alpha"]})
         except (ValueError, OverflowError) as error:
             raise Damaged(str(error).rstrip(".")) from None
         estimator = cls(**parameters)
@@ -203,6 +219,11 @@ class Estimator(BaseEstimator):
     def _check(cls, parameters: Mapping[str, Any]) -> None:
         check_parameters(cls.__name__, parameters, cls._allowed())
 
+    def _holding(self, fitted: Fitted) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__ | {"__fastsgd_fitted__": fitted}
+        return twin
+
     def _fitted(self) -> Fitted:
         """The model as it is now, whatever another thread fits next."""
         if not (fitted := self.__fastsgd_fitted__).can_predict:
@@ -214,7 +235,7 @@ class Estimator(BaseEstimator):
         return fitted.parameters or self._parameters()
 
     def _predict(self, fitted: Fitted, X: Any, finish: Any) -> Any:
-        X = fitted.schema.matrix(X, type(self).__name__)
+        X = fitted.schema.matrix(X, type(self).__name__, getattr(self, "grow", None))
         return fitted.model.predict(X, finish, thread_count(self.n_jobs))
 
     def _mean(
@@ -224,7 +245,7 @@ class Estimator(BaseEstimator):
         reader = Reader(
             owner, self._objective(fitted), fitted.schema, fitted.labels, model.function
         )
-        X = fitted.schema.matrix(X, owner)
+        X = fitted.schema.matrix(X, owner, getattr(self, "grow", None))
         targets = reader.targets(y, weights, X.shape[0], scoring)
         require_weight(targets.total_weight())
         return model.mean(per_row, X, targets, thread_count(self.n_jobs))
@@ -245,3 +266,14 @@ def note_base(estimator: Estimator, zero_based: bool | None) -> None:
     fitted = estimator.__fastsgd_fitted__
     schema = replace(fitted.schema, zero_based=zero_based)
     estimator.__fastsgd_fitted__ = replace(fitted, schema=schema)
+
+
+@parametrized
+class SearchingEstimator(Estimator):
+    """One that takes alpha="auto"."""
+
+    _: KW_ONLY
+    cv: Any = None
+    scoring: Any = None
+
+    alpha_search_ = Field("training", "search")

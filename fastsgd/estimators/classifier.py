@@ -77,6 +77,8 @@ class Classifier(ClassifierMixin, Estimator):
         of_scores: Any = loss_of(self._objective(fitted), outputs).probabilities
 
         def finish(scores: np.ndarray) -> np.ndarray:
+            if np.size(fitted.labels.classes) == 1 and fitted.labels.classes is not None:
+                return np.full_like(scores, 0.0 if log else 1.0)
             if outputs == 1:
                 return of_scores(np.hstack([-scores, scores]), False, log)
             return of_scores(scores, not fitted.labels.multilabel_dtype, log)

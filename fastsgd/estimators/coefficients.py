@@ -7,13 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import RegressorMixin
 
-from fastsgd.estimators.base import Estimator, parametrized
+from fastsgd.estimators.base import SearchingEstimator, parametrized
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
 
 
 @parametrized
-class LinearEstimator(Estimator):
+class LinearEstimator(SearchingEstimator):
     _: KW_ONLY
     l1_ratio: float | None = 0.15
     warm_start: bool = False

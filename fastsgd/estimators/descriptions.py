@@ -10,13 +10,16 @@ PARAMETERS = {
     "loss": "What a wrong score costs. An exact solver needs some L2 penalty for a loss with a "
     "kink. In a regressor, 'poisson', 'gamma' and 'tweedie' have a log link: `predict` gives "
     "exp(score). In a classifier, 'log_loss' and 'modified_huber' give probabilities.",
-    "alpha": "The penalty's strength; 1 / (rows * C) for scikit-learn's C.",
+    "alpha": "The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto', where it "
+    "is allowed, chooses the one that scores best on held-out rows.",
     "average": "Use the plain mean of the weights over all steps, or from that many rows on.",
     "bounds": "Limits on each weight. A side is None, a number, or one number for each column.",
     "cache_size": "The memory that may be spent on keeping kernel values or landmark features.",
     "class_weight": "Multiplies the weights of each class's rows. 'balanced' gives all classes "
     "the same total.",
     "coef0": "The constant in the 'poly' kernel.",
+    "cv": "The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out "
+    "a fifth of the rows, or takes 5 folds of fewer than 5,000.",
     "degree": "The polynomial's highest total degree.",
     "early_stopping": "Stop when the score on held-out rows stops improving, and keep the best "
     "epoch. The rows are `X_val` if that is given, and otherwise part of X.",
@@ -25,6 +28,10 @@ PARAMETERS = {
     "fit_intercept": "Whether there is an intercept. It is never penalised.",
     "gamma": "The kernel's scale. 'scale' is 1 / (columns * X.var()), with rows counted by "
     "weight, and 'auto' is 1 / columns.",
+    "grow": "Let `partial_fit` take classes and columns that first appear later. Rows may then "
+    "be narrower or wider than those before, also in `predict`.",
+    "half_life": "In `partial_fit`, a row counts half as much after that many more rows. With "
+    "None, the past fades when the data changes. It needs the step rule 'auto'.",
     "interaction_only": "Leave out the monomials in which a column occurs more than once.",
     "kernel": "'rbf' is `exp(-gamma |x - z|^2)`, 'poly' is `(gamma x.z + coef0)^degree`, 'linear' "
     "is `x.z`, and 'exp_dot' is `exp(gamma x.z)`.",
@@ -51,6 +58,8 @@ PARAMETERS = {
     "random_state": "Seeds the order of the rows and every other random choice.",
     "sampling": "How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. "
     "'uniform' draws with replacement.",
+    "scoring": "What alpha='auto' and `early_stopping` maximise, such as 'roc_auc' or "
+    "'neg_log_loss'. None means `score`.",
     "shuffle": "Whether each epoch visits the rows in a new random order.",
     "solver": "'auto' chooses from the loss, the penalty and the data, and changes course if "
     "progress stalls.",
@@ -75,6 +84,11 @@ ATTRIBUTES: dict[str, Entry] = {
         "two classes, and else one for each class. A polynomial has a column for each monomial, "
         "in the order of `PolynomialFeatures`, or for each bucket. Only those of a linear model "
         "can be edited or assigned.",
+    ),
+    "alpha_": ("float", "The penalty's strength that was used."),
+    "alpha_search_": (
+        "dict of lists",
+        "After alpha='auto': each `alpha` that was tried, strongest first, and its `score`.",
     ),
     "intercept_": ("array of shape (outputs,)", "Added to each score."),
     "classes_": ("array", "The class labels, sorted."),
@@ -102,6 +116,10 @@ ATTRIBUTES: dict[str, Entry] = {
         "dict of lists",
         "The `objective`, `validation_score` and `seconds` of each of those.",
     ),
+    "progressive_loss_": (
+        "float",
+        "After `partial_fit`: the mean loss of that batch, each row scored before it was learnt.",
+    ),
     "t_": ("float", "The rows trained on over all epochs, plus 1."),
     "n_features_in_": ("int", "The columns of X."),
     "feature_names_in_": ("array of str", "Their names, only if X had any."),
@@ -124,7 +142,10 @@ ARGUMENTS: dict[str, Entry] = {
     ),
     "y_val": ("as y", "Their targets."),
     "sample_weight_val": ("as sample_weight", "Their weights."),
-    "classes": ("array", "All the labels that will ever occur. The first call needs it."),
+    "classes": (
+        "array",
+        "All the labels that will ever occur. The first call needs it, unless `grow` is set.",
+    ),
     "path": (
         "path, or open binary file",
         "A path is replaced only once the new file is complete.",

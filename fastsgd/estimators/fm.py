@@ -52,7 +52,7 @@ class FMClassifier(StochasticClassifier, BaseFM):
 
     loss: str = "log_loss"
     _: KW_ONLY
-    alpha: float = 2e-5
+    alpha: float | str = 2e-5
 
 
 @parametrized
@@ -72,4 +72,4 @@ class FMRegressor(StochasticRegressor, BaseFM):
     """
 
     _: KW_ONLY
-    alpha: float = 2e-5
+    alpha: float | str = 2e-5

@@ -9,7 +9,7 @@ from fastsgd.core.problem import Problem
 from fastsgd.estimators.attributes import Derived, Field
 from fastsgd.estimators.base import Estimator, parametrized
 from fastsgd.estimators.classifier import Classifier
-from fastsgd.estimators.parameters import POSITIVE, one_of
+from fastsgd.estimators.parameters import NOT_NEGATIVE, POSITIVE, one_of
 from fastsgd.estimators.regressor import Regressor
 from fastsgd.models.expansion import Expansion
 from fastsgd.solvers.kernel.fit import KernelSettings
@@ -32,7 +32,11 @@ class BaseKernel(Estimator):
     tol: float = 1e-4
 
     _function = Expansion
-    _narrower = {"penalty": one_of(["l2", None]), "tol": POSITIVE}  # noqa: RUF012
+    _narrower = {  # noqa: RUF012
+        "alpha": NOT_NEGATIVE,
+        "penalty": one_of(["l2", None]),
+        "tol": POSITIVE,
+    }
     dual_coef_ = _ByOutput("model", "weights", lambda fitted: fitted.model.weights.T)
     support_ = Derived(lambda fitted: fitted.model.function.support)
     support_vectors_ = Derived(lambda fitted: fitted.model.function.shown_vectors)

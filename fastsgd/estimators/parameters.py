@@ -48,13 +48,24 @@ def or_none(allowed: Allowed) -> Allowed:
     )
 
 
+def _is_scorer(value: Any) -> bool:
+    if not isinstance(value, str):
+        return callable(value)
+    from sklearn.metrics import get_scorer_names  # Slow to import.
+
+    return value in get_scorer_names()
+
+
 BOOLEAN = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
 NOT_NEGATIVE = number("a number of at least 0", lambda value: value >= 0)
 POSITIVE = number("a number above 0", lambda value: value > 0)
 FRACTION = number("a number strictly between 0 and 1", lambda value: 0 < value < 1)
 
 PARAMETERS = {
-    "alpha": NOT_NEGATIVE,
+    "alpha": Allowed(
+        "a number of at least 0, or 'auto'",
+        lambda value: NOT_NEGATIVE.accepts(value) or one_of(["auto"]).accepts(value),
+    ),
     "average": Allowed("True, False or a number of rows", integer(0).accepts),
     "bounds": or_none(
         Allowed(
@@ -68,6 +79,19 @@ PARAMETERS = {
     ),
     # Below 0 the kernel is not positive definite, and the objective has no minimum.
     "coef0": NOT_NEGATIVE,
+    "cv": or_none(
+        Allowed(
+            "an integer of at least 2, a splitter or pairs of row numbers",
+            lambda value: (
+                not isinstance(value, str)
+                and (
+                    integer(2).accepts(value)
+                    or hasattr(value, "split")
+                    or isinstance(value, Iterable)
+                )
+            ),
+        )
+    ),
     "degree": integer(1, MOST_DEGREE),
     "early_stopping": BOOLEAN,
     "epsilon": NOT_NEGATIVE,
@@ -77,6 +101,8 @@ PARAMETERS = {
         "'scale', 'auto' or a number above 0",
         lambda value: POSITIVE.accepts(value) or one_of(["scale", "auto"]).accepts(value),
     ),
+    "grow": BOOLEAN,
+    "half_life": or_none(number("a number of rows of at least 1", lambda value: value >= 1)),
     "interaction_only": BOOLEAN,
     "kernel": one_of(KERNELS),
     "l1_radius": or_none(NOT_NEGATIVE),
@@ -105,6 +131,7 @@ PARAMETERS = {
         )
     ),
     "sampling": one_of(SAMPLINGS),
+    "scoring": or_none(Allowed("a scikit-learn scorer, or the name of one", _is_scorer)),
     "shuffle": BOOLEAN,
     "solver": one_of(["auto", *SOLVERS]),
     "stopping": one_of(["objective", "weights"]),

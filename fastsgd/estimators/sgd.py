@@ -28,6 +28,7 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
     power_t: float = 0.5
     average: bool | int = False
     stopping: str = "objective"
+    grow: bool = False
 
     solver_ = Field("training", "solver")
 
@@ -52,8 +53,9 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
 
     def _settings(self, problem: Problem) -> tuple[SGDSettings, dict[str, str]]:
         (settings, ignored), name = super()._settings(problem), self.learning_rate
-        numbers = float(self.eta0), float(self.power_t), float(self.alpha), int(self.average)
-        check_rule(rule := StepRule(name, *numbers), problem)
+        alpha = 1.0 if isinstance(self.alpha, str) else float(self.alpha)
+        numbers = float(self.eta0), float(self.power_t), alpha, int(self.average)
+        check_rule(rule := StepRule(name, *numbers, settings.rule.half_life), problem)
         ignored |= {key: f"learning_rate={name!r}" for key in READERS if name not in READERS[key]}
         if not self.eta0:  # Older scikit-learn's default, which says that none was chosen.
             del ignored["eta0"]

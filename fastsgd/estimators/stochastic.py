@@ -6,18 +6,18 @@ from typing import Any, Self
 from fastsgd.core.problem import Problem
 from fastsgd.docstrings import with_parameters
 from fastsgd.estimators.attributes import Field
-from fastsgd.estimators.base import Estimator, parametrized
+from fastsgd.estimators.base import SearchingEstimator, parametrized
 from fastsgd.estimators.classifier import Classifier
 from fastsgd.estimators.descriptions import ARGUMENTS
 from fastsgd.estimators.regressor import Regressor
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import MemoryData, validation_in_memory
 from fastsgd.fitting.partial import partial_fit
-from fastsgd.solvers.sgd.settings import SGDSettings
+from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
 
 
 @parametrized
-class StochasticEstimator(Estimator):
+class StochasticEstimator(SearchingEstimator):
     _: KW_ONLY
     l1_ratio: float | None = 0.15
     tol: float | None = 1e-3
@@ -26,9 +26,11 @@ class StochasticEstimator(Estimator):
     validation_fraction: float = 0.1
     shuffle: bool = True
     sampling: str = "permutation"
+    half_life: float | None = None
 
     _stochastic = True
     t_ = Field("training", "t")
+    progressive_loss_ = Field("training", "progressive_loss")
 
     @with_parameters(ARGUMENTS)
     def fit(
@@ -50,6 +52,7 @@ class StochasticEstimator(Estimator):
 
     def _settings(self, problem: Problem) -> tuple[SGDSettings, dict[str, str]]:
         settings = SGDSettings(
+            rule=StepRule(half_life=self.half_life and float(self.half_life)),
             max_epochs=int(self.max_iter),
             sampling=self.sampling if self.shuffle else None,
             stopping="validation" if self.early_stopping else "objective",

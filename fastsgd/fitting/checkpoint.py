@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd.core.centering import Centering
 from fastsgd.core.targets import Batch
 from fastsgd.fitting.fitted import Fitted, Training
 from fastsgd.fitting.job import Job
-from fastsgd.fitting.model_file import open_model, read_parameters, tree_of, write_model
+from fastsgd.fitting.model_file import open_model, read_parameters, storable, tree_of, write_model
 from fastsgd.fitting.reader import Reader
 from fastsgd.io._archive import Section
 from fastsgd.solvers.sgd.epochs import Run, outcome_of
 from fastsgd.solvers.sgd.learner import Learner
-from fastsgd.solvers.sgd.state import read_state, write_state
+from fastsgd.solvers.sgd.state import read_centering, read_state, write_centering, write_state
 from fastsgd.solvers.sgd.stopping import new_stopping
 from fastsgd.solvers.source import Batches, Position
 
@@ -53,6 +52,13 @@ class Checkpoint:
             self.job = job.seeded(fitted.training.seed)
             return self._read_run(tree.section("checkpoint"), fitted.training), self.job
 
+    def stored_alpha(self) -> float | None:
+        """That of the run to resume, if there is one: its search is over."""
+        if not (self.resume and os.path.exists(self.path)):
+            return None
+        with open_model(self.path) as tree:
+            return tree.section("parameters").number("alpha", 0)
+
     def write_if_due(self, run: Run) -> None:
         if run.position.offset and monotonic() - self.written < SECONDS_APART:
             return
@@ -61,7 +67,7 @@ class Checkpoint:
         outcome = outcome_of(plain, run.history, job.threads)
         model, training = outcome.model, Training.of_epochs(outcome, job.settings.seed)
         fitted = Fitted(reader.schema, reader.labels, model, None, training)
-        tree = tree_of(job.owner, job.parameters, fitted)
+        tree = tree_of(job.owner, storable(job.parameters), fitted)
         write_model(self.path, tree | self.more | {"checkpoint": self._write_run(run)})
         self.written = monotonic()
 
@@ -78,8 +84,7 @@ class Checkpoint:
             "stopping": run.stopping.write(),
         }
         if centering := run.learner.centering:
-            moved = {"columns": centering.columns, "centers": centering.centers}
-            fields["centered"] = moved | {"state": write_state(run.learner)}
+            fields["centered"] = write_centering(centering) | {"state": write_state(run.learner)}
         return fields
 
     def _read_run(self, stored: Section, training: Training) -> Run:
@@ -94,7 +99,7 @@ class Checkpoint:
 
         learner, settings = plain, self.job.settings
         if "centered" in stored.fields:
-            centering = _read_centering(stored.section("centered"), plain)
+            centering = read_centering(stored.section("centered"), plain)
             learner = read_learner(stored.section("centered").section("state"))
         constant_loss, tally = stored.number("constant_loss"), stored.section("tally")
         stopping = new_stopping(settings, learner, constant_loss)  # type: ignore[arg-type]
@@ -126,7 +131,7 @@ class Checkpoint:
             self._refuse("it was trained or validated on other data")
         if stored.integer("blocks_per_epoch") != self.n_blocks:
             self._refuse("a release that cuts other blocks wrote it")
-        for name, value in job.parameters.items():
+        for name, value in storable(job.parameters).items():
             earlier = parameters[name]
             drawn = all(isinstance(side, np.random.RandomState) for side in (value, earlier))
             if name not in MAY_DIFFER and not drawn and value != earlier:
@@ -137,14 +142,6 @@ class Checkpoint:
         raise ValueError(
             f"Cannot resume from {os.fsdecode(self.path)}: {cause}. Start again without resume."
         )
-
-
-def _read_centering(stored: Section, learner: Learner) -> Centering:
-    columns = stored.array("columns", (None,), ["int32"], least=0)
-    if (np.diff(columns, append=len(learner.weights)) <= 0).any():
-        stored.refuse("columns", "ascend, and be below n_features")
-    centers = stored.array("centers", columns.shape, [learner.weights.dtype.name])
-    return Centering(columns, centers, np.empty(0))
 
 
 def _digest(batch: Batch, _: None) -> str:

@@ -61,7 +61,7 @@ class MemoryData(Dataset):
         X, threads = reader.schema.matrix(self.X, reader.owner), training.threads
         batch = reader.batch(X, self.y, self.sample_weight, training.dtype, threads, scoring=True)
         require_weight(batch.targets.total_weight())
-        return MemorySource(batch, threads)
+        return MemorySource(batch, threads, not sp.issparse(X))
 
 
 def validation_in_memory(X: Any, y: Any, sample_weight: Any = None) -> MemoryData | None:

@@ -1,5 +1,6 @@
 """Every fit runs through here, whatever the estimator and wherever the rows lie."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.limits import check_size
 from fastsgd.fitting.reader import Reader
+from fastsgd.fitting.scoring import appoint_judge
+from fastsgd.fitting.search import search_alpha
 from fastsgd.fitting.warning import warn
 from fastsgd.models.expansion import Expansion
 from fastsgd.models.linear import Linear
@@ -42,13 +45,20 @@ def fit(
 ) -> Fitted:
     """`start` is the user's `coef_init` and `intercept_init`."""
     with keeping_threads():
-        job = job.seeded()
+        searches, job = job.searches, (job.at(1.0) if job.searches else job).seeded()
         reader, source = prepare(job, data)
         try:
             held = validation.held_out(reader, source) if validation else None
         except ValueError as error:
             raise ValueError(f"In X_val, y_val or sample_weight_val: {error}") from None
-        return train(job, reader, source, held, start, checkpoint)
+        if not searches:
+            return train(job, reader, source, held, start, checkpoint)
+        if checkpoint and (alpha := checkpoint.stored_alpha()):
+            job, search = job.at(alpha), None
+        else:
+            job, search = search_alpha(job, reader, source, held, _solve)
+        fitted = train(job, reader, source, held, start, checkpoint)
+        return replace(fitted, training=replace(fitted.training, search=search))
 
 
 def prepare(job: Job, data: Dataset) -> tuple[Reader, Source]:
@@ -79,22 +89,30 @@ def train(
     start: Start = (None, None),
     checkpoint: Checkpoint | None = None,
 ) -> Fitted:
-    problem = Problem.of(job.parameters, reader.labels.outputs)
     if job.parameters.get("warm_start") and job.earlier.can_predict:
-        start = starting_point(reader, start, job.earlier.model, problem.fit_intercept)
+        start = starting_point(reader, start, job.earlier.model, job.parameters["fit_intercept"])
     else:
         start = starting_point(reader, start)
-    if job.stochastic:
-        model, training, complaints = _by_epochs(
-            job, problem, reader, source, held, start, checkpoint
-        )
-    else:
-        model, training, complaints = _exactly(job, problem, reader.function, source, start)
+    model, training, complaints = _solve(job, reader, source, held, start, checkpoint)
     for complaint in complaints:
         warn(complaint, ConvergenceWarning)
     return Fitted(
         reader.schema, reader.labels, model, objective_parameters(job.parameters), training
     )
+
+
+def _solve(
+    job: Job,
+    reader: Reader,
+    source: Source,
+    held: Batches | None,
+    start: Start,
+    checkpoint: Checkpoint | None = None,
+) -> Result:
+    problem = Problem.of(job.parameters, reader.labels.outputs)
+    if job.stochastic:
+        return _by_epochs(job, problem, reader, source, held, start, checkpoint)
+    return _exactly(job, problem, reader.function, source, start)
 
 
 def _by_epochs(
@@ -111,8 +129,10 @@ def _by_epochs(
     assert isinstance(settings, SGDSettings)
     if settings.stopping == "validation" and held is None:
         source, held = source.split(settings.validation_fraction, settings.seed)
-    function, used = reader.function, None
-    if isinstance(function, Linear) and isinstance(source, MemorySource) and start[0] is None:
+    if held:
+        appoint_judge(job, reader, held)
+    function, used, plain = reader.function, None, start[0] is None and not (held and held.judge)
+    if isinstance(function, Linear) and isinstance(source, MemorySource) and plain:
         used = UsedColumns.of(source.batch.rows)
     if used:
         source, held = used.narrowed(source), held and used.narrowed(held)

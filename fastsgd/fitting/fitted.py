@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,9 @@ class Training:
     seed: int | None = None
     learner: Learner | None = None
     lacks_penalty: bool = False  # Whether the history's objective is only the loss.
+    progressive_loss: float | None = None  # Of the last batch.
+    search: History | None = None  # Each `alpha` that alpha="auto" tried, and its `score`.
+    checked: tuple[Mapping[str, Any], Any, Any] | None = None  # Its parameters, settings, notices.
 
     @classmethod
     def of_epochs(cls, outcome: Outcome, seed: int) -> "Training":
@@ -112,6 +115,7 @@ class Fitted:
         model, training = Model(function, weights, intercept, shared=True), Training()
         if tree.has("training"):
             training = _read_training(tree.section("training"), model, regression, stochastic)
+            training = replace(training, search=_read_search(tree.section("training")))
         return cls(schema, labels, model, objective_parameters(parameters), training)
 
     def _write_training(self, compact: bool) -> dict[str, Any] | None:
@@ -119,10 +123,12 @@ class Fitted:
         if training.history is None:
             return None
         arrays = {name: np.array(values, float) for name, values in (history or {}).items()}
+        search = training.search
         fields = {
             "iterations": training.iterations,
             "history": arrays or None,
             "solver": training.solver,
+            "search": {name: np.array(search[name]) for name in search} if search else None,
         }
         if training.seed is None or training.t is None:
             return fields | {"gap": training.gap}
@@ -130,6 +136,7 @@ class Fitted:
         return fields | {
             "rows_seen": training.t - 1,
             "seed": str(training.seed),  # It may have more digits than JSON readers keep.
+            "progressive_loss": training.progressive_loss,
             "state": learner and write_state(learner),
         }
 
@@ -154,7 +161,17 @@ def _read_training(fields: Section, model: Model, regression: bool, stochastic: 
         outputs = model.weights.shape[1]
         learner = read_state(fields.section("state"), model.function, outputs, regression, seed)
     t = fields.number("rows_seen", 0, MOST_ROWS) + 1
-    return Training(history, iterations, solver, None, t, seed, learner)
+    has_loss = fields.fields.get("progressive_loss") is not None
+    loss = fields.number("progressive_loss", finite=False) if has_loss else None
+    return Training(history, iterations, solver, None, t, seed, learner, progressive_loss=loss)
+
+
+def _read_search(training: Section) -> History | None:
+    if training.fields.get("search") is None:
+        return None
+    alphas = training.section("search").array("alpha", (None,), least=0)
+    scores = training.section("search").array("score", alphas.shape, finite=False)
+    return {"alpha": alphas.tolist(), "score": scores.tolist()}
 
 
 def _read_history(training: Section) -> History:

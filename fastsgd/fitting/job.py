@@ -1,6 +1,6 @@
 """What an estimator asks of the driver, as plain values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +23,7 @@ class Job:
     function_type: type[PredictionFunction]
     settings: SGDSettings | ExactSettings
     earlier: Fitted  # What a warm start or `partial_fit` goes on from.
+    estimator_of: Callable[[Fitted], Any]  # Gives a copy of the estimator that holds this.
     notices: Sequence[str] = ()  # About parameters that have no effect.
 
     @property
@@ -50,6 +51,16 @@ class Job:
     def balances_classes(self) -> bool:
         return self.parameters.get("class_weight") == "balanced"
 
+    @property
+    def searches(self) -> bool:
+        return isinstance(self.parameters["alpha"], str)
+
+    def at(self, alpha: float) -> "Job":
+        settings = self.settings
+        if isinstance(settings, SGDSettings):
+            settings = replace(settings, rule=replace(settings.rule, alpha=alpha))
+        return replace(self, parameters={**self.parameters, "alpha": alpha}, settings=settings)
+
     def seeded(self, seed: int | None = None) -> "Job":
         """With the given seed in its settings, or else one from `random_state`."""
         state = self.parameters["random_state"] if seed is None else seed
@@ -57,4 +68,6 @@ class Job:
             state = 0  # An exact solver gives the same model each time.
         if not isinstance(state, int | np.integer):
             state = check_random_state(state).randint(1 << 31)
+        if state == self.settings.seed:
+            return self
         return replace(self, settings=replace(self.settings, seed=int(state)))

@@ -28,6 +28,10 @@ _CLASS_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
+class UnknownLabel(ValueError):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Labels:
     """A classifier's classes. A regressor has none."""
@@ -68,7 +72,8 @@ class Labels:
         if self.multilabel_dtype:
             return (scores > 0).astype(self.multilabel_dtype)
         binary = scores.shape[1] == 1
-        return np.asarray(self.classes).take(scores[:, 0] > 0 if binary else scores.argmax(axis=1))
+        numbers = scores[:, 0] > 0 if binary else scores.argmax(axis=1)
+        return np.asarray(self.classes).take(numbers, mode="clip")  # A stream may have one so far.
 
     def write(self, pickled: bool) -> dict[str, Any]:
         classes = np.asarray(self.classes)
@@ -99,11 +104,11 @@ def _read_classes(fields: Section) -> np.ndarray:
     dtype = fields.choice("dtype", _CLASS_TYPES)
     listed = fields.items("classes")
     values = [listed.raw(k) for k in listed.fields]
-    if len(values) < 2 or not all(
+    if not values or not all(
         type(value) in _CLASS_TYPES[dtype] and (type(value) is not float or math.isfinite(value))
         for value in values
     ):
-        fields.refuse("classes", f"be at least 2 values of dtype {dtype}")
+        fields.refuse("classes", f"be values of dtype {dtype}")
     try:
         with np.errstate(over="ignore"):
             classes = np.array(values, dtype)
@@ -197,7 +202,7 @@ def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
             row = at + found.argmin()
             if labels.dtype == object:
                 _require_labels(labels)
-            raise ValueError(
+            raise UnknownLabel(
                 f"y has the label {labels[row : row + 1].tolist()[0]!r} in row {row}, which is "
                 f"not among the classes {classes}."
             )
@@ -237,7 +242,7 @@ def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray | N
     weights = np.array([class_weight.get(label, 1.0) for label in known], np.float64)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError(f"class_weight must be finite and not negative. Got {class_weight}.")
-    if np.count_nonzero(weights) < 2:
+    if np.count_nonzero(weights) < min(len(known), 2):
         raise ValueError(
             "At least 2 classes are needed, but under this class_weight only "
             f"{np.count_nonzero(weights)} class has any weight."

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from numbers import Integral
 from typing import IO, Any
 
 from fastsgd import __version__
@@ -20,10 +21,9 @@ ModelFile = str | os.PathLike[str] | IO[bytes]
 def tree_of(
     kind: str, parameters: Mapping[str, Any], fitted: Fitted, compact: bool = False
 ) -> dict[str, Any]:
-    """It has version 1 unless it needs more, so that older releases can read it too."""
     tree = {
         "format": FORMAT,
-        "version": 1,
+        "version": VERSION,
         "written_by": f"fastsgd {__version__}",
         "estimator": kind,
         "parameters": {name: write_value(parameters[name], name) for name in sorted(parameters)},
@@ -31,7 +31,15 @@ def tree_of(
     }
     at_fit = {name: write_value(value, name) for name, value in (fitted.parameters or {}).items()}
     changed = {name: value for name, value in at_fit.items() if value != tree["parameters"][name]}
-    return tree | {"version": 2, "fitted_parameters": changed} if changed else tree
+    return tree | {"fitted_parameters": changed} if changed else tree
+
+
+def storable(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """A splitter or a scorer is code, which a file does not hold. Only a later fit reads them."""
+    return {
+        name: value if name not in ("cv", "scoring") or isinstance(value, str | Integral) else None
+        for name, value in parameters.items()
+    }
 
 
 def read_parameters(fields: Section, defaults: Mapping[str, Any], kind: str) -> dict[str, Any]:

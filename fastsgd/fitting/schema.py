@@ -1,6 +1,6 @@
 """The columns that a model was trained on, and the check of other data against them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from fastsgd.core.rows import MOST_INDEX, require_matrix
+from fastsgd.core.rows import MOST_INDEX, checked_rows, require_matrix
 from fastsgd.io._archive import Section
 
 
@@ -30,16 +30,45 @@ class Schema:
         validate_data(holder, X, skip_check_array=True)
         return cls(matrix.shape[1], getattr(holder, "feature_names_in_", None)), matrix
 
-    def matrix(self, X: Any, owner: str) -> Any:
-        """X with the right width and names, but unchecked contents."""
+    def matrix(self, X: Any, owner: str, grow: bool | None = None) -> Any:
+        """X with the right width and names, but unchecked contents.
+
+        With `grow` any width will do. It is None where there is no such parameter.
+        """
         matrix, named = _as_matrix(X, owner), hasattr(X, "columns")
+        if grow and matrix.shape[1] != self.n_features:
+            self.widened(X, owner)  # Checks the names.
+            return _resized(matrix, self.n_features)
         # scikit-learn's check takes longer than predicting a row, so it runs only with cause.
         if named or self.names is not None or matrix.shape[1] != self.n_features:
             holder = _stand_in(owner)()
             known = {"n_features_in_": self.n_features, "feature_names_in_": self.names}
             vars(holder).update({key: value for key, value in known.items() if value is not None})
-            validate_data(holder, X if named else matrix, skip_check_array=True, reset=False)
+            try:
+                validate_data(holder, X if named else matrix, skip_check_array=True, reset=False)
+            except ValueError as error:
+                if grow is None or matrix.shape[1] == self.n_features:
+                    raise
+                raise ValueError(f"{error} With grow=True, new columns may follow.") from None
         return matrix
+
+    def widened(self, X: Any, owner: str) -> "Schema":
+        """With any further columns that X has after these."""
+        other = Schema.of(X, owner)[0]
+        if other.n_features == self.n_features:
+            return self
+        if self.names is not None:
+            shared = min(self.n_features, other.n_features)
+            if other.names is None or list(other.names[:shared]) != list(self.names[:shared]):
+                raise ValueError(
+                    f"The columns of X must start as those that {owner} knows do, with the same "
+                    "names in the same order. New ones go at the end."
+                )
+        if other.n_features < self.n_features:
+            return self
+        return Schema(
+            other.n_features, None if self.names is None else other.names, self.zero_based
+        )
 
     def write(self) -> dict[str, Any]:
         return {
@@ -85,6 +114,15 @@ def _as_matrix(X: Any, owner: str) -> Any:
             f"{owner} takes only numbers: {str(error).rstrip('.')}. Put fastsgd.TableEncoder() "
             "before it in a Pipeline, or for a list of texts fastsgd.TfidfVectorizer()."
         ) from None
+
+
+def _resized(matrix: Any, n_columns: int) -> Any:
+    if not sp.issparse(matrix):
+        return np.pad(matrix[:, :n_columns], ((0, 0), (0, max(n_columns - matrix.shape[1], 0))))
+    checked = checked_rows(matrix)
+    if checked.n_columns > n_columns:
+        return checked.to_csr()[:, :n_columns]
+    return replace(checked, n_columns=n_columns).to_csr()
 
 
 @cache

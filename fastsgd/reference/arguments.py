@@ -25,6 +25,7 @@ described = with_parameters(
             "Outputs x columns x factors; for `auto_sgd`, the `FactorSteps` to train along.",
         ),
         "gamma": ("float", "The kernel's scale."),
+        "half_life": ("float or None", "The rows after which a row counts half as much."),
         "interaction_only": ("bool", "Leave out the monomials in which a column occurs twice."),
         "intercept": ("float or array of shape (outputs,)", "Added to each score."),
         "intercept_step": ("float", "The intercept's step size."),

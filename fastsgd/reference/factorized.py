@@ -45,7 +45,7 @@ class FactorSteps:
     ) -> None:
         self.degree, self.interaction_only = degree, interaction_only
         self.factors, self.history, self.total = np.zeros((3, *shape))
-        self.paid, self.count = np.zeros((shape[1], 1)), 0.0
+        self.paid, self.count, self.blend = np.zeros((shape[1], 1)), 0.0, 0.0
         bits = [
             hash_of(hash_of(hash_of(seed + output) ^ column) + k)
             for output, column, k in np.ndindex(shape)
@@ -53,7 +53,7 @@ class FactorSteps:
         self.draws = np.array(bits, np.uint32).view(np.int32).reshape(shape) / 2**31
 
     def mean(self) -> np.ndarray:
-        return self.total / self.count
+        return self.blend * self.factors + (1 - self.blend) * self.total / self.count
 
     def meet(
         self, row: np.ndarray, length: float, score_unit: float, slope_unit: float, due: float
@@ -75,6 +75,8 @@ class FactorSteps:
         self.history = raised
 
         scores, self.gradient = interactions(row, self.factors, self.degree, self.interaction_only)
+        mean = self.total / self.count if self.count else self.factors
+        self.lead = scores - interactions(row, mean, self.degree, self.interaction_only)[0]
         reach = self.gradient**2 / (self.damping * self.history + self.owed)
         return scores, reach.sum(axis=(1, 2))
 
@@ -87,5 +89,9 @@ class FactorSteps:
         self.factors = np.where((x == 0) | faded, old, moved)
         self.history = self.history + size**2 / (2 * self.history + size + 1e-300)
 
-    def average(self, share: float) -> None:
-        self.total, self.count = self.total + share * self.factors, self.count + share
+    def average(
+        self, share: float, mean_kept: float = 1.0, step_kept: float = 1.0, blend: float = 0.0
+    ) -> None:
+        self.total = mean_kept * self.total + share * self.factors
+        self.count, self.blend = mean_kept * self.count + share, blend
+        self.history, self.paid = step_kept * self.history, step_kept * self.paid

@@ -12,7 +12,7 @@ import numpy as np
 from fastsgd.reference.arguments import described
 from fastsgd.reference.factorized import FactorSteps
 from fastsgd.reference.losses import loss_and_slope
-from fastsgd.reference.steps import Settings, steps
+from fastsgd.reference.steps import Drift, Settings, steps
 
 Model = tuple[np.ndarray, np.ndarray]
 
@@ -154,11 +154,13 @@ def auto_sgd(
     order: Iterable[int],
     *,
     factors: FactorSteps | None = None,
+    half_life: float | None = None,
     **settings: Any,
 ) -> Model:
     """The default rule: a scale-free rate for each weight, no overshoot, a late-weighted mean.
 
-    With `factors` the model is a factorized polynomial, and they are trained along.
+    With `factors` the model is a factorized polynomial, and they are trained along. When
+    `streaming`, it forgets: by `half_life`, or else when it sees the stream change.
 
     Examples
     --------
@@ -170,28 +172,39 @@ def auto_sgd(
     s = Settings(**settings)
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     history, paid, b_history = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
-    w_sum, b_sum, count, damping, t = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0, 0
+    w_sum, b_sum, count, damping, age = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0, 0.0
+    drift, forgot, blend = Drift(), False, 0.0
 
     def solve(inertia: np.ndarray, w: np.ndarray, pull: np.ndarray) -> np.ndarray:
-        return _soft(inertia * w + pull, t * s.l1) / (inertia + t * s.l2 + 1e-300)
+        return _soft(inertia * w + pull, age * s.l1) / (inertia + age * s.l2 + 1e-300)
 
     for t, i, weight, known, score_unit, slope_unit in steps(X, Y, order, s):
-        x, floor = X[i][:, None], 0.5 * slope_unit
+        x, floor, age = X[i][:, None], 0.5 * slope_unit, age + 1
+        step_kept = mean_kept = 0.5 ** (1 / half_life) if half_life else 1.0
         if score_unit and slope_unit:
             length = np.count_nonzero(X[known]) / len(known) + 1
             damping = 0.35 * np.sqrt(length) / score_unit
             with np.errstate(all="ignore"):
-                kept = np.maximum(np.sqrt(history / (floor * x**2)), 2 * score_unit / abs(w * x))
+                limit = (2000 if forgot else 2) * score_unit
+                kept = np.maximum(np.sqrt(history / (floor * x**2)), limit / abs(w * x))
             factor = np.where((history > 0) & (kept < 1), kept, 1)
             w, paid, w_sum = factor * w, factor * paid, factor * w_sum
             history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
 
             score = X[i] @ w + b
-            reach = (x**2 / (damping * history + t * s.l2 + 1e-300)).sum(axis=0)
+            lead = score - (X[i] @ w_sum + b_sum) / count if count else 0 * score
+            reach = (x**2 / (damping * history + age * s.l2 + 1e-300)).sum(axis=0)
             if factors:
-                more = factors.meet(X[i], length, score_unit, slope_unit, t * (s.l1 + s.l2))
-                score, reach = score + more[0], reach + more[1]
+                more = factors.meet(X[i], length, score_unit, slope_unit, age * (s.l1 + s.l2))
+                score, reach, lead = score + more[0], reach + more[1], lead + factors.lead
             value, slope = loss_and_slope(s.loss, Y[i], score, s.parameter)
+            if s.streaming and not (s.average or half_life):
+                slopes = np.array(
+                    [loss_and_slope(s.loss, Y[i], score - lead, s.parameter)[1], slope]
+                )
+                blend, step_kept, mean_kept = drift.see(
+                    *(slopes @ lead * weight / (score_unit * slope_unit))
+                )
             drop = slope**2 * (reach + s.fit_intercept / (0.5 * damping * b_history))
             if s.loss == "multinomial":
                 value, drop = value.sum(), drop.sum()
@@ -209,13 +222,17 @@ def auto_sgd(
             b = b - s.fit_intercept * slope / b_inertia
             b_history = b_history + slope**2 / (2 * b_history + abs(slope))
         share = float(t >= s.average) if s.average else t**2
+        w_sum, b_sum, count = mean_kept * w_sum, mean_kept * b_sum, mean_kept * count
         w_sum, b_sum, count = w_sum + share * w, b_sum + share * b, count + share
+        history, b_history, paid = (step_kept * old for old in (history, b_history, paid))
+        age *= step_kept
+        forgot |= step_kept < 1
         if factors:
-            factors.average(share)
+            factors.average(share, mean_kept, step_kept, blend)
 
     if not count:
         return solve(damping * history, w, paid), b
-    mean = w_sum / count
+    mean = blend * w + (1 - blend) * w_sum / count
     if s.l1 and not s.average:
         mean = mean * (solve(damping * history, mean, paid) != 0)
-    return mean, b_sum / count
+    return mean, blend * b + (1 - blend) * b_sum / count

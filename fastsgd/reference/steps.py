@@ -77,3 +77,23 @@ def _running_scale(y: np.ndarray, weights: np.ndarray, s: Settings) -> tuple[flo
             spread += share * (abs(deviation) - spread)
         center += share * deviation * s.fit_intercept
     return center, spread
+
+
+class Drift:
+    """Follows the loss's derivative on the line from the mean to the iterate, at both ends."""
+
+    at_mean = at_iterate = scatter = mean_scatter = 0.0
+
+    def see(self, at_mean: float, at_iterate: float) -> tuple[float, float, float]:
+        """The best place on that line, and the shares of their past that steps and mean keep."""
+        if abs(at_mean) + abs(at_iterate) < 1e6:
+            self.at_mean = 0.999 * self.at_mean + at_mean
+            self.at_iterate = 0.999 * self.at_iterate + at_iterate
+            self.scatter = 0.999**2 * self.scatter + at_iterate**2
+            self.mean_scatter = 0.999**2 * self.mean_scatter + at_mean**2
+        falls = -np.array([self.at_iterate, (self.at_mean + self.at_iterate) / 2])
+        step, mean = 1 / (1 + 1e-4 * np.clip(falls / np.sqrt(self.scatter + 1e-300) - 2, 0, 2))
+        if self.at_mean >= 0:
+            return 0.0, step, mean
+        sureness = max(1 - 2 * self.mean_scatter / self.at_mean**2, 0)
+        return sureness * self.at_mean / (self.at_mean - max(self.at_iterate, 0)), step, mean

@@ -65,14 +65,19 @@ def held_count(n_rows: int, fraction: float, most: float = 1.0) -> int:
     return count
 
 
+def by_class(batch: Batch, rows: np.ndarray, seed: int) -> np.ndarray:
+    """Shuffles the rows in place, and leaves those of a class together."""
+    shuffle(rows, seed)
+    if not ((targets := batch.targets).regression or targets.multilabel):
+        rows[:] = rows[np.argsort(targets.values.astype(np.int32)[rows], kind="stable")]
+    return rows
+
+
 def hold_out(batch: Batch, fraction: float, seed: int) -> tuple[Batch, Batch]:
     """Split the counted rows into training and validation, each class in proportion."""
-    counted, targets = batch.counted, batch.targets
+    counted = batch.counted
     count = held_count(len(counted), fraction)
-    shuffle(counted, seed)
-    if not (targets.regression or targets.multilabel):
-        labels = targets.values.astype(np.int32)[counted]
-        counted[:] = counted[np.argsort(labels, kind="stable")]
+    by_class(batch, counted, seed)
     held = np.zeros(len(counted), bool)
     held[((np.arange(count) + 0.5) * (len(counted) / count)).astype(np.intp)] = True
     kept, left_out = np.sort(counted[~held]), np.sort(counted[held])

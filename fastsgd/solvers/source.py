@@ -18,6 +18,7 @@ from fastsgd.core.statistics import Statistics, row_totals, target_scales
 from fastsgd.core.sums import LossSums, RowSums
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.core.transposed import Transposed
+from fastsgd.models.model import Model
 from fastsgd.solvers.order import epoch_orders, hold_out
 from fastsgd.solvers.sgd.learner import Learner, Tally
 from fastsgd.solvers.sgd.replicas import Advance, Replicas
@@ -54,6 +55,8 @@ class Calibration(NamedTuple):
 
 class Batches(ABC):
     """Checked rows. Solvers never see them, so they may lie on a disk or on other machines."""
+
+    judge: Callable[[Model], float] | None = None  # Scores a model on them, in the user's way.
 
     @abstractmethod
     def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
@@ -117,12 +120,23 @@ class MemorySource(SummedSource):
     """A segment is a whole epoch, and the first one comes first."""
 
     local = True
+    on_path = False  # Whether it keeps the `duals` of one fit for the next.
+    duals: np.ndarray | None = None
 
     def __init__(self, batch: Batch, threads: int = 1, dense: bool = False) -> None:
         self.dense = dense  # Whether the user's X was.
         self.batch, self.threads, self.typical, rows = batch, threads, batch.targets, batch.rows
         self.n_rows, self.n_columns, self.dtype = len(batch.counted), rows.n_columns, rows.dtype
         self.n_stored, self.squares = rows.n_stored, rows.squares
+
+    def of_rows(self, counted: np.ndarray, threads: int | None = None) -> "MemorySource":
+        """Some of the rows, for one fit after another. The others stay in place with no weight."""
+        batch = self.batch.of_rows(counted)
+        part = MemorySource(replace(batch, targets=batch.masked_targets()), threads or self.threads)
+        part.dense, part.on_path = self.dense, True
+        if len(batch.rows.columns) == batch.rows.n_stored:
+            vars(part)["_transposed"] = self._transposed
+        return part
 
     @cached_property
     def totals(self) -> Statistics:
@@ -140,7 +154,7 @@ class MemorySource(SummedSource):
 
     def split(self, fraction: float, seed: int) -> tuple["MemorySource", "MemorySource"]:
         kept, held = hold_out(self.batch, fraction, seed)
-        return MemorySource(kept, self.threads), MemorySource(held, self.threads)
+        return MemorySource(kept, self.threads), MemorySource(held, self.threads, self.dense)
 
     def calibrate(self, learner: Learner) -> Calibration:
         batch, sample = self.batch, sample_of(self.batch) if learner.can_center else None

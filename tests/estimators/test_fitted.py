@@ -43,15 +43,15 @@ def test_later_parameters_change_no_prediction(family):
     assert not hasattr(classifier.fit(X, y).set_params(loss="log_loss"), "predict_proba")
 
 
-def test_only_a_file_that_needs_it_has_version_2(tmp_path):
+def test_a_file_keeps_the_loss_that_was_trained_with(tmp_path):
     model, X, y = fitted("sgd_scaled")
     model.set_params(n_jobs=2, eta0=0.5).save(tmp_path / "model")
-    assert unpack(tmp_path / "model")[0]["version"] == 1
+    assert "fitted_parameters" not in unpack(tmp_path / "model")[0]
     model.set_params(loss="huber").save(tmp_path / "model")
     tree = unpack(tmp_path / "model")[0]
     assert (tree["version"], tree["fitted_parameters"]) == (2, {"loss": "squared_error"})
     model.partial_fit(X, y).save(tmp_path / "model")  # It has now been trained under the new loss.
-    assert unpack(tmp_path / "model")[0]["version"] == 1
+    assert "fitted_parameters" not in unpack(tmp_path / "model")[0]
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -71,7 +71,7 @@ def twin_of(model, X, y, weights, streaming):
         first = Y[0 if weights is None else np.flatnonzero(weights)[0]]
         start = (np.log(first) if loss.power else first) * regression
     twins = {
-        "auto": reference.auto_sgd,
+        "auto": partial(reference.auto_sgd, half_life=model.half_life),
         "adagrad": partial(reference.adagrad, eta0=model.eta0),
         "ftrl": partial(reference.ftrl, eta0=model.eta0),
     }
@@ -119,6 +119,29 @@ def test_partial_fit_in_uneven_batches(isa, rule):
         # A regression's first slope is rounding noise, which AdaGrad divides by 1e-10.
         tolerance = 1e-6 if rule == "adagrad" else 1e-9
         assert_matches(model, twin_of(model, X, y, weights, streaming=True), tolerance)
+
+
+@pytest.mark.parametrize("half_life", [None, 3, 40])
+def test_forgetting(isa, half_life):
+    """The targets flip halfway. The shortest half-life makes the kernel fold its gains."""
+    gains = []
+    for seed in range(55, 63):
+        model, X, y, _ = random_case("auto", seed)
+        if isinstance(model, SGDRegressor):
+            classes, y = {}, np.r_[y, y + 9]
+        else:
+            classes, y = {"classes": np.unique(y)}, np.r_[y, y[::-1]]
+        X = np.r_[X, X]
+        if model.loss in ("hinge", "perceptron", "epsilon_insensitive", "quantile"):
+            model.loss = (
+                "squared_error"  # Their steps land on a kink, where rounding picks the side.
+            )
+        model.set_params(half_life=half_life)
+        for _ in range(EPOCHS):
+            model.partial_fit(X, y, **classes)
+        assert_matches(model, twin_of(model, X, y, None, streaming=True), 1e-7)
+        gains.append(model.__fastsgd_fitted__.learner.clock["gain"])
+    assert max(gains) > 1
 
 
 @pytest.mark.parametrize("rule", STEP_RULES)

@@ -16,7 +16,7 @@ from fastsgd.solvers.exact.objective import Objective
 from fastsgd.solvers.exact.stopping import StallTest
 from fastsgd.solvers.order import epoch_orders
 from fastsgd.solvers.progress import empty_history, progress_bar
-from fastsgd.solvers.sgd.epochs import Outcome, record_epoch, show_epoch, unconverged
+from fastsgd.solvers.sgd.epochs import Outcome, Start, record_epoch, show_epoch, unconverged
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.sgd.stopping import new_stopping
 from fastsgd.solvers.source import Batches, MemorySource
@@ -49,6 +49,7 @@ def train(
     settings: SGDSettings,
     held: Batches | None,
     alone: bool,
+    start: Start = (None, None),
 ) -> Outcome:
     """Gives up on a gap that closes too slowly; less readily if no other method will follow.
 
@@ -57,6 +58,9 @@ def train(
     least_epochs = constants.LEAST_LONE_EPOCHS * alone
     added = Penalty(0.0, objective.l2 - problem.penalty.l2)
     ascent, history = Ascent(objective, settings.seed), empty_history()
+    if source.duals is not None and start[0] is not None and start[1] is not None:
+        ascent.start_from(np.vstack([start[0], start[1]]), source.duals)
+    source.duals = ascent.duals if source.on_path else None
     iterate = Iterate(problem, source.dtype, ascent.weights, ascent.intercept)
     stopping = new_stopping(settings, iterate, objective.constant_loss)
     enough = -1.0 if settings.gap is None else settings.gap

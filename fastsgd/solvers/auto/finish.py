@@ -2,6 +2,8 @@
 
 from time import perf_counter
 
+import numpy as np
+
 from fastsgd import constants
 from fastsgd.core.problem import Problem
 from fastsgd.solvers.auto.dual import Iterate
@@ -55,6 +57,7 @@ def finish(
         intercept[absent] = intercept[~absent].min() - constants.ABSENT_DISTANCE
     value, iterate = solution.values[-1], Iterate(problem, source.dtype, weights, intercept)
     gap = solution.excess / max(value - solution.excess, solution.floor)
+    gap = float(np.fmin(gap, earlier.gap)) if earlier else gap
     if earlier and not is_small(problem, source):
         # So few passes seldom prove much. That they find little more to gain is the better guide.
         gain = (history["objective"][-1] - value) / max(value, solution.floor)

@@ -29,7 +29,8 @@ def fit(
     """Dual steps where they suit, else adaptive ones, and an exact finish for what is unproved."""
     may_finish = settings.gap is not None and _fits_in_float64(problem, source)
     small, wide = is_small(problem, source), source.n_columns >= source.n_rows
-    objective = _dual_objective(problem, source) if start[0] is None else None
+    cold = start[0] is None or source.on_path  # Dual steps cannot go on from weights alone.
+    objective = _dual_objective(problem, source) if cold else None
     difficulty, outcome = np.inf, None
     if objective is not None and objective.l2:
         difficulty = hardness(objective) * _unevenness(source)
@@ -39,9 +40,11 @@ def fit(
         return _judged(problem, finish(problem, source, settings, held, start), settings)
     if objective is not None:
         hardest = constants.HARDEST_WIDE if wide else constants.HARDEST_TALL
-        alone = not may_finish or (wide and not small)
+        if source.duals is not None:
+            hardest = max(hardest, constants.HARDEST_ON_PATH)
+        alone = not may_finish or (not small and (wide or source.on_path))
         if difficulty <= hardest:
-            outcome = dual.train(problem, objective, source, settings, held, alone)
+            outcome = dual.train(problem, objective, source, settings, held, alone, start)
         elif not objective.l2 and may_finish and long_enough:
             hardest /= _unevenness(source)
             outcome = dual.train_l1(problem, objective, source, settings, held, hardest)

@@ -14,12 +14,13 @@ from scipy.special import ndtri
 from fastsgd import constants
 from fastsgd._kernels.sdca import next_margin
 from fastsgd.core.arrays import aligned_copy, aligned_zeros, inner
+from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty, soft
 from fastsgd.core.sums import RowSums, weighted
 from fastsgd.core.threads import WORK_PER_THREAD, run_together, slices
 from fastsgd.solvers.exact.gap import plane_bound
 from fastsgd.solvers.exact.levelling import level
-from fastsgd.solvers.exact.objective import Objective, State
+from fastsgd.solvers.exact.objective import Objective
 from fastsgd.solvers.order import shuffle_runs
 from fastsgd.solvers.sgd.replicas import Advance, merge
 
@@ -35,12 +36,15 @@ def hardness(objective: Objective) -> float:
 
 
 def _curvature(objective: Objective) -> float:
-    """A typical one. That of a kink is taken over the distance that scores must travel."""
-    loss = objective.sums.loss
+    return typical_curvature(objective.sums.loss, objective.constant, objective.constant_loss)
+
+
+def typical_curvature(loss: Loss, constant: np.ndarray, constant_loss: float) -> float:
+    """That of a kink is taken over the distance that scores must travel from the best constant."""
     if loss.power:
-        return loss.slope_unit(objective.constant[0])
+        return loss.slope_unit(constant[0])
     if loss.curvature is None:
-        return 1.0 if loss.margin else len(objective.constant) / (objective.constant_loss or 1.0)
+        return 1.0 if loss.margin else len(constant) / (constant_loss or 1.0)
     return loss.curvature
 
 
@@ -85,9 +89,9 @@ class Ascent:
         self._unit = Penalty(objective.l1 / objective.l2, 1.0)  # Under it, free sums are a pull.
         self.least_seen = min(max(self.hardness / constants.FIRST_HARDNESS, 1e-3), 1.0)
 
-    def start_from(self, state: State) -> None:
-        """Take the share of the state's slopes that is best for the dual."""
-        objective, slopes = self.objective, self.data.slopes(state.point)
+    def start_from(self, coefficients: np.ndarray, slopes: np.ndarray) -> None:
+        """Take the share of these slopes that is best for the dual."""
+        objective = self.objective
         pull = self.data.combine(weighted(self.data.targets, slopes)) / -self.data.total_weight
         excess = soft(pull[:-1], objective.l1)
         height = self.data.height(slopes) / self.data.total_weight
@@ -95,9 +99,9 @@ class Ascent:
         share = min(max(height * strength / (inner(excess, excess) + 1e-300), 0), 1)
         self.duals[...], self.sums[...], self.seen = share * slopes, share / strength * pull, 1.0
         if self.tie:
-            self.anchor = state.coefficients[:-1].copy()
+            self.anchor = coefficients[:-1].copy()
             self.sums[:-1] += self.tie / strength * self.anchor
-        self.centers = state.coefficients[-1] - self.bias * self.sums[-1]
+        self.centers = coefficients[-1] - self.bias * self.sums[-1]
 
     def shuffled(self, order: np.ndarray) -> np.ndarray:
         """In place."""

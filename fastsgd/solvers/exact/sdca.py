@@ -16,7 +16,7 @@ def iterate(objective: Objective, state: State | None, settings: ExactSettings) 
     """
     ascent = Ascent(objective, settings.seed)
     if state is not None:
-        ascent.start_from(state)
+        ascent.start_from(state.coefficients, ascent.data.slopes(state.point))
     order, unsettled = ascent.counted.copy(), np.empty(len(ascent.counted), bool)
     while True:
         if ascent.kinked:

@@ -1,5 +1,6 @@
 """SGD with a step size for each weight: `auto`, `adagrad` and `ftrl`."""
 
+import math
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -8,6 +9,7 @@ import numpy as np
 from fastsgd._kernels import adaptive_sgd as compiled
 from fastsgd.constants import INHERITED_ROWS, MOST_INHERITED
 from fastsgd.core.arrays import aligned_copy
+from fastsgd.core.centering import Centering
 from fastsgd.core.targets import Batch
 from fastsgd.solvers.sgd.learner import Learner, Tally, Views
 
@@ -15,10 +17,14 @@ from fastsgd.solvers.sgd.learner import Learner, Tally, Views
 RULES = {"auto": 0.0, "adagrad": 1e-10, "ftrl": 1.0}
 SLOTS = ("value", "paid", "history", "lag")
 WEIGHT, PAID, HISTORY, LAG = range(4)
+# The part of the clock that only `partial_fit` moves, as it starts.
+FORGETTING = {"inherited": 0.0, "gain": 1.0, "mean_gain": 1.0, "blend": 0.0} | {
+    name: {"at_mean": 0.0, "at_iterate": 0.0, "scatter": 0.0} for name in ("drift", "fresh")
+}
 
 
 class AdaptiveSGD(Learner):
-    CLOCK: ClassVar = {"l2_due": 0.0, "inherited": 0.0}
+    CLOCK: ClassVar = {"l2_due": 0.0} | FORGETTING
 
     def record_shape(self, dtype: np.dtype) -> tuple[int, int]:
         return len(SLOTS), self.problem.outputs
@@ -28,12 +34,17 @@ class AdaptiveSGD(Learner):
         return self.function.editable and self.rule.name == "auto" and self.problem.fit_intercept
 
     def run(self, batch: Batch, tally: Tally) -> Tally:
-        _, self.clock, self.statistics, tally = compiled.run(
-            batch.rows, batch.targets, batch.counted, self.weights, self.intercepts,
-            self._scratch(), self._problem_struct(), self._rule_struct(), self.clock,
-            self.statistics, tally, **self._workspace(batch),
-        )  # fmt: skip
-        return tally
+        order, workspace = batch.counted, self._workspace(batch)
+        while True:
+            done, self.clock, self.statistics, tally = compiled.run(
+                batch.rows, batch.targets, order, self.weights, self.intercepts,
+                self._scratch(), self._problem_struct(), self._rule_struct(), self.clock,
+                self.statistics, tally, **workspace,
+            )  # fmt: skip
+            if done == len(order):
+                return tally
+            order = order[done:]
+            self._fold()
 
     def views(self) -> Views:
         return {
@@ -61,7 +72,7 @@ class AdaptiveSGD(Learner):
 
     def own_intercept(self) -> np.ndarray:
         current, _, lag = self.intercepts
-        return current - lag / (self.clock["mean_count"] or 1.0)
+        return current - lag * self._lag_share()
 
     def restart(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
         if weights is not None:
@@ -78,7 +89,9 @@ class AdaptiveSGD(Learner):
         self.clock["mean_count"] = 0.0
         if self.clock["inherited"] and self._rule_struct()["late_weighted"]:
             # They stand for the mean so far, which the long first steps then hardly disturb.
-            self.clock["mean_count"] = compiled.late_count(self.clock["steps"])
+            self.clock["mean_count"] = self.clock["mean_gain"] * compiled.late_count(
+                self.clock["steps"]
+            )
 
     def inherit(self, rows: float) -> None:
         super().inherit(rows)
@@ -91,6 +104,16 @@ class AdaptiveSGD(Learner):
         if floor := self._history_floor():
             largest, history = largest_values(), self.weights[:, HISTORY]
             np.maximum(history, (floor * largest * largest)[:, None], out=history)
+
+    def center(self, centering: Centering) -> None:
+        self.weights, self.centering, moved = (
+            aligned_copy(self.weights),
+            centering,
+            centering.columns,
+        )
+        self.intercepts[0] += centering.shift(self.weights[moved, WEIGHT])
+        self.intercepts[2] += centering.shift(self.weights[moved, LAG])
+        self.weights[moved, HISTORY] /= 1 + centering.distances[:, None] ** 2
 
     def finished(self) -> Learner:
         """The same model as a learner of the rows as they are. It takes over the weights."""
@@ -115,10 +138,15 @@ class AdaptiveSGD(Learner):
 
     def _rule_struct(self) -> dict[str, float]:
         rule, eta0 = self.rule, self.rule.eta0 or 1.0  # It may be 0 where the kernel ignores it.
+        half_life = rule.half_life if self.streaming else None
+        late_weighted = rule.name == "auto" and not rule.average
         return {
             "scale_free": rule.name == "auto",
             "refresh": rule.name == "ftrl",
-            "late_weighted": rule.name == "auto" and not rule.average,
+            "late_weighted": late_weighted,
+            "watchful": late_weighted and self.streaming and not half_life,
+            "fresh_until": self.fresh_until,
+            "fading": 2 ** (1 / half_life) if half_life else 1.0,
             "damping": 1 / eta0,
             "offset": RULES[rule.name] / eta0,
             "average_from": rule.average_from,
@@ -130,9 +158,26 @@ class AdaptiveSGD(Learner):
     def _history_floor(self) -> float:
         return self._step_units()[2]
 
+    def _fold(self) -> None:
+        """Take the gains back down, in new weights so that a batch can be undone."""
+        clock = self.clock
+        # Powers of 2 change no digit. A gain that has grown stays above 1, which shows that.
+        step, mean = (2.0 ** min(2 - math.frexp(clock[g])[1], 0) for g in ("gain", "mean_gain"))
+        self.weights = aligned_copy(self.weights)
+        factors = {"paid": step, "paid_until": step, "history": step, "lag": mean}
+        for views in self.views().values():
+            for name in views.keys() & factors.keys():
+                views[name] *= factors[name]
+        clock |= {name: step * clock[name] for name in ("gain", "l1_due", "l2_due", "inherited")}
+        clock |= {name: mean * clock[name] for name in ("mean_gain", "mean_count")}
+
+    def _lag_share(self) -> float:
+        """The model is the iterate less this much of the lag."""
+        return (1 - self.clock["blend"]) / (self.clock["mean_count"] or 1.0)
+
     def _mean(self, records: np.ndarray) -> np.ndarray:
-        if count := self.clock["mean_count"]:
-            return records[:, WEIGHT] - records[:, LAG] * (1 / count)
+        if self.clock["mean_count"]:
+            return records[:, WEIGHT] - records[:, LAG] * self._lag_share()
         return self._settled(records, records[:, WEIGHT])
 
     def _settled(self, records: np.ndarray, weights: np.ndarray) -> np.ndarray:

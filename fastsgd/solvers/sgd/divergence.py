@@ -1,5 +1,6 @@
 """Tells a model that its steps have ruined from one that is merely unfinished."""
 
+import math
 from typing import NoReturn
 
 import numpy as np
@@ -28,8 +29,12 @@ def check_batch(
     learner: Learner, touched: np.ndarray | slice, targets: Targets, tally: Tally
 ) -> None:
     loss, seen = learner.problem.loss, learner.statistics
-    state = (tally["loss"], learner.intercepts, learner.weights[touched])
-    if not all(np.isfinite(part).all() for part in state):
+    weights = learner.weights if isinstance(touched, slice) else learner.weights.take(touched, 0)
+    finite = math.isfinite(tally["loss"] + learner.intercepts.sum())
+    # A sum is quicker than flags, which decide only if it overflows.
+    if not (
+        finite and (math.isfinite(np.einsum("i->", weights.ravel())) or np.isfinite(weights).all())
+    ):
         diverged(learner.rule)
     if not _can_run_away(learner):
         return

@@ -1,6 +1,5 @@
 """The training state of a stochastic solver. Kernels borrow it; Python owns all of it."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastsgd._kernels.rows import KEPT_BYTES
+from fastsgd.constants import PROBE_ROWS
 from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros
 from fastsgd.core.centering import Centering
 from fastsgd.core.problem import Problem
@@ -17,6 +17,7 @@ from fastsgd.core.statistics import Statistics, no_statistics, row_totals
 from fastsgd.core.targets import Batch
 from fastsgd.core.threads import map_range
 from fastsgd.models.model import Model
+from fastsgd.solvers.sgd.probe import Probe
 from fastsgd.solvers.sgd.settings import StepRule
 
 Tally = dict[str, float]
@@ -35,7 +36,7 @@ class Learner(ABC):
     of two copies that took equally many steps is a valid state: that is how threads merge.
     """
 
-    CLOCK: ClassVar[dict[str, float]]  # The rule's own scalars, as they start.
+    CLOCK: ClassVar[dict[str, Any]]  # The rule's own scalars, as they start.
 
     def __init__(
         self,
@@ -47,14 +48,26 @@ class Learner(ABC):
         zeros: Callable[..., np.ndarray] = aligned_zeros,
     ) -> None:
         self.problem, self.rule, self.function, self.seed = problem, rule, function, seed
-        self.weights = zeros((function.n_weights, *self.record_shape(dtype)), dtype)
-        self.intercepts = aligned_zeros((3, problem.outputs))
+        self.clear(dtype, zeros)
+        self.centering: Centering | None = None  # With one, `intercepts` are of centred rows.
+        self.streaming = False  # Whether the statistics grow with each row.
+        self.fresh_until = np.inf  # The row from which it has met others of the same batch.
+        self.far_weights = False  # Whether kernels prefetch weights. It never changes a result.
+        self.streamed = 0  # The rows that `partial_fit` has given it.
+        self.probe: Probe | None = None  # The part that it has of the next one.
+        self.room: np.ndarray | None = None  # For more columns: `weights` may be its start.
+        self.scratch: np.ndarray | None = None
+
+    def clear(self, dtype: Any = None, zeros: Callable[..., np.ndarray] = aligned_zeros) -> None:
+        """Forget all that the rows have taught, in new arrays."""
+        dtype = self.weights.dtype if dtype is None else dtype
+        self.weights: np.ndarray = zeros(
+            (self.function.n_weights, *self.record_shape(dtype)), dtype
+        )
+        self.intercepts = aligned_zeros((3, self.problem.outputs))
         self.clock = {"steps": 0.0, "rows": 0.0, "mean_count": 0.0, "l1_due": 0.0} | self.CLOCK
         self.clock["rows_per_step"] = 1.0  # Above 1 while it is one of several replicas.
         self.statistics: Statistics = no_statistics()
-        self.centering: Centering | None = None  # With one, `intercepts` are of centred rows.
-        self.streaming = False  # Whether the statistics grow with each row.
-        self.far_weights = False  # Whether kernels prefetch weights. It never changes a result.
 
     @abstractmethod
     def record_shape(self, dtype: np.dtype) -> tuple[int, int]: ...
@@ -87,6 +100,10 @@ class Learner(ABC):
     def can_center(self) -> bool:
         return False
 
+    def center(self, centering: Centering) -> None:
+        """If it `can_center`: go on with centred rows, from the same model."""
+        raise NotImplementedError
+
     def row_totals(self, batch: Batch) -> Statistics:
         return row_totals(batch)
 
@@ -100,6 +117,8 @@ class Learner(ABC):
     def inherit(self, rows: float) -> None:
         """Before it is given weights that so many rows have trained, and none of their state."""
         self.clock["steps"] = self.clock["rows"] = rows
+        # With no count, it must still not take itself for new, and start over after its first rows.
+        self.streamed = 0 if rows else PROBE_ROWS
 
     def finished(self) -> "Learner":
         """The state to keep when a fit is over, which `partial_fit` can go on from."""
@@ -141,10 +160,12 @@ class Learner(ABC):
         return sum(map_range(part, len(self.weights), self.weights.size, threads))
 
     def copy(self, share_weights: bool = False) -> Self:
-        twin = copy.copy(self)
-        twin.clock, twin.intercepts = dict(self.clock), aligned_copy(self.intercepts)
+        """One that shares the weights takes this one's place, and so its scratch space too."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), clock=dict(self.clock), intercepts=self.intercepts.copy())
         if not share_weights:
-            twin.weights = aligned_copy(self.weights)
+            twin.weights, twin.intercepts = map(aligned_copy, (self.weights, self.intercepts))
+            twin.scratch = None
         return twin
 
     @contextmanager
@@ -154,8 +175,10 @@ class Learner(ABC):
         A learner shares that array with the one before it, as a copy would cost the columns.
         """
         terms, weights = self.function.terms(rows), self.weights
-        touched = slice(None) if terms is None else terms.columns
-        before = np.array(weights[touched])
+        touched: Any = slice(None) if terms is None else terms.columns
+        if self.centering is not None and terms is not None:
+            touched = np.append(touched, self.centering.columns)
+        before = weights.copy() if terms is None else weights.take(touched, axis=0)
         try:
             yield touched
         except BaseException:
@@ -178,7 +201,14 @@ class Learner(ABC):
         }
 
     def _scratch(self) -> np.ndarray:
-        return aligned_zeros((KEPT_BYTES // 8 + 5 * self.problem.outputs,))
+        size = KEPT_BYTES // 8 + 6 * self.problem.outputs
+        if not self.streaming:
+            return aligned_zeros((size,))
+        if (
+            self.scratch is None or len(self.scratch) != size
+        ):  # Worth keeping between small batches.
+            self.scratch = aligned_zeros((size,))
+        return self.scratch
 
 
 def layout_of(problem: Problem, rule: StepRule, function: object) -> tuple[object, ...]:

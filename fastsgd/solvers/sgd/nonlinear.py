@@ -88,6 +88,6 @@ class FactorizedSGD(AdaptiveSGD):
         factors = self._factors(records)
         weights = np.empty((*linear.shape, 1 + self.function.n_factors), records.dtype)
         weights[..., 0] = linear
-        lag = factors["lag"] * (1 / (self.clock["mean_count"] or 1.0))
+        lag = factors["lag"] * self._lag_share()
         np.subtract(factors["value"], lag, out=weights[..., 1:])
         return weights

@@ -1,24 +1,20 @@
-"""One pass over a batch, from where earlier training stopped."""
+"""Steps through the rows of a stream, from where earlier training stopped."""
 
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.constants import HOPELESS_DISTANCE
-from fastsgd.core.centering import find_centering, sample_of
+from fastsgd.constants import FRESH_ROWS, PROBE_ROWS
+from fastsgd.core.centering import find_centering
 from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Batch
 from fastsgd.models.model import Model
 from fastsgd.solvers.order import epoch_orders
-from fastsgd.solvers.progress import History, empty_history, progress_bar
-from fastsgd.solvers.sgd import divergence
-from fastsgd.solvers.sgd.learner import Learner, layout_of
-from fastsgd.solvers.sgd.replicas import Stepper
+from fastsgd.solvers.sgd.learner import Learner, Tally, add_tallies, layout_of
+from fastsgd.solvers.sgd.probe import Probe, next_look
+from fastsgd.solvers.sgd.replicas import Advance, Stepper
 from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
-
-TELLING_ROWS = 30  # Fewer say too little about a column's spread.
 
 
 def successor(
@@ -40,7 +36,7 @@ def successor(
 
 
 def is_edited(model: Model, learner: Learner) -> bool:
-    if not np.array_equal(model.intercept, learner.intercept()):
+    if np.asarray(model.intercept).tolist() != learner.intercept().tolist():
         return True
     if not (model.shared and model.function.editable):
         return False
@@ -48,39 +44,55 @@ def is_edited(model: Model, learner: Learner) -> bool:
     return not np.array_equal(weights, learner.coefficients())
 
 
-def off_center_complaints(learner: Learner, batch: Batch) -> list[str]:
-    if not learner.can_center or len(batch.counted) < TELLING_ROWS:
-        return []
-    centering = find_centering(sample_of(batch))
-    if centering is None or centering.distances.max() < HOPELESS_DISTANCE:
-        return []
-    worst = centering.distances.argmax()
-    return [
-        f"Column {centering.columns[worst]} lies {centering.distances[worst]:.0f} standard "
-        "deviations from 0, so its weight will hardly be learnt. Subtract its mean first: "
-        "`partial_fit` cannot do that by itself."
-    ]
-
-
-def fit_batch(learner: Learner, batch: Batch, settings: SGDSettings) -> History:
-    """Looks at no row before its turn, so batches can be cut anywhere.
-
-    The history's objective leaves out the penalty, which would cost a pass over the columns.
-    """
-    began, problem, counted = perf_counter(), learner.problem, batch.counted
-    if not len(counted):
-        return empty_history()
-    seed = settings.seed + (int(learner.clock["rows"]) << 32)
-    order = next(epoch_orders(counted, settings.sampling if len(counted) > 1 else None, seed))
+def begin_batch(learner: Learner, counted: np.ndarray, settings: SGDSettings) -> np.ndarray:
+    """Gives the order of its rows."""
+    seen = learner.clock["rows"]
     learner.streaming = True
+    learner.fresh_until = seen + FRESH_ROWS if settings.sampling else np.inf
+    if len(counted) == 1:
+        return counted
+    return next(epoch_orders(counted, settings.sampling, settings.seed + (int(seen) << 32)))
+
+
+def train(learner: Learner, batch: Batch, advance: Advance) -> Tally:
+    """Looks at no row before its turn, so batches can be cut anywhere."""
+    order, tallies = batch.counted, []
+    while len(order):
+        count, end = len(order), next_look(learner.streamed)
+        if _may_center(learner) or (end == PROBE_ROWS and _may_start_over(learner)):
+            count, start = min(end - learner.streamed, count), end - PROBE_ROWS - learner.streamed
+            if start < count:
+                learner.probe = Probe.of(batch.of_rows(order[max(start, 0) : count]), learner.probe)
+        tallies.append(_steps(learner, batch.of_rows(order[:count]), advance))
+        learner.streamed, order = learner.streamed + count, order[count:]
+        if learner.probe and learner.streamed == end:
+            _look(learner, learner.probe)
+    return tallies[0] if len(tallies) == 1 else add_tallies(tallies)
+
+
+def _steps(learner: Learner, batch: Batch, advance: Advance) -> Tally:
+    problem = learner.problem
     blank = not (learner.clock["rows"] or learner.intercepts.any())
     if problem.regression and problem.fit_intercept and blank:
-        learner.start_from(None, problem.loss.score_for(batch.targets.values[order[:1]]))
-    with (
-        learner.undoable(batch.rows) as touched,
-        progress_bar(settings.verbose, len(order), "rows") as bar,
-    ):
-        tally = Stepper(learner).train(batch.of_rows(order), bar.update)
-        divergence.check_batch(learner, touched, batch.targets, tally)
-    loss = tally["loss"] / tally["weight"]
-    return empty_history() | {"objective": [loss], "seconds": [perf_counter() - began]}
+        learner.start_from(None, problem.loss.score_for(batch.targets.values[batch.counted[:1]]))
+    return Stepper(learner).train(batch, advance)
+
+
+def _may_center(learner: Learner) -> bool:
+    return learner.centering is None and learner.can_center
+
+
+def _may_start_over(learner: Learner) -> bool:
+    """The intercept starts at the first target, and a bounded slope is slow to leave a wild one."""
+    problem = learner.problem
+    robust = problem.regression and problem.fit_intercept and problem.loss.bounded_slope
+    return robust and learner.clock["rows"] == learner.streamed <= PROBE_ROWS
+
+
+def _look(learner: Learner, probe: Probe) -> None:
+    n_columns, learner.probe = learner.function.n_columns, None
+    if _may_start_over(learner) and (again := probe.without_wild_start(n_columns)):
+        learner.clear()
+        _steps(learner, again, lambda rows: None)
+    if _may_center(learner) and (centering := find_centering(probe.rows(n_columns))):
+        learner.center(centering)

@@ -35,6 +35,10 @@ def check_rule(rule: StepRule, problem: Problem) -> None:
         )
     if rule.name in READERS["eta0"] and not rule.eta0:
         raise ValueError(f"eta0 must be above 0 with learning_rate={rule.name!r}.")
+    if rule.half_life and rule.name != "auto":
+        raise ValueError(
+            f"half_life needs learning_rate='auto'. The steps of {rule.name!r} set their own pace."
+        )
     if rule.name in PASSIVE_AGGRESSIVE:
         able = [loss for loss in LOSSES.values() if loss.insensitive]
         own = next(loss for loss in able if loss.regresses == problem.regression)

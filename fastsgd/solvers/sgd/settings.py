@@ -14,6 +14,7 @@ class StepRule:
     power_t: float = 0.5
     alpha: float = 1e-4  # Sets the optimal schedule, with or without a penalty.
     average: int = 0  # The row at which averaging starts; 0 for never.
+    half_life: float | None = None  # In rows of `partial_fit`.
 
     @property
     def average_from(self) -> float:

@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from fastsgd.core.centering import Centering
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Penalty
 from fastsgd.io._archive import FLOATS, Section
+from fastsgd.solvers.sgd.adaptive import FORGETTING
 from fastsgd.solvers.sgd.learner import Learner
+from fastsgd.solvers.sgd.probe import Probe
 from fastsgd.solvers.sgd.rules import READERS, STEP_RULES, new_learner
 from fastsgd.solvers.sgd.settings import StepRule
 
 MOST_ROWS = 2.0**63
-_LATER = ("inherited",)  # Older files lack these, which then keep their starting values.
 _TOTALS = ("rows", "weight", "nonzeros", "squares")
 
 
@@ -37,6 +39,9 @@ def write_state(learner: Learner) -> dict[str, Any]:
         "data": {name: seen[name] for name in _TOTALS}
         | {"target_center": seen["center"], "target_spread": seen["spread"]},
         **learner.views(),
+        "streamed": learner.streamed,
+        "probe": learner.probe and learner.probe.write(),
+        "centering": learner.centering and write_centering(learner.centering),
     }
 
 
@@ -49,8 +54,10 @@ def read_state(state: Section, function: Any, outputs: int, regression: bool, se
 
     clock, data = state.section("clock"), state.section("data")
     for name in learner.clock.keys() - {"rows_per_step"}:
-        if name in clock.fields or name not in _LATER:
+        if name not in FORGETTING:
             learner.clock[name] = clock.number(name, 0)
+        elif name in clock.fields:  # Version 1 has none of these.
+            learner.clock[name] = _read_forgetting(clock, name)
     clock.number("rows", 0, MOST_ROWS)
     if "scale" in learner.clock:
         clock.positive("scale", 1)
@@ -62,7 +69,39 @@ def read_state(state: Section, function: Any, outputs: int, regression: bool, se
         for name, view in views.items():
             least = 0 if name == "history" else None
             state.put(view, state.section(group).array(name, view.shape, [view.dtype.name], least))
+    if "streamed" in state.fields:
+        _read_stream(state, learner)
     return learner
+
+
+def _read_forgetting(clock: Section, name: str) -> Any:
+    if not isinstance(start := FORGETTING[name], dict):
+        return clock.number(name, start, 1 if name == "blend" else 2.0**64)
+    return {
+        key: clock.section(name).number(key, 0 if key == "scatter" else -1e300) for key in start
+    }
+
+
+def _read_stream(state: Section, learner: Learner) -> None:
+    n_columns, dtype = learner.function.n_columns, learner.weights.dtype
+    learner.streamed = state.integer("streamed")
+    if state.has("probe"):
+        learner.probe = Probe.read(state.section("probe"), n_columns, dtype)
+    if state.has("centering"):
+        state.require(learner.can_center, "centering", "be null in this model")
+        learner.centering = read_centering(state.section("centering"), learner)
+
+
+def write_centering(centering: Centering) -> dict[str, Any]:
+    return {"columns": centering.columns, "centers": centering.centers}
+
+
+def read_centering(stored: Section, learner: Learner) -> Centering:
+    columns = stored.array("columns", (None,), ["int32"], least=0)
+    if (np.diff(columns, append=len(learner.weights)) <= 0).any():
+        stored.refuse("columns", "ascend, and be below n_features")
+    centers = stored.array("centers", columns.shape, [learner.weights.dtype.name])
+    return Centering(columns, centers, np.empty(0))
 
 
 def _read_recipe(recipe: Section, outputs: int, regression: bool) -> tuple[Problem, StepRule]:

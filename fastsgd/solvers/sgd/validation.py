@@ -1,20 +1,30 @@
-"""The score of rows that are never trained on: accuracy, or R^2."""
+"""The score of rows that are never trained on: accuracy, R^2, or the user's own."""
 
 from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
+from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Batch, Targets
-from fastsgd.models.model import is_right
+from fastsgd.models.model import Model, is_right
 from fastsgd.solvers.sgd.stopping import Candidate
 from fastsgd.solvers.source import Batches
 
 
 def validation_score(held: Batches, learner: Candidate, threads: int) -> float:
+    if held.judge:
+        return held.judge(learner.model(threads))
     weight, total, _, scatter = held.fold(partial(_measure, threads=threads), learner, _joined)
     if not learner.problem.regression:
         return total / weight
     return 1 - total / scatter if scatter else float(total == 0)
+
+
+def model_score(held: Batches, problem: Problem, model: Model, threads: int) -> float:
+    finished: Any = SimpleNamespace(problem=problem, model=lambda threads: model)
+    return validation_score(held, finished, threads)
 
 
 def _measure(batch: Batch, learner: Candidate, threads: int) -> tuple[float, ...]:

@@ -50,7 +50,7 @@ def assert_resumes(model, target, itemsize, reload):
     loaded = reload(model)
     # What the learner holds and the file does not would be lost here.
     for name, value in vars(model.__fastsgd_fitted__.learner).items():
-        if name not in ("weights", "streaming", "far_weights"):
+        if name not in ("weights", "streaming", "far_weights", "scratch", "fresh_until", "probe"):
             np.testing.assert_equal(getattr(loaded.__fastsgd_fitted__.learner, name), value, name)
     for seed in (1, 2, 3):
         X, y = problem(target, itemsize, seed, n_rows=40)

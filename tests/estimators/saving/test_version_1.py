@@ -36,7 +36,7 @@ def assert_holds(new, old):
     if not isinstance(old, dict):
         assert new == old
         return
-    for key in old.keys() - {"written_by"}:
+    for key in old.keys() - {"written_by", "version"}:
         assert_holds(new[key], old[key])
 
 

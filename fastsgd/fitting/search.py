@@ -1,0 +1,160 @@
+"""alpha="auto": a walk from strong penalties to weak ones, which stops once past the best score."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastsgd import constants
+from fastsgd.core.problem import Problem
+from fastsgd.core.rows import Rows
+from fastsgd.core.threads import run_together
+from fastsgd.fitting.fitted import Training
+from fastsgd.fitting.folds import folds_of
+from fastsgd.fitting.job import Job
+from fastsgd.fitting.reader import Reader
+from fastsgd.fitting.scoring import appoint_judge
+from fastsgd.fitting.warning import warn
+from fastsgd.models.linear import Linear
+from fastsgd.models.model import Model
+from fastsgd.solvers.exact.ascent import typical_curvature
+from fastsgd.solvers.progress import History, progress_bar
+from fastsgd.solvers.sgd.adaptive import AdaptiveSGD
+from fastsgd.solvers.sgd.epochs import Start
+from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
+from fastsgd.solvers.sgd.validation import model_score
+from fastsgd.solvers.source import Batches, Calibration, Source
+
+Solve = Callable[[Job, Reader, Source, Batches | None, Start], tuple[Model, Training, Any]]
+
+
+def search_alpha(
+    job: Job, reader: Reader, source: Source, held: Batches | None, solve: Solve
+) -> tuple[Job, History]:
+    """The job to refit with, and all the alphas with their scores, the strongest first."""
+    problem = Problem.of(job.parameters, reader.labels.outputs)
+    folds, rough = folds_of(source, held, job.parameters["cv"], job.settings.seed), _rough(job)
+    found = folds[0][0].calibrate(AdaptiveSGD(problem, StepRule(), Linear(1), source.dtype))
+    pivot, lowest = _range(problem, found, source.n_columns)
+    scores: dict[int, float] = {}
+    gains: dict[int, float] = {}  # Over the best constant, as a share of the objective.
+    starts: list[Start] = [(None, None)] * len(folds)
+
+    def fold_score(k: int, own: Job, step: int) -> float:
+        training, scored = folds[k]
+        appoint_judge(own, reader, scored)
+        stops_early = own.parameters.get("early_stopping")
+        model, record, _ = solve(own, reader, training, scored if stops_early else None, starts[k])
+        if not k and record.history:
+            gains[step] = found.constant_loss / (record.history["objective"][-1] or 1e-300) - 1
+        if isinstance(model.function, Linear):
+            starts[k] = model.weights, model.intercept
+            model = replace(model, weights=model.weights.astype(training.dtype, copy=False))
+        return model_score(scored, problem, model, training.threads)
+
+    def share(own: Job, step: int, worker: int) -> list[float]:
+        return [fold_score(k, own, step) for k in range(worker, len(folds), workers)]
+
+    def attempt(step: int) -> None:
+        alpha = pivot * constants.SEARCH_RATIO**step
+        own = _sharpened(rough, gains.get(step + 1, 1.0)).at(alpha)
+        parts = run_together([partial(share, own, step, worker) for worker in range(workers)])
+        scores[step] = math.fsum(score for part in parts for score in part) / len(folds)
+        bar.set_postfix({"alpha": alpha, "score": scores[step]}, refresh=False)
+        bar.update()
+
+    def best() -> int:
+        return max(scores, key=lambda step: np.nan_to_num(scores[step], nan=-np.inf))
+
+    workers, first, span = (
+        min(job.threads, len(folds)),
+        constants.SEARCH_START,
+        constants.SEARCH_SPAN,
+    )
+    with progress_bar(job.settings.verbose, None, "alphas") as bar:
+        for step in range(first, lowest - span - 1, -1):
+            attempt(step)
+            # A strong penalty leaves the score flat, which says nothing of weaker ones.
+            if step <= lowest and _is_past(scores, best(), step):
+                break
+        if best() == first:
+            starts[:] = [(None, None)] * len(folds)
+        while best() == max(scores) < span:
+            attempt(best() + 1)
+    steps, alpha = sorted(scores, reverse=True), pivot * constants.SEARCH_RATIO ** best()
+    if math.isnan(scores[best()]):
+        raise ValueError("Every alpha scored NaN on the held-out rows. Use other folds or scoring.")
+    if best() in (span, lowest - span):
+        end, cause = ("strongest", "X may say little about y") if best() == span else _WEAKEST
+        warn(f"The best alpha, {alpha:.3g}, is the {end} at the end of the range: {cause}.")
+    alphas = [pivot * constants.SEARCH_RATIO**step for step in steps]
+    return _sharpened(job, gains[best()]).at(alpha), {
+        "alpha": alphas,
+        "score": [scores[step] for step in steps],
+    }
+
+
+_WEAKEST = "weakest", "this data may need no penalty"
+
+
+def _is_past(scores: dict[int, float], best: int, step: int) -> bool:
+    """After two steps with next to no gain, or one with a clear loss."""
+    if all(scores[place] > scores[place + 1] for place in range(step, max(scores))):
+        return False  # Gains that never fail are no noise, however small.
+    spread = scores[best] - min(scores.values())
+    flat = scores[best] - constants.FLAT_GAIN * spread
+    earlier = any(score >= flat for place, score in scores.items() if place >= step + 2)
+    return earlier or scores[best] - scores[step] > constants.CLEAR_LOSS * spread
+
+
+def _rough(job: Job) -> Job:
+    """Scores settle long before the objective does."""
+    settings = replace(job.settings, verbose=0)
+    if not isinstance(settings, SGDSettings):
+        settings = replace(settings, tol=max(settings.tol, constants.SEARCH_GAP))
+    elif settings.gap is not None:
+        tol = max(settings.gap, constants.SEARCH_GAP) / constants.GAP_OVER_TOL
+        settings = replace(settings, tol=tol, patience=min(settings.patience, 2))
+    return replace(job, settings=settings)
+
+
+def _sharpened(job: Job, gain: float) -> Job:
+    """Where little can be gained, as with clicks, a share of the objective could be all of it."""
+    share, settings = min(max(gain / constants.AMPLE_GAIN, 0.1), 1.0), job.settings
+    if not (isinstance(settings, SGDSettings) and settings.gap and settings.tol and job.automatic):
+        return job
+    return replace(job, settings=replace(settings, tol=share * settings.tol))
+
+
+def _range(problem: Problem, found: Calibration, n_columns: int) -> tuple[float, int]:
+    """The alpha at which the penalty starts to matter less than the rows.
+
+    Also how many steps from there it does so for the column of the smallest scale: 0 or fewer.
+    `problem` has an alpha of 1.
+    """
+    seen, loss, penalty = found.statistics, problem.loss, problem.penalty
+    per_row = (seen["squares"] / seen["rows"] or 1.0) / seen["rows"]
+    if not math.isfinite(per_row):
+        raise ValueError("The squares of X's values overflow float64. Scale X down.")
+    curvature = typical_curvature(loss, found.constant, found.constant_loss)
+    # For L2 that is a hardness of 1; for L1, the gradient that noise gives a typical column.
+    noise = (2 * curvature * found.constant_loss / problem.outputs) ** 0.5 or 1.0
+    columns = max(min(n_columns, seen["nonzeros"]), 1)
+    pivot = 1 / (
+        penalty.l2 / (per_row * curvature) + penalty.l1 / (noise * (per_row / columns) ** 0.5)
+    )
+    smallest = _least_variance_share(found.sample) ** (1 if penalty.l2 else 0.5)
+    return pivot, min(math.ceil(math.log(100 * smallest, constants.SEARCH_RATIO)), 0)
+
+
+def _least_variance_share(sample: Rows | None) -> float:
+    """Of the columns that most rows hold, over the mean square of all values."""
+    if sample is None or not sample.n_stored:
+        return 1.0
+    columns, counts = np.unique(sample.columns, return_counts=True)
+    common = sample.to_csr()[:, columns[2 * counts > sample.n_rows]].toarray().astype(float)
+    variances = common.var(axis=0) / (np.square(sample.values, dtype=float).mean() or 1.0)
+    return float(variances[variances > 1e-16].min(initial=1.0))

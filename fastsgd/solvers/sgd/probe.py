@@ -1,0 +1,74 @@
+"""What `fit` learns from a look at all the rows, a stream must learn from a few of them.
+
+A probe is the rows just before row 32, 128, 512 and so on, so it is the same however the stream is
+cut into batches.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastsgd.constants import PROBE_ROWS, ROBUST_SPREAD
+from fastsgd.core.centering import copy_of
+from fastsgd.core.rows import Rows, checked_rows
+from fastsgd.core.targets import Batch, Targets
+from fastsgd.io._archive import Section
+
+
+def next_look(streamed: int) -> int:
+    """The number of rows at which the next probe is complete."""
+    end = PROBE_ROWS
+    while end <= streamed:
+        end *= 4
+    return end
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    lengths: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    targets: np.ndarray  # Only those of a regression are kept.
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, batch: Batch, earlier: "Probe | None") -> "Probe":
+        rows, targets = copy_of(batch.rows, batch.counted), batch.targets.take(batch.counted)
+        ones = np.ones(rows.n_rows)
+        parts = [np.diff(rows.offsets), rows.columns, rows.values]
+        parts += [targets.values if targets.regression else ones]
+        parts += [ones if targets.weights is None else targets.weights]
+        if earlier is None:
+            return cls(*parts)
+        return cls(*map(np.append, earlier.write().values(), parts))
+
+    def rows(self, n_columns: int) -> Rows:
+        stored = self.values, self.columns, np.append(0, self.lengths.cumsum())
+        return checked_rows(sp.csr_array(stored, (len(self.lengths), n_columns)))
+
+    def without_wild_start(self, n_columns: int) -> Batch | None:
+        """If the first target is wild: the same rows, with a typical one first and it last."""
+        order = np.argsort(self.targets, kind="stable")
+        typical = order[len(order) // 2]
+        distances = np.abs(self.targets - self.targets[typical])
+        if distances[0] <= ROBUST_SPREAD * np.sort(distances)[3 * len(order) // 4]:
+            return None
+        order = np.r_[typical, np.setdiff1d(order, [0, typical]), 0].astype(np.int32)
+        return Batch(self.rows(n_columns), Targets.of_numbers(self.targets, self.weights), order)
+
+    def write(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def read(cls, stored: Section, n_columns: int, dtype: np.dtype) -> "Probe":
+        lengths = stored.array("lengths", (None,), ["int64"], least=0)
+        sound = 0 < len(lengths) < PROBE_ROWS and lengths.max() <= n_columns
+        stored.require(sound, "lengths", f"be those of fewer than {PROBE_ROWS} rows")
+        columns = stored.array("columns", (int(lengths.sum()),), ["int32"], least=0)
+        stored.require(bool((columns < n_columns).all()), "columns", "be columns of the model")
+        weights = stored.array("weights", lengths.shape)
+        stored.require(bool((weights > 0).all()), "weights", "be above 0")
+        values = stored.array("values", columns.shape, [dtype.name])
+        return cls(lengths, columns, values, stored.array("targets", lengths.shape), weights)

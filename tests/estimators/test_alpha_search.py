@@ -1,0 +1,210 @@
+"""alpha="auto", `cv` and `scoring`."""
+
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.metrics import get_scorer, log_loss, make_scorer
+from sklearn.model_selection import KFold, cross_val_score
+
+import fastsgd
+from fastsgd import LinearClassifier, LinearRegressor, SGDClassifier, SGDRegressor
+from fastsgd.datasets import make_sparse_classification, make_sparse_regression
+from tests.samples import assert_same_model, logistic_problem
+
+
+def classes(n_rows=6000, n_columns=1500, **more):
+    return make_sparse_classification(n_rows, n_columns, random_state=0, **more)
+
+
+def reloaded(model):
+    model.save(file := io.BytesIO())
+    return fastsgd.load(io.BytesIO(file.getvalue()))
+
+
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        SGDClassifier(),
+        SGDClassifier("log_loss", multi_class="multinomial"),
+        SGDClassifier("log_loss", learning_rate="adagrad", eta0=0.5),
+        SGDRegressor(),
+        LinearClassifier(),
+        LinearRegressor(),
+    ],
+    ids=repr,
+)
+def test_it_does_as_well_as_the_best_of_a_grid(model, penalty):
+    if hasattr(model, "multi_class"):
+        X, y = classes(12_000, 800, n_classes=2 + (model.multi_class != "ovr"))
+    else:
+        X, y = make_sparse_regression(12_000, 800, random_state=0)
+    model = clone(model).set_params(penalty=penalty, random_state=0)
+
+    def tested(alpha):
+        return model.set_params(alpha=alpha).fit(X[:6000], y[:6000]).score(X[6000:], y[6000:])
+
+    best = max(map(tested, [1e-3, 3e-4, 1e-4, 3e-5, 1e-5]))
+    assert tested("auto") > best - 0.012
+    alphas, scores = model.alpha_search_["alpha"], model.alpha_search_["score"]
+    assert alphas == sorted(alphas, reverse=True)
+    assert alphas[0] > model.alpha_ == alphas[np.argmax(scores)] >= alphas[-1]
+    assert model.alpha == "auto"
+    fixed = clone(model).set_params(alpha=model.alpha_).fit(X[:6000], y[:6000])
+    assert model.objective(X, y) == pytest.approx(fixed.objective(X, y), rel=0.01)
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+@pytest.mark.parametrize("kind", [fastsgd.PolynomialClassifier, fastsgd.FMClassifier])
+def test_nonlinear_models(kind, early_stopping):
+    X = np.random.default_rng(0).normal(size=(6000, 4))
+    y = X[:, 0] * X[:, 1] + 0.3 * np.random.default_rng(1).normal(size=6000) > 0
+    model = kind(alpha="auto", early_stopping=early_stopping, random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.8
+    assert reloaded(model).objective(X, y) == pytest.approx(model.objective(X, y))
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "roc_auc"])
+@pytest.mark.parametrize("cv", [3, KFold(4), [(np.arange(300), np.arange(300, 600))]], ids=type)
+def test_scores_are_those_of_cross_validation(cv, scoring):
+    X, y = logistic_problem(600, 60)
+    y = np.array(["no", "yes"])[y]
+    model = LinearClassifier(alpha="auto", cv=cv, scoring=scoring).fit(X, y)
+    for alpha, score in zip(*model.alpha_search_.values(), strict=True):
+        expected = cross_val_score(LinearClassifier(alpha=alpha), X, y, cv=cv, scoring=scoring)
+        assert score == pytest.approx(expected.mean(), abs=0.02, rel=0.05)
+    threaded = clone(model).set_params(n_jobs=2).fit(X, y)
+    assert_allclose(threaded.alpha_search_["score"], model.alpha_search_["score"])
+
+
+@pytest.mark.parametrize("kind", [SGDClassifier, LinearClassifier])
+def test_weights_count(kind):
+    X, y = logistic_problem(900, 30)
+    spoilt, weights = np.r_[y[:600], 1 - y[600:]], 1.0 * (np.arange(900) < 600)
+    model = kind("log_loss", alpha="auto", scoring="neg_log_loss", random_state=0)
+    clean = clone(model).fit(X[:600], y[:600]).alpha_search_
+    weighted = model.fit(X, spoilt, sample_weight=weights).alpha_search_
+    assert_allclose(weighted["score"], clean["score"], rtol=0.01)
+    model.set_params(scoring=None, class_weight={0: 1, 1: 1000}).fit(X, y)
+    assert min(model.alpha_search_["score"]) > 0.9
+
+
+def test_it_scores_on_x_val():
+    X, y = logistic_problem(1500, 100)
+    table = pd.DataFrame(X).add_prefix("x")
+    model = SGDClassifier("log_loss", alpha="auto", scoring="neg_log_loss", cv=2, random_state=0)
+    model.fit(table[:500], y[:500], X_val=table[500:], y_val=y[500:])
+    loss = log_loss(y[500:], model.predict_proba(table[500:]))
+    assert max(model.alpha_search_["score"]) == pytest.approx(-loss, rel=0.02)
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss", lambda m, X, y: m.score(X, y)])
+def test_early_stopping_follows_scoring(scoring):
+    X, y = classes(3000, 100_000)
+    model = SGDClassifier("log_loss", early_stopping=True, scoring=scoring, random_state=0)
+    model.fit(X[:500], y[:500], X_val=X[500:], y_val=y[500:])
+    expected = get_scorer(scoring)(model, X[500:], y[500:])
+    assert max(model.history_["validation_score"]) == pytest.approx(expected)
+
+
+def test_multilabel():
+    X, y = logistic_problem(600, 10, classes=3)
+    model = SGDClassifier(alpha="auto", scoring="f1_macro", cv=3, random_state=0)
+    assert model.fit(X, np.eye(3, dtype=int)[y]).predict(X).shape == (600, 3)
+    assert max(model.alpha_search_["score"]) > 0.4
+
+
+def test_a_column_of_huge_values_does_not_hide_the_best_alpha():
+    X, y = logistic_problem(3000, 5)
+    wide = np.c_[X, 1e5 * np.random.default_rng(1).normal(size=3000)]
+    score = LinearClassifier(alpha="auto").fit(wide, y).score(wide, y)
+    assert score > LinearClassifier().fit(X, y).score(X, y) - 0.02
+
+
+@pytest.mark.parametrize(("sign", "end"), [(1, "strongest"), (-1, "weakest")])
+def test_the_end_of_the_range_gets_a_warning(sign, end):
+    model = LinearClassifier(alpha="auto", scoring=lambda model, X, y: sign * model.alpha_)
+    with pytest.warns(UserWarning, match=f"{end} at the end of the range"):
+        model.fit(*logistic_problem(200, 3))
+
+
+@pytest.mark.parametrize("copy", [reloaded, lambda model: pickle.loads(pickle.dumps(model))])
+def test_what_follows_uses_the_chosen_alpha(copy):
+    X, y = classes(1000, 200)
+    model = SGDClassifier(alpha="auto", cv=3, scoring="roc_auc", random_state=0).fit(X, y)
+    fixed, stored = SGDClassifier(alpha=model.alpha_, random_state=0).fit(X, y), copy(model)
+    assert stored.get_params() == model.get_params()
+    assert (stored.alpha_, stored.alpha_search_) == (fixed.alpha_, model.alpha_search_)
+    assert stored.objective(X, y) == fixed.objective(X, y)
+    for _ in range(2):
+        assert_same_model(stored.partial_fit(X, y), fixed.partial_fit(X, y))
+    assert (stored.alpha_search_, hasattr(fixed, "alpha_search_")) == (model.alpha_search_, False)
+    assert fastsgd.to_sklearn(model).alpha == model.alpha_
+
+
+def test_code_is_saved_as_none():
+    scoring = make_scorer(lambda y, predicted: np.mean(y == predicted))
+    model = LinearClassifier(alpha="auto", cv=KFold(2), scoring=scoring).fit(*classes(300, 50))
+    with pytest.warns(UserWarning, match="saved as None") as caught:
+        stored = reloaded(model)
+    assert (len(caught), stored.cv, stored.scoring, stored.alpha_) == (2, None, None, model.alpha_)
+
+
+def test_a_stream(tmp_path):
+    X, y = classes(8000, 1500, dtype=float)
+    fastsgd.dump_svmlight(X, y, path := tmp_path / "rows.svm")
+    model = SGDClassifier("log_loss", alpha="auto", scoring="neg_log_loss", random_state=0)
+    places = {"cache_dir": tmp_path, "checkpoint": tmp_path / "checkpoint"}
+    streamed = fastsgd.fit_stream(clone(model), path, **places)
+    assert 0.3 < streamed.alpha_ / model.fit(X, y).alpha_ < 3.3
+    assert streamed.t_ == 1 + 8000 * streamed.n_iter_
+    resumed = fastsgd.fit_stream(clone(model), path, resume=True, **places)
+    assert resumed.alpha_ == streamed.alpha_
+    assert_array_equal(resumed.coef_, streamed.coef_)
+    with pytest.raises(ValueError, match="cv needs all the rows in memory"):
+        fastsgd.fit_stream(model.set_params(cv=3), path, cache_dir=tmp_path)
+
+
+def test_folds_are_no_copies():
+    from tests.estimators.test_fitted import peak_bytes
+
+    X, y = logistic_problem(6000, 200)
+    X = sp.csr_array(X)
+    assert peak_bytes(lambda: LinearClassifier(alpha="auto", cv=5).fit(X, y)) < X.data.nbytes
+
+
+def test_a_progress_bar(capsys):
+    SGDClassifier(alpha="auto", verbose=1).fit(*classes(300, 50))
+    assert "alphas" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"penalty": None}, "nothing to search"),
+        ({"cv": 1}, "'cv' parameter"),
+        ({"cv": [([0, 1], [900])]}, "numbers of rows"),
+        ({"cv": []}, "cv must give folds"),
+        ({"scoring": "acuracy"}, "'scoring' parameter"),
+        ({"scoring": lambda model, X, y: np.nan}, "NaN"),
+    ],
+)
+def test_errors(params, message):
+    with pytest.raises(ValueError, match=message):
+        SGDClassifier(alpha="auto", **params).fit(*logistic_problem(100, 3))
+
+
+def test_where_it_cannot_search():
+    X, y = logistic_problem(100, 3)
+    with pytest.raises(ValueError, match="partial_fit cannot start"):
+        SGDRegressor(alpha="auto").partial_fit(X, y)
+    with pytest.raises(ValueError, match="'alpha' parameter"):
+        fastsgd.KernelClassifier(alpha="auto").fit(X, y)
+    with pytest.raises(ValueError, match="on a cluster"):
+        fastsgd.distributed.fit(SGDRegressor(alpha="auto"), X, y)
