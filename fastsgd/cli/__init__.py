@@ -54,10 +54,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"error: Out of memory. {error}")
         return 1
     except (ValueError, TypeError, OverflowError, ImportError) as error:
-        # The reader's advice is worded for Python.
-        tell(f"error: {error}".replace("pass multilabel=True", "train with --multilabel"))
+        tell(f"error: {_worded_for_the_shell(str(error))}")
         return 1
     return 0
+
+
+def _worded_for_the_shell(message: str) -> str:
+    message = message.replace("pass multilabel=True", "train with --multilabel")
+    return message.replace("Set grow=True", "Pass --set grow=true")
 
 
 def _discard_output() -> None:

@@ -68,9 +68,7 @@ class _Student:
             self.model.partial_fit(rows.X, rows.y, sample_weight=rows.weights, **classes)
             self.n_rows += len(rows.y)
             if weight := len(rows.y) if rows.weights is None else float(rows.weights.sum()):
-                self.total_loss += (
-                    weight * self.model.__fastsgd_fitted__.training.history["objective"][-1]
-                )
+                self.total_loss += weight * self.model.progressive_loss_
                 self.total_weight += weight
 
     def repeat(self, rows: Rows, epochs: int) -> None:

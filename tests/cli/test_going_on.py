@@ -1,5 +1,6 @@
 """train --init, train --online, and pipes that are slow."""
 
+import io
 import json
 import os
 import select
@@ -120,9 +121,36 @@ def test_online_is_partial_fit_in_order(run, kind):
     expected = type(saved)(**saved.get_params() | {"shuffle": False})
     expected.partial_fit(X, Y, *([Y] if hasattr(saved, "classes_") else []))
     assert_same("m", expected)
-    loss = expected.__fastsgd_fitted__.training.history["objective"][-1]
+    loss = expected.progressive_loss_
     assert summary["progressive_loss"] == pytest.approx(loss)
     assert len(shown) > 1 and f"3,000 rows: progressive loss {loss:.4g}, and" in shown[-1]
+
+
+def test_online_meets_new_classes_and_columns(run):
+    text = b"5 1:1\n" * 2000 + b"5 1:1\n7 2:1\n" * 1000 + b"5 1:1\n7 2:1\n6 9:1\n" * 1000
+    run("train - -o m --online --no-zero-based --seed 0", text)
+    rows, labels = fastsgd.load_svmlight(io.BytesIO(text))
+    expected = fastsgd.SGDClassifier("log_loss", grow=True, shuffle=False, random_state=0)
+    assert_same("m", expected.partial_fit(rows, labels), rows)
+    assert run("predict m -", b"0 9:1\n0 2:1\n0 1:1\n").out.split() == ["6", "7", "5"]
+    run("train - --init m -o m --epochs 2", b"8 12:1\n5 1:1\n" * 500)
+    assert run("predict m -", b"0 12:1\n0 9:1\n").out.split() == ["8", "6"]
+
+
+@pytest.mark.parametrize(("labels", "new"), [(["no", "yes"], "maybe"), ([1, 2], 10)])
+def test_a_table_brings_a_new_class(run, labels, new):
+    sold = np.array(labels, object)[(SOLD == "yes") * 1]
+    TABLE.assign(sold=sold).to_csv("old.csv", index=False)
+    run("train old.csv --target sold -o m --seed 0")
+    later = TABLE.assign(sold=np.where(TABLE.city == "Lima", new, sold))
+    pd.concat([later] * 5).to_csv("new.csv", index=False)
+    assert "--set grow=true" in run("train new.csv --init m -o n", status=1).err
+    run("train new.csv --init m -o n --online --valid new.csv")
+    assert fastsgd.load("n").classes_.tolist() == sorted([*labels, new])
+    assert json.loads(run("evaluate n new.csv --json").out)["accuracy"] > 0.85
+    if new == 10:
+        later.assign(sold="ten").to_csv("new.csv", index=False)
+        assert "'ten' cannot join" in run("train new.csv --init m -o n --online", status=1).err
 
 
 @pytest.mark.parametrize(
