@@ -46,7 +46,7 @@ with open(output, "wb") as file:
 def raw(pytestconfig):
     if (folder := pytestconfig.getoption("--data")) is None:
         pytest.skip("needs --data")
-    return lambda name: pd.read_csv(folder / "raw" / name)
+    return lambda name: pd.read_csv(folder / "raw" / name, sep="\t" if ".tsv" in name else ",")
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +55,10 @@ def flights(raw):
     table = raw("flights.csv.gz").dropna(subset="late")[[*SCHEDULE, "late"]]
     held = np.arange(len(table)) % 5 == 4
     return table[~held], table[held]
+
+
+def process(*arguments):
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
 def by_hand(seed, categories=CATEGORIES, loss="log_loss"):
@@ -126,9 +130,6 @@ def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
 
     compileall.compile_dir(fastsgd.__path__[0], quiet=1)  # As installing it does.
 
-    def process(*arguments):
-        subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-
     def command(seed):
         model = tmp_path / "model"
         line = "train", source, "--target", "label", "-o", model, "--seed", seed
@@ -146,6 +147,22 @@ def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
     note += f"accuracy {ours.quality:.3f} against {theirs.quality:.3f}"
     group = "Reviews, CSV file to saved model, whole processes (target 2.5x)"
     report(group, loss, theirs.seconds / ours.seconds, note)
+
+
+def test_newsgroups_with_a_chosen_alpha(race, report, raw, tmp_path):
+    table, source = raw("newsgroups.tsv.gz"), tmp_path / "newsgroups.tsv.gz"
+    cut, model = int(0.8 * len(table)), tmp_path / "model"
+    source.write_bytes(gzip.compress(table[:cut].to_csv(index=False, sep="\t").encode(), 6))
+
+    def command(seed):
+        line = "train", source, "--target", "topic", "--alpha", "auto", "-o", model, "--seed", seed
+        process("-m", "fastsgd", *line)
+        return fastsgd.load(model)
+
+    (runs,) = race(command, judge=lambda found: found.score(table[cut:], table["topic"][cut:]))
+    note = f"{runs.seconds:.1f} s; accuracy {np.mean(runs.qualities):.4f} on average, from "
+    note += f"{min(runs.qualities):.4f}; the last alpha was {fastsgd.load(model)[1].alpha_:.1e}"
+    report("Newsgroups, TSV file to saved model (target accuracy 0.92)", "--alpha auto", None, note)
 
 
 @pytest.mark.parametrize("categories", [CATEGORIES, ["carrier", "origin", "dest"]], ids=len)

@@ -137,7 +137,10 @@ def _add_training(train: ArgumentParser) -> None:
     add("--solver", metavar="NAME", help="solve to the optimum, not by SGD; auto picks a solver")
     add("--loss", metavar="NAME", help="such as log_loss, hinge, squared_error, huber")
     add("--penalty", metavar="NAME", help="l2, l1, elasticnet or none")
-    add("--alpha", type=float, help="the strength of the penalty")
+    add("--alpha", type=_alpha, metavar="NUMBER|auto",
+        help="the strength of the penalty; auto finds it on held-out rows")  # fmt: skip
+    add("--scoring", metavar="NAME",
+        help="what auto and early stopping aim at, such as roc_auc or neg_log_loss")  # fmt: skip
     add("--epochs", type=int, metavar="N", help="make N passes (default: until converged)")
     add("--seed", type=int, metavar="N", help="makes the result repeatable")
     add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE",
@@ -215,6 +218,13 @@ def given_options(arguments: Namespace, names: Sequence[str]) -> list[str]:
 def _date(text: str) -> tuple[str, str | None]:
     name, equals, spelling = text.rpartition("=")
     return (name, spelling) if equals and "%" in spelling else (text, None)
+
+
+def _alpha(text: str) -> float | str:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected a number or auto, not {text!r}") from None
 
 
 def _count(text: str) -> int:

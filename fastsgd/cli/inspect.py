@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
         facts |= {"target": target_of(encoder), "roles": encoder.roles_}
     if hasattr(model, "classes_"):
         facts["classes"] = [plain_label(label) for label in model.classes_]
-    for name in ("n_iter_", "solver_", "gap_", "n_buckets_", "intercept_"):
+    for name in ("alpha_", "n_iter_", "solver_", "gap_", "n_buckets_", "intercept_"):
         if hasattr(model, name):
             facts["iterations" if name == "n_iter_" else name[:-1]] = getattr(model, name)
     if objectives := getattr(model, "history_", {}).get("objective"):

@@ -24,6 +24,9 @@ _SUFFIXES = {"classify": "Classifier", "regress": "Regressor"}
 def build_estimator(arguments: Namespace) -> Any:
     """Its parameters are checked, so that a mistake does not wait for the data to load."""
     given = _given(arguments, solver=arguments.solver, max_iter=arguments.epochs)
+    if given.get("alpha") == "auto" and (arguments.online or arguments.scheduler):
+        option = "--online" if arguments.online else "--scheduler"
+        raise ValueError(f"{option} cannot search for alpha. Give a number.")
     estimator = _named(arguments.model, arguments.task, by_sgd="solver" not in given)
     counts_epochs = isinstance(estimator, StochasticEstimator) and arguments.epochs is not None
     if counts_epochs and not given.get("early_stopping"):
@@ -38,7 +41,9 @@ def load_initial(arguments: Namespace) -> Any:
     owner = f"{arguments.init} holds a {type(estimator).__name__}"
     if not isinstance(estimator, StochasticEstimator):
         raise ValueError(f"{owner}, and only SGD, polynomial and FM models can go on training.")
-    _with_parameters(estimator, _given(arguments), arguments)
+    if (given := _given(arguments)).get("alpha") == "auto" and estimator.alpha != "auto":
+        raise ValueError("--init cannot search for alpha. Give a number, or train anew.")
+    _with_parameters(estimator, given, arguments)
     for option in _at_odds(encoder, estimator, arguments):
         raise ValueError(
             f"{owner} that was trained with another {option}, which --init cannot change. Leave "
@@ -79,6 +84,7 @@ def _given(arguments: Namespace, **more: Any) -> dict[str, Any]:
     options = more | {
         "loss": arguments.loss,
         "alpha": arguments.alpha,
+        "scoring": arguments.scoring,
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
     }

@@ -64,6 +64,8 @@ def run(arguments: Namespace) -> None:
     seconds = perf_counter() - began
     if draw:
         draw(estimator)
+    if estimator.alpha == "auto" and arguments.init is None and not arguments.json:
+        tell(f"chose alpha {estimator.alpha_:.3g}")
     if arguments.json or watched:
         summary = _summary(estimator, trained, seconds, arguments)
         show(summary, arguments.json, sys.stdout if arguments.json else sys.stderr)
@@ -82,6 +84,7 @@ def _summary(
         "rows": trained.n_rows,
         "n_features": estimator.n_features_in_,
         "zero_based": estimator.__fastsgd_fitted__.schema.zero_based,
+        "alpha": getattr(estimator, "alpha_", estimator.alpha),
         "iterations": estimator.n_iter_,
         "objective": objectives[-1] if objectives else None,
         "seconds": seconds,

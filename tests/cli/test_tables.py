@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import fastsgd
@@ -240,6 +241,30 @@ def test_other_models(run, options):
     run(f"{TRAIN} --alpha 1e-3 {options}")
     assert json.loads(run("evaluate m t.csv --json").out)["accuracy"] > 0.8
     assert "categorical" in run("inspect m").out
+
+
+@pytest.mark.parametrize("way", ["", " --stream", " --valid new.csv", " --solver auto"])
+def test_alpha_is_chosen_and_reported(run, way):
+    new, _, sold = homes(seed=1)
+    write(new.assign(sold=sold), "new.csv")
+    line = f"{TRAIN} --alpha auto --scoring neg_log_loss{way}"
+    summary, (encoder, model) = json.loads(run(f"{line} --json").out), fastsgd.load("m")
+    assert summary["alpha"] == model.alpha_ == json.loads(run("inspect m --json").out)["alpha"]
+    assert model.alpha_ in model.alpha_search_["alpha"] and max(model.alpha_search_["score"]) < 0
+    assert f"chose alpha {model.alpha_:.3g}" in run(line).err
+    if "valid" in way:
+        held = {"X_val": encoder.transform(new), "y_val": sold}
+        assert clone(model).fit(encoder.transform(TABLE), SOLD, **held).alpha_ == model.alpha_
+    if "--s" not in way:
+        assert json.loads(run(f"{line} --init m --json").out)["alpha"] == model.alpha_
+
+
+def test_alpha_and_scoring_are_checked(run):
+    assert "a number or auto" in run(f"{TRAIN} --alpha best", status=2).err
+    assert "'best'" in run(f"{TRAIN} --alpha auto --scoring best", status=1).err
+    assert "--online cannot" in run(f"{TRAIN} --alpha auto --online", status=1).err
+    run(TRAIN)
+    assert "--init cannot" in run(f"{TRAIN} --alpha auto --init m", status=1).err
 
 
 @pytest.mark.parametrize("kind", ["TfidfVectorizer", "HashingVectorizer"])
