@@ -73,7 +73,7 @@ class Ascent:
         eased, self.fade = constants.ANCHORS["tall" if tall else "wide", self.kinked]
         self.hardness = hardness(objective)
         self.tie = objective.l2 * max(self.hardness / eased - 1, 0.0)
-        if self.kinked and not tall and targets.outputs > 1:
+        if not tall and targets.outputs > 1:
             self.tie = 0.0  # Moving the anchor would cost as much as the many passes themselves.
         self.anchor = np.zeros_like(self.weights) if self.tie else None
         # Under a strong penalty, a column as short as that would hardly move the intercept.
@@ -83,7 +83,8 @@ class Ascent:
         self.bias = max(constants.BIAS_SHARE * totals["squares"] / totals["rows"], least_bias)
         self.bias *= objective.fit_intercept
         self.relaxation = constants.RELAXATION if self.kinked or data.loss.joint else 1.0
-        self.separating = self.hardness > constants.EASY and self.kinked and not tall
+        self.separating = self.hardness > (constants.EASY if self.kinked else constants.SDCA_SMOOTH)
+        self.separating &= not tall
         self.restless, self.typical_move = self.counted[:0], 0.0
         self.margin, self.seen, self.passes = np.inf, 0.0, 0
         self._unit = Penalty(objective.l1 / objective.l2, 1.0)  # Under it, free sums are a pull.
@@ -333,7 +334,7 @@ class Ascent:
         Stretching the scores lifts them clear. It is worth the penalty until only as large a share
         of them pays as their slopes are large on average.
         """
-        if not (self.separating and self.data.loss.margin and self.margin < 0.1):
+        if not (self.separating and self.kinked and self.data.loss.margin and self.margin < 0.1):
             return
         sizes = np.abs(self.duals)
         share = float(np.mean(sizes, where=(sizes > 0) & (sizes < 1))) if sizes.any() else 1.0

@@ -77,5 +77,8 @@ def solver_sequence(objective: Objective, barred: tuple[str, ...] = ()) -> list[
     if not data.loss.smooth:
         suits = hardness(objective) <= SDCA_KINKED and data.rows.n_rows > 100
     else:
-        suits = penalty.smooth and not objective.narrow and hardness(objective) <= SDCA_SMOOTH
+        # There a product with the Hessian costs as much as an epoch, and Newton needs hundreds.
+        wide = data.loss.joint and data.rows.n_columns > max(data.rows.n_rows, MOST_FACTORED)
+        hardest = SDCA_KINKED if wide else SDCA_SMOOTH
+        suits = penalty.smooth and not objective.narrow and hardness(objective) <= hardest
     return ["sdca", *sure] if suits else sure
