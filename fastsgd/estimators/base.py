@@ -133,7 +133,6 @@ class Estimator(BaseEstimator):
         settings, ignored = self._settings(
             Problem.of(parameters | {"alpha": 1.0} if searches else parameters)
         )
-        ignored |= {} if searches else {"cv": "a number for alpha"}
         notices = [
             f"{name}={parameters[name]!r} is ignored with {cause}."
             for name, cause in ignored.items()
