@@ -3,7 +3,6 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 
 from fastsgd import SGDClassifier, SGDRegressor
@@ -78,7 +77,7 @@ def test_training_goes_on_from_a_centred_fit(method):
     assert getattr(model, method)(X[:100], y[:100]).score(X, y) > 0.995
 
 
-def test_training_that_cannot_centre_says_so():
+def test_partial_fit_centres_too():
     X, y = table()
-    with pytest.warns(ConvergenceWarning, match="Column 0 lies"):
-        SGDRegressor().partial_fit(X, y)
+    model = SGDRegressor(random_state=0)
+    assert model.partial_fit(X, y).score(X, y) > model.fit(X, y).score(X, y) - 0.01
