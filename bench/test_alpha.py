@@ -63,7 +63,7 @@ def test_five_folds(report, data, penalty):
     ("penalty", "alpha", "solver"), [("l2", 1e-7, "newton-cg"), ("l1", 1e-5, "saga")]
 )
 def test_weak_multinomial(report, data, penalty, alpha, solver):
-    """The peer's tolerance is the loosest that brings it within 1e-3 of our objective."""
+    """The peer's tolerance is tightened until it comes within 1e-3 of our objective."""
     X, y, *_ = parts(data, "news20-tfidf")
     ours = fastsgd.LinearClassifier(
         multi_class="multinomial", penalty=penalty, alpha=alpha, tol=1e-3
