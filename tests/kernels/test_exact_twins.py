@@ -143,7 +143,7 @@ def test_short_passes_end_where_plain_ones_do(build, loss, l1):
 
 def plain_passes(X, Y, l1, known={}, **problem):  # noqa: B006  The twin is slow.
     if (key := (l1, problem["loss"])) not in known:
-        known[key] = reference.sdca(X, Y, list(range(30)) * 25, l1=l1, l2=0.1, **problem)[0]
+        known[key] = reference.sdca(X, Y, list(range(30)) * 60, l1=l1, l2=0.1, **problem)[0]
     return known[key]
 
 
