@@ -18,7 +18,8 @@ from fastsgd._kernels.nonlinear cimport (
 from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Factors, Row, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
+    Matrix, Targets, address, row_at, targets_at, view_learner_weights, view_matrix, view_targets,
+    view_weights, weight_at
 )
 
 
@@ -322,7 +323,7 @@ def run(
     require_formula(&problem.loss)
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
-    cdef Weights W = view_weights(weights, True)
+    cdef Weights W = view_learner_weights(weights)
     cdef double* intercept = <double*>address(intercepts, True)
     cdef double* spare = <double*>address(scratch, True) + KEPT_BYTES // sizeof(double)
     W.kept = NULL if rule.refresh else address(scratch, True)

@@ -72,7 +72,7 @@ cdef inline void prefetch_weights(
 
 
 cdef inline void prefetch_records(const Matrix* X, Weights weights, Row row) noexcept nogil:
-    cdef int64_t i, record = weights.slots * weights.outputs * X.item_size
+    cdef int64_t i, record = weights.slots * weights.stride * X.item_size
     if weights.outputs == 1 and record <= LINE:
         for i in range(row.length):
             prefetch(<const char*>weights.data + row.columns[i] * record)

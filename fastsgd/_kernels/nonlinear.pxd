@@ -55,5 +55,5 @@ cdef inline Factors view_factors(object space) except *:
 
 cdef inline Weights view_factor_weights(object array, bint writable) except *:
     cdef Weights W = view_weights(array, writable)
-    W.outputs, W.slots = W.slots, W.outputs
+    W.outputs, W.stride, W.slots = W.slots, W.slots, W.outputs
     return W

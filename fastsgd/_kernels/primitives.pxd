@@ -9,7 +9,7 @@ cdef extern from "simd/table.h" nogil:
 
     ctypedef struct Weights:
         void* data
-        int64_t slots, outputs
+        int64_t slots, outputs, stride
         void* kept
 
     enum:

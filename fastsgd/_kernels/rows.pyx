@@ -1,6 +1,8 @@
 """Checks and repairs of CSR rows."""
 
-from libc.stdint cimport int32_t, int64_t
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastsgd._kernels cimport primitives
 from fastsgd._kernels.primitives cimport Row, Scan
@@ -46,3 +48,20 @@ def totals(rows, const int32_t[::1] subset):
             stored += row.length if X.column_stride else X.ops.nonzeros(row)
             squares += X.ops.squares(row)
     return stored, squares
+
+
+def distinct(const int32_t[::1] columns, uint8_t[::1] flags):
+    """The columns without their repeats. `flags` has a 0 for each column, before and after."""
+    out = np.empty(min(columns.shape[0], flags.shape[0] + 1), np.int64)
+    cdef int64_t* found = <int64_t*>address(out, True)
+    cdef const int32_t* given = &columns[0] if columns.shape[0] else NULL
+    cdef uint8_t* met = &flags[0]
+    cdef int64_t at, column, count = 0
+    with nogil:
+        for at in range(columns.shape[0]):  # No branch to mispredict.
+            column = found[count] = given[at]
+            count += 1 - met[column]
+            met[column] = 1
+        for at in range(count):
+            met[found[at]] = 0
+    return out[:count]

@@ -10,7 +10,8 @@ from fastsgd._kernels.losses cimport evaluate, require_formula
 from fastsgd._kernels.primitives cimport KEPT_BYTES, Row, ScaledStep, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, view_weights, weight_at
+    Matrix, Targets, address, row_at, targets_at, view_learner_weights, view_matrix, view_targets,
+    weight_at
 )
 
 
@@ -155,7 +156,7 @@ def run(
     require_formula(&problem.loss)
     cdef Matrix X = view_matrix(rows)
     cdef Targets Y = view_targets(targets)
-    cdef Weights W = view_weights(weights, True)
+    cdef Weights W = view_learner_weights(weights)
     cdef double* intercept = <double*>address(intercepts, True)
     cdef double* spare = <double*>address(scratch, True) + KEPT_BYTES // sizeof(double)
     W.kept = address(scratch, True)

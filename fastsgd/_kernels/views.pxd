@@ -1,6 +1,8 @@
 # C views of the arrays that Python owns. The callers in core/ and solvers/ vouch for their types.
 
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+)
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t
 
@@ -76,7 +78,19 @@ cdef inline Weights view_weights(object array, bint writable) except *:
     cdef Weights weights
     weights.data = address(array, writable)
     weights.slots, weights.outputs = array.shape[1:]
-    weights.kept = NULL
+    weights.stride, weights.kept = weights.outputs, NULL
+    return weights
+
+
+cdef inline Weights view_learner_weights(object array) except *:
+    """They may be the first outputs of a contiguous array that has room for more."""
+    if array.flags.c_contiguous:
+        return view_weights(array, True)
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES | PyBUF_WRITABLE)
+    cdef int64_t slots = buffer.shape[1], stride = buffer.strides[0] // (slots * buffer.itemsize)
+    cdef Weights weights = Weights(buffer.buf, slots, buffer.shape[2], stride, NULL)
+    PyBuffer_Release(&buffer)
     return weights
 
 

@@ -36,6 +36,8 @@ def search_alpha(
 ) -> tuple[Job, History]:
     """The job to refit with, and all the alphas with their scores, the strongest first."""
     problem = Problem.of(job.parameters, reader.labels.outputs)
+    if isinstance(job.settings, SGDSettings):
+        job = replace(job, settings=replace(job.settings, searched=True))
     folds, rough = folds_of(source, held, job.parameters["cv"], job.settings.seed), _rough(job)
     found = folds[0][0].calibrate(AdaptiveSGD(problem, StepRule(), Linear(1), source.dtype))
     pivot, lowest = _range(problem, found, source.n_columns)
@@ -50,6 +52,7 @@ def search_alpha(
         model, record, _ = solve(own, reader, training, scored if stops_early else None, starts[k])
         if not k and record.history:
             gains[step] = found.constant_loss / (record.history["objective"][-1] or 1e-300) - 1
+        # Factors collapse under a strong penalty, and a polynomial saves no epochs by going on.
         if isinstance(model.function, Linear):
             starts[k] = model.weights, model.intercept
             model = replace(model, weights=model.weights.astype(training.dtype, copy=False))

@@ -72,9 +72,13 @@ class RowFunction(PredictionFunction):
         """About how many weights a row meets, for each output."""
         return rows.n_stored // rows.n_rows
 
-    def terms(self, rows: Rows) -> Rows | None:
-        """The rows, with the weights that they meet as columns; None if they are too many."""
-        return rows if rows.n_stored < self.n_weights else None
+    def terms(self, rows: Rows) -> Rows:
+        """The rows, with the weights that they meet as columns."""
+        return rows
+
+    def has_few_terms(self, rows: Rows) -> bool:
+        """Whether `terms` takes less room than the weights do."""
+        return True
 
     def score(self, rows: Rows, weights: Any, subset: np.ndarray, threads: int = 1) -> np.ndarray:
         scores = np.empty((len(subset), weights.shape[1]))

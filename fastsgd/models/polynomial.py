@@ -129,24 +129,20 @@ class Polynomial(RowFunction):
         compiled.score_polynomial(rows, weights[:, None], self.workspace(rows, subset), subset, out)
 
     def reads_few(self, X: Any, weights: LazyArray) -> bool:
-        return X.size < AUTO_BUCKETS and self._is_few(self.total(checked_rows(X, weights.dtype)))
+        return X.size < AUTO_BUCKETS and self.has_few_terms(checked_rows(X, weights.dtype))
 
     def narrowed(self, rows: Rows, weights: LazyArray) -> tuple[RowFunction, Rows, np.ndarray]:
-        monomials = self.terms(rows)
-        assert monomials is not None
-        return Linear(self.n_weights).narrowed(monomials, weights)
+        return Linear(self.n_weights).narrowed(self.terms(rows), weights)
 
-    def terms(self, rows: Rows) -> Rows | None:
+    def terms(self, rows: Rows) -> Rows:
         """Within a row, its monomials come in any order."""
-        if not self._is_few(total := self.total(rows)):
-            return None
-        offsets = np.zeros(rows.n_rows + 1, np.int64)
+        total, offsets = self.total(rows), np.zeros(rows.n_rows + 1, np.int64)
         columns, values = np.empty(total, np.int32), np.empty(total, rows.dtype)
         compiled.expand(rows, self.workspace(rows), offsets, columns, values)
         return Rows(offsets, columns[: offsets[-1]], values[: offsets[-1]], self.n_weights)
 
-    def _is_few(self, monomials: int) -> bool:
-        return monomials < min(self.n_weights, AUTO_BUCKETS)
+    def has_few_terms(self, rows: Rows) -> bool:
+        return self.total(rows) < min(self.n_weights, AUTO_BUCKETS)
 
     def _suits_float32(self, rows: Rows) -> bool:
         """Step sizes come from the squares of the monomials, which must stay well within range."""

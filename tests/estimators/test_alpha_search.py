@@ -113,6 +113,14 @@ def test_early_stopping_follows_scoring(scoring):
     assert max(model.history_["validation_score"]) == pytest.approx(expected)
 
 
+def test_a_hinge_on_tall_noisy_rows_takes_the_mean_of_adaptive_steps():
+    X, y = classes(60_000, 2000)
+    model = SGDClassifier(alpha="auto", random_state=0).fit(X, y)
+    exact = LinearClassifier(loss="hinge", alpha=model.alpha_).fit(X, y)
+    assert model.solver_.startswith("sgd")
+    assert model.objective(X, y) < 1.01 * exact.objective(X, y)
+
+
 def test_multilabel():
     X, y = logistic_problem(600, 10, classes=3)
     model = SGDClassifier(alpha="auto", scoring="f1_macro", cv=3, random_state=0)

@@ -164,6 +164,45 @@ def test_two_classes_become_three(params, fitted):
     assert_allclose(model.intercept_[::2], [-b, b], atol=0.2)
 
 
+@pytest.mark.parametrize("params", GROWING, ids=str)
+def test_many_classes_seldom_move_the_weights(params):
+    random = np.random.default_rng(0)
+    names = random.permutation([*"abcdefghijklmnopqrstuvwxyz", *"ABCDEFGHIJKLMN"])
+    numbers = np.concatenate([np.r_[k, random.integers(0, k + 1, 29)] for k in range(40)])
+    X, y = np.c_[np.eye(40)[numbers], 50 + random.normal(size=1200)], names[numbers]
+    X = X if "learning_rate" not in params else X[:, :40]
+    model = SGDClassifier(grow=True, shuffle=False, **params)
+    in_order, stored, arrays = clone(model).set_params(class_weight=None), clone(model), {}
+    row_weights = np.array([params.get("class_weight", {}).get(name, 1.0) for name in y])
+    for rows in np.arange(1200).reshape(40, 30):
+        weights = model.partial_fit(X[rows], y[rows]).__fastsgd_fitted__.learner.weights
+        arrays[weights.ctypes.data] = weights
+        stored = reloaded(stored.partial_fit(X[rows], y[rows]))
+        in_order.partial_fit(X[rows], numbers[rows], sample_weight=row_weights[rows])
+    assert len(arrays) < 16
+    assert_array_equal(model.coef_, stored.coef_)
+    assert_allclose(model.coef_, in_order.coef_[np.argsort(names)], atol=1e-9)
+    assert_allclose(model.intercept_, in_order.intercept_[np.argsort(names)], atol=1e-9)
+
+    model.coef_, in_order.coef_ = model.coef_ / 2, in_order.coef_ / 2
+    model.partial_fit(X[:9], y[:9])
+    in_order.partial_fit(X[:9], numbers[:9], sample_weight=row_weights[:9])
+    assert_allclose(model.coef_, in_order.coef_[np.argsort(names)], atol=1e-9)
+
+
+def test_a_failed_batch_leaves_nothing_in_the_spare_room(monkeypatch):
+    X, y = np.tril(np.ones((12, 12))), np.arange(12)[::-1]
+    model, twin = (SGDClassifier(grow=True, shuffle=False) for _ in range(2))
+    for n in range(1, 13):
+        if n > 1:
+            with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+                patch.setattr("fastsgd.solvers.sgd.divergence.check_batch", lambda *_: 1 / 0)
+                model.partial_fit(-X[:n, :n], y[:n])
+        for learner in (model, twin):
+            learner.partial_fit(X[:n, :n], y[:n])
+        assert_array_equal(model.coef_, twin.coef_)
+
+
 def test_one_class_so_far():
     model = SGDClassifier("log_loss", grow=True).partial_fit([[1.0], [2.0]], ["b", "b"])
     assert (model.predict([[-9.0]]), model.predict_proba([[-9.0]])) == (["b"], [[1.0]])

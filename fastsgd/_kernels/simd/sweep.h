@@ -20,8 +20,8 @@ enum Cost { KEPT_VECTORS_PAY, FULL_VECTORS_PAY, ALL_VECTORS_PAY };
 
 // Takes outputs [first, outputs) in blocks of N lanes, and the rest in narrower blocks.
 template <class T, int N, class Op>
-INLINE void across_outputs(Row row, T* data, int64_t outputs, int64_t first, const Op op,
-                           const double* inputs, double* totals) {
+INLINE void across_outputs(Row row, T* data, int64_t outputs, int64_t stride, int64_t first,
+                           const Op op, const double* inputs, double* totals) {
     using V = Vector<T, N>;
     using Wide = Vector<double, N>;
     const T* values = (const T*)row.values;
@@ -29,16 +29,17 @@ INLINE void across_outputs(Row row, T* data, int64_t outputs, int64_t first, con
         V input{}, sums[Op::sums + 1] = {};
         if (Op::written) input = convert<V>(load<Wide>(inputs + first));
         for (int64_t i = 0; i < row.length; i++) {
-            T* at = data + row.columns[i] * (Op::slots * outputs) + first;
+            T* at = data + row.columns[i] * (Op::slots * stride) + first;
             V record[Op::slots];
-            for (int s = 0; s < Op::slots; s++) record[s] = load<V>(at + s * outputs);
+            for (int s = 0; s < Op::slots; s++) record[s] = load<V>(at + s * stride);
             op.apply(splat<V>(values[i]), record, input, sums);
             for (int s = 0; s < Op::slots; s++)
-                if (Op::written >> s & 1) store(at + s * outputs, record[s]);
+                if (Op::written >> s & 1) store(at + s * stride, record[s]);
         }
         for (int s = 0; s < Op::sums; s++) store(totals + s * outputs + first, convert<Wide>(sums[s]));
     }
-    if constexpr (N > 1) across_outputs<T, N / 2>(row, data, outputs, first, op, inputs, totals);
+    if constexpr (N > 1)
+        across_outputs<T, N / 2>(row, data, outputs, stride, first, op, inputs, totals);
 }
 
 template <class T, class Op>
@@ -100,11 +101,12 @@ __attribute__((noinline)) void sweep_case(const Row& row, const Weights& weights
                                           const double* inputs, double* totals) {
     T* data = (T*)weights.data;
     if constexpr (!OneOutput)
-        across_outputs<T, LANES<T>>(row, data, weights.outputs, 0, Op(step), inputs, totals);
+        across_outputs<T, LANES<T>>(row, data, weights.outputs, weights.stride, 0, Op(step), inputs,
+                                    totals);
     else if constexpr (Op::slots <= LANES<T>)
         across_columns(row, data, (T*)weights.kept, Op(step), inputs, totals);
     else  // A record wider than a vector.
-        across_outputs<T, 1>(row, data, 1, 0, Op(step), inputs, totals);
+        across_outputs<T, 1>(row, data, 1, 1, 0, Op(step), inputs, totals);
 }
 
 template <class T, class Op, class Step>

@@ -15,6 +15,7 @@ struct Row {
 struct Weights {
     void* data;
     int64_t slots, outputs;
+    int64_t stride;  // From slot to slot: the outputs, and any room for more.
     // Optional scratch of KEPT_BYTES, for a caller whose every update follows the scoring of the
     // same row: scoring leaves the records here, already in lanes, and the update starts from them.
     void* kept = nullptr;

@@ -40,7 +40,11 @@ def fit(
         return _judged(problem, finish(problem, source, settings, held, start), settings)
     if objective is not None:
         hardest = constants.HARDEST_WIDE if wide else constants.HARDEST_TALL
-        if source.duals is not None:
+        if settings.searched and problem.loss.margin and not (wide or problem.loss.smooth):
+            # Near the optimum most rows of noisy, tall data sit on the kink, and say little.
+            # The mean of adaptive steps is within the tolerance too, and scores better.
+            hardest = 0.0
+        elif source.duals is not None:
             hardest = max(hardest, constants.HARDEST_ON_PATH)
         alone = not may_finish or (not small and (wide or source.on_path))
         if difficulty <= hardest:
@@ -52,6 +56,7 @@ def fit(
     if outcome is None:
         function = Linear(source.n_columns)
         outcome = epochs.fit(problem, function, source.compressed(), settings, held, start)
+        may_finish &= small or not source.on_path  # It would hardly change the score.
     if len(outcome.history["objective"]) >= settings.max_epochs:
         return outcome
     if may_finish and not outcome.gap <= (settings.gap or 0.0):

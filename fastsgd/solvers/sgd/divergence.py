@@ -29,7 +29,7 @@ def check_batch(
     learner: Learner, touched: np.ndarray | slice, targets: Targets, tally: Tally
 ) -> None:
     loss, seen = learner.problem.loss, learner.statistics
-    weights = learner.weights if isinstance(touched, slice) else learner.weights.take(touched, 0)
+    weights = learner.records(touched)
     finite = math.isfinite(tally["loss"] + learner.intercepts.sum())
     # A sum is quicker than flags, which decide only if it overflows.
     if not (

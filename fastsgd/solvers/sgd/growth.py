@@ -3,40 +3,60 @@
 import numpy as np
 
 from fastsgd.constants import RAREST_NEW_CLASS
-from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.arrays import aligned_copy, aligned_zeros
 from fastsgd.core.problem import Problem
 from fastsgd.models.linear import Linear
 from fastsgd.solvers.sgd.learner import Learner
 
 
 def add_columns(learner: Learner, n_columns: int) -> None:
-    """The weights are the start of a longer array, so only every doubling copies them."""
-    weights, room = learner.weights, learner.room
-    if room is None or len(room) < n_columns or not np.may_share_memory(room, weights):
-        size = max(n_columns, 2 * len(weights))
-        room = learner.room = aligned_zeros((size, *weights.shape[1:]), weights.dtype)
-        room[: len(weights)] = weights
-    learner.weights, learner.function = room[:n_columns], Linear(n_columns)
+    _enlarge(learner, n_columns, learner.problem.outputs)
+    learner.function = Linear(n_columns)
 
 
 def add_classes(learner: Learner, problem: Problem, places: np.ndarray) -> None:
     """`places` are those of the earlier classes among all. A lone class has been the negative."""
-    sources, signs = np.arange(len(places)), np.ones(len(places))
+    known, before = learner.problem.outputs, learner.intercepts
     if problem.outputs == 1:
-        places, signs = sources, 1 - 2.0 * places
-    elif learner.problem.outputs == 1:
-        sources, signs = 0 * sources, 2.0 * sources - 1
-    earlier, (n_columns, slots, _) = learner.views(), learner.weights.shape
-    learner.weights = aligned_zeros((n_columns, slots, problem.outputs), learner.weights.dtype)
-    learner.intercepts = aligned_zeros((3, problem.outputs))
-    learner.problem, learner.room = problem, None
+        learner.weights, learner.problem = aligned_copy(learner.weights), problem
+        _copy_output(learner, 0, 1 - 2 * places[0])
+        return
+    _enlarge(learner, len(learner.weights), problem.outputs)
+    learner.intercepts, learner.problem = aligned_zeros((3, problem.outputs)), problem
     if problem.fit_intercept:
         odds = min(learner.clock["rows"] + 1, RAREST_NEW_CLASS)
         learner.intercepts[0] = -np.log(odds) if problem.loss.logistic else -1.0
         if (total := learner.views()["intercept"].get("sum")) is not None:
             total[:] = learner.intercepts[0] * learner.clock["mean_count"]
-    for group, views in learner.views().items():
+    learner.intercepts[:, :known] = before
+    if known == 1:
+        if len(places) == 2:
+            _copy_output(learner, 1, 1)
+        _copy_output(learner, 0, -1)
+    earlier = places if learner.lanes is None else places[np.argsort(learner.lanes)]
+    arrivals = np.append(earlier, np.setdiff1d(np.arange(problem.outputs), places))
+    learner.lanes = np.argsort(arrivals) if (np.diff(arrivals) < 0).any() else None
+
+
+def _copy_output(learner: Learner, lane: int, sign: int) -> None:
+    for views in learner.views().values():
         for name, view in views.items():
-            view[..., places] = earlier[group][name][..., sources]
-            if name != "history":
-                view[..., places[signs < 0]] *= -1
+            view[..., lane] = view[..., 0] if name == "history" else sign * view[..., 0]
+
+
+def _enlarge(learner: Learner, n_columns: int, outputs: int) -> None:
+    """The weights are the corner of a larger array, so they are seldom copied."""
+    weights, room = learner.weights, learner.room
+    had_columns, slots, had_outputs = weights.shape
+    if room is None or not np.may_share_memory(room, weights):
+        room = weights
+    length, _, width = room.shape
+    if length < n_columns or width < outputs:
+        # Spare columns are pages that nothing touches. Spare outputs take memory, so are fewer.
+        length = length if n_columns <= length else max(n_columns, 2 * length)
+        width = width if outputs <= width else max(outputs, width * 3 // 2)
+        room = aligned_zeros((length, slots, width), weights.dtype)
+        room[:had_columns, :, :had_outputs] = weights
+    else:  # A batch that failed may have written there.
+        room[had_columns:n_columns] = room[:had_columns, :, had_outputs:outputs] = 0
+    learner.room, learner.weights = room, room[:n_columns, :, :outputs]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastsgd._kernels.rows import KEPT_BYTES
+from fastsgd._kernels.rows import KEPT_BYTES, distinct
 from fastsgd.constants import PROBE_ROWS
 from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros
 from fastsgd.core.centering import Centering
@@ -34,6 +34,7 @@ class Learner(ABC):
 
     Slot 0 is the weight; a rule keeps its state in the others. Every slot is such that the mean
     of two copies that took equally many steps is a valid state: that is how threads merge.
+    A stream's classes keep their order of arrival in both arrays. The model's are sorted.
     """
 
     CLOCK: ClassVar[dict[str, Any]]  # The rule's own scalars, as they start.
@@ -55,8 +56,10 @@ class Learner(ABC):
         self.far_weights = False  # Whether kernels prefetch weights. It never changes a result.
         self.streamed = 0  # The rows that `partial_fit` has given it.
         self.probe: Probe | None = None  # The part that it has of the next one.
-        self.room: np.ndarray | None = None  # For more columns: `weights` may be its start.
+        self.room: np.ndarray | None = None  # For more of both: `weights` may be its corner.
+        self.lanes: np.ndarray | None = None  # Each output's place, unless they are in order.
         self.scratch: np.ndarray | None = None
+        self.flags = np.zeros(0, np.uint8)  # Scratch space too: a zero for each of `weights`.
 
     def clear(self, dtype: Any = None, zeros: Callable[..., np.ndarray] = aligned_zeros) -> None:
         """Forget all that the rows have taught, in new arrays."""
@@ -130,23 +133,33 @@ class Learner(ABC):
 
     def intercept(self) -> np.ndarray:
         if self.centering is None:
-            return self.own_intercept()
+            return self._sorted(self.own_intercept())
         moved = self.read_out(self.weights[self.centering.columns])
-        return self.own_intercept() - self.centering.shift(moved)
+        return self._sorted(self.own_intercept() - self.centering.shift(moved))
 
     def start_from(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
         if self.centering is not None and weights is not None:
             intercept = intercept + self.centering.shift(weights[self.centering.columns])
+        if self.lanes is not None:
+            outputs = np.argsort(self.lanes)
+            weights = None if weights is None else weights[:, outputs]
+            intercept = intercept[outputs]
         self.restart(weights, intercept)
 
     def coefficients(self, threads: int = 1) -> np.ndarray:
         """The model's weights, in an array of their own."""
-        return LazyArray(self.weights, self.read_out).whole(threads)
+        return self._lazy_weights().whole(threads)
 
     def model(self, threads: int = 1, lazy: bool = False) -> Model:
         """A lazy one is valid only until the next step."""
-        weights = LazyArray(self.weights, self.read_out) if lazy else self.coefficients(threads)
+        weights = self._lazy_weights() if lazy else self.coefficients(threads)
         return Model(self.function, weights, self.intercept())
+
+    def records(self, columns: np.ndarray | slice) -> np.ndarray:
+        """Some rows of `weights`. `take` is the quicker, but would first copy a strided array."""
+        if isinstance(columns, slice) or not self.weights.flags.c_contiguous:
+            return self.weights[columns]
+        return self.weights.take(columns, 0)
 
     def penalty(self, threads: int = 1) -> float:
         """The penalty that goes with the tally's loss."""
@@ -165,7 +178,7 @@ class Learner(ABC):
         vars(twin).update(vars(self), clock=dict(self.clock), intercepts=self.intercepts.copy())
         if not share_weights:
             twin.weights, twin.intercepts = map(aligned_copy, (self.weights, self.intercepts))
-            twin.scratch = None
+            twin.scratch, twin.flags = None, self.flags[:0]
         return twin
 
     @contextmanager
@@ -174,16 +187,29 @@ class Learner(ABC):
 
         A learner shares that array with the one before it, as a copy would cost the columns.
         """
-        terms, weights = self.function.terms(rows), self.weights
-        touched: Any = slice(None) if terms is None else terms.columns
-        if self.centering is not None and terms is not None:
-            touched = np.append(touched, self.centering.columns)
-        before = weights.copy() if terms is None else weights.take(touched, axis=0)
+        weights, touched = self.weights, self._touched(rows)
+        before = weights.copy() if isinstance(touched, slice) else self.records(touched)
         try:
             yield touched
         except BaseException:
             weights[touched] = before
             raise
+
+    def _touched(self, rows: Rows) -> np.ndarray | slice:
+        if not self.function.has_few_terms(rows):
+            return slice(None)
+        columns = self.function.terms(rows).columns
+        if rows.n_rows > 1:
+            if len(self.flags) < len(self.weights):
+                self.flags = np.zeros(2 * len(self.weights), np.uint8)
+            columns = distinct(columns, self.flags)
+        return columns if self.centering is None else np.append(columns, self.centering.columns)
+
+    def _lazy_weights(self) -> LazyArray:
+        return LazyArray(self.weights, lambda records: self._sorted(self.read_out(records)))
+
+    def _sorted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.lanes is None else values.take(self.lanes, -1)
 
     def _monitored_penalty(self, records: np.ndarray) -> float:
         return self.function.penalty(self.monitored(records), self.problem.penalty)

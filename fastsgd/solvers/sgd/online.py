@@ -1,5 +1,6 @@
 """Steps through the rows of a stream, from where earlier training stopped."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,9 @@ def begin_batch(learner: Learner, counted: np.ndarray, settings: SGDSettings) ->
 def train(learner: Learner, batch: Batch, advance: Advance) -> Tally:
     """Looks at no row before its turn, so batches can be cut anywhere."""
     order, tallies = batch.counted, []
+    if learner.lanes is not None:
+        numbers = learner.lanes[batch.targets.values.astype(np.intp)].astype(np.float64)
+        batch = replace(batch, targets=replace(batch.targets, values=numbers))
     while len(order):
         count, end = len(order), next_look(learner.streamed)
         if _may_center(learner) or (end == PROBE_ROWS and _may_start_over(learner)):

@@ -32,6 +32,7 @@ class SGDSettings:
     validation_fraction: float = 0.1
     verbose: int = 0
     seed: int = 0
+    searched: bool = False  # Whether a score on held-out rows chooses alpha.
 
     @property
     def gap(self) -> float | None:

@@ -39,6 +39,7 @@ def write_state(learner: Learner) -> dict[str, Any]:
         "data": {name: seen[name] for name in _TOTALS}
         | {"target_center": seen["center"], "target_spread": seen["spread"]},
         **learner.views(),
+        "lanes": learner.lanes,
         "streamed": learner.streamed,
         "probe": learner.probe and learner.probe.write(),
         "centering": learner.centering and write_centering(learner.centering),
@@ -85,6 +86,11 @@ def _read_forgetting(clock: Section, name: str) -> Any:
 def _read_stream(state: Section, learner: Learner) -> None:
     n_columns, dtype = learner.function.n_columns, learner.weights.dtype
     learner.streamed = state.integer("streamed")
+    if state.has("lanes"):
+        lanes = learner.lanes = state.array("lanes", (learner.problem.outputs,), ["int64"])
+        sound = learner.function.editable and len(lanes) > 2
+        sound = sound and np.array_equal(np.sort(lanes), np.arange(len(lanes)))
+        state.require(sound, "lanes", "give each of three or more classes a place of its own")
     if state.has("probe"):
         learner.probe = Probe.read(state.section("probe"), n_columns, dtype)
     if state.has("centering"):
