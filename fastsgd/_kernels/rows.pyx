@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastsgd._kernels cimport primitives
 from fastsgd._kernels.primitives cimport Row, Scan
@@ -10,6 +10,10 @@ from fastsgd._kernels.scan cimport block_rows, scan_rows
 from fastsgd._kernels.views cimport Matrix, address, offset_at, row_at, view_matrix
 
 KEPT_BYTES = primitives.KEPT_BYTES
+
+
+cdef extern from * nogil:
+    int trailing_zeros "__builtin_ctzll"(uint64_t)
 
 
 def scan(rows, int64_t start, int64_t stop):
@@ -50,18 +54,20 @@ def totals(rows, const int32_t[::1] subset):
     return stored, squares
 
 
-def distinct(const int32_t[::1] columns, uint8_t[::1] flags):
-    """The columns without their repeats. `flags` has a 0 for each column, before and after."""
-    out = np.empty(min(columns.shape[0], flags.shape[0] + 1), np.int64)
+def distinct(const int32_t[::1] columns, int64_t n_columns):
+    """The columns in ascending order, without their repeats."""
+    flags = np.zeros(n_columns // 64 + 1, np.uint64)
+    out = np.empty(min(columns.shape[0], n_columns), np.int64)
+    cdef uint64_t* met = <uint64_t*>address(flags, True)
     cdef int64_t* found = <int64_t*>address(out, True)
-    cdef const int32_t* given = &columns[0] if columns.shape[0] else NULL
-    cdef uint8_t* met = &flags[0]
-    cdef int64_t at, column, count = 0
+    cdef int64_t at, count = 0
+    cdef uint64_t bits
     with nogil:
-        for at in range(columns.shape[0]):  # No branch to mispredict.
-            column = found[count] = given[at]
-            count += 1 - met[column]
-            met[column] = 1
-        for at in range(count):
-            met[found[at]] = 0
+        for at in range(columns.shape[0]):
+            met[columns[at] >> 6] |= <uint64_t>1 << (columns[at] & 63)
+        for at in range(n_columns // 64 + 1):
+            bits = met[at]
+            while bits:
+                found[count] = 64 * at + trailing_zeros(bits)
+                count, bits = count + 1, bits & (bits - 1)
     return out[:count]

@@ -59,7 +59,6 @@ class Learner(ABC):
         self.room: np.ndarray | None = None  # For more of both: `weights` may be its corner.
         self.lanes: np.ndarray | None = None  # Each output's place, unless they are in order.
         self.scratch: np.ndarray | None = None
-        self.flags = np.zeros(0, np.uint8)  # Scratch space too: a zero for each of `weights`.
 
     def clear(self, dtype: Any = None, zeros: Callable[..., np.ndarray] = aligned_zeros) -> None:
         """Forget all that the rows have taught, in new arrays."""
@@ -178,7 +177,7 @@ class Learner(ABC):
         vars(twin).update(vars(self), clock=dict(self.clock), intercepts=self.intercepts.copy())
         if not share_weights:
             twin.weights, twin.intercepts = map(aligned_copy, (self.weights, self.intercepts))
-            twin.scratch, twin.flags = None, self.flags[:0]
+            twin.scratch = None
         return twin
 
     @contextmanager
@@ -199,10 +198,8 @@ class Learner(ABC):
         if not self.function.has_few_terms(rows):
             return slice(None)
         columns = self.function.terms(rows).columns
-        if rows.n_rows > 1:
-            if len(self.flags) < len(self.weights):
-                self.flags = np.zeros(2 * len(self.weights), np.uint8)
-            columns = distinct(columns, self.flags)
+        if rows.n_rows > 1 and len(self.weights) < 256 * len(columns):  # It costs a bit a weight.
+            columns = distinct(columns, len(self.weights))
         return columns if self.centering is None else np.append(columns, self.centering.columns)
 
     def _lazy_weights(self) -> LazyArray:
