@@ -74,7 +74,9 @@ def train(
         for order in islice(orders, settings.max_epochs):
             unsettled = ascent.sweep(order, threads, bar.update)[0]
             if len(unsettled) <= constants.SETTLING_SHARE * len(order):
-                ascent.settle(unsettled, min(ascent.hardness, constants.ROUND_EPOCHS))
+                ascent.settle(
+                    unsettled, min(ascent.hardness, constants.ROUND_EPOCHS), threads=threads
+                )
             standing = ascent.standing(enough)
             if not np.isfinite(standing.value):
                 raise ValueError("The objective overflows float64. Scale X or y down.")

@@ -17,7 +17,7 @@ from fastsgd.core.arrays import aligned_copy, aligned_zeros, inner
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty, soft
 from fastsgd.core.sums import RowSums, weighted
-from fastsgd.core.threads import WORK_PER_THREAD, run_together, slices
+from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together, slices
 from fastsgd.solvers.exact.gap import plane_bound
 from fastsgd.solvers.exact.levelling import level
 from fastsgd.solvers.exact.objective import Objective
@@ -46,6 +46,10 @@ def typical_curvature(loss: Loss, constant: np.ndarray, constant_loss: float) ->
     if loss.curvature is None:
         return 1.0 if loss.margin else len(constant) / (constant_loss or 1.0)
     return loss.curvature
+
+
+def _add_share(total: np.ndarray, share: float, part: np.ndarray, start: int, stop: int) -> None:
+    total[start:stop] += share * part[start:stop]
 
 
 class Standing(NamedTuple):
@@ -128,7 +132,8 @@ class Ascent:
             self.sums,
             *(aligned_copy(self.sums) for _ in range(self._replicas(count, threads) - 1)),
         ]
-        tally, mean = {"violations": 0.0, "violators": 0.0}, self.sums
+        tally = {"violations": 0.0, "violators": 0.0}
+        mean = self.sums if snapshots == 1 else np.zeros(self.sums.shape)
         intercept = np.zeros_like(self.centers)
         for first, last in zip([0, *ends], ends, strict=False):
             for met in self._share_out(team, order[first:last], unsettled[first:last], advance):
@@ -137,8 +142,8 @@ class Ascent:
             boost = 1 / max(self.seen, self.least_seen)
             intercept += (self.centers + self.bias * boost * self.sums[-1]) / snapshots
             if snapshots > 1:
-                part = self.sums * (boost / snapshots)
-                mean = np.add(mean, part, out=mean) if first else part
+                add = partial(_add_share, mean, boost / snapshots, self.sums)
+                map_range(add, len(mean), mean.size, threads)
         if before is not None:
             moves = np.abs(self.duals[order] - before).max(axis=1)
             self.typical_move = (inner(moves, moves) / count) ** 0.5
@@ -151,7 +156,9 @@ class Ascent:
         self.objective.budget.spend(count / len(self.counted))
         return order[unsettled] if self.kinked else order, tally["violations"]
 
-    def settle(self, order: np.ndarray, epochs: float, rounds: bool = False) -> None:
+    def settle(
+        self, order: np.ndarray, epochs: float, rounds: bool = False, threads: int = 1
+    ) -> None:
         """Passes over fewer and fewer of these rows, worth up to so many epochs.
 
         With `rounds`, all the rows are taken up again for as long as a pass is short.
@@ -163,7 +170,7 @@ class Ascent:
             if self._is_short(len(order)) and self.seen == 1 and self.data.in_place:
                 return self._settle_short(order, steps, rounds)
             steps -= len(order)
-            order, violations = self.sweep(self.shuffled(order))
+            order, violations = self.sweep(self.shuffled(order), threads)
             first = first or violations
             if violations <= constants.ROUND_DROP * first:
                 return
