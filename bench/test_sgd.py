@@ -142,7 +142,12 @@ def test_memory(request, report, data, params):
     kept, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     note = f"{(peak - kept) / len(y):.1f} bytes a row"
-    report("peak memory beyond the model (target 32)", request.node.callspec.id, None, note)
+    report(
+        "peak memory beyond the model (target 32, and 8 for the duals)",
+        request.node.callspec.id,
+        None,
+        note,
+    )
 
 
 def test_growth_in_rows(race, report):

@@ -67,16 +67,15 @@ def train(
     stall_test, done = StallTest(enough, constants.DUAL_EPOCHS), False
     # Drawing with replacement could give two threads the same row.
     threads = 1 if settings.sampling == "uniform" else source.threads
-    orders = epoch_orders(ascent.counted.copy(), settings.sampling, settings.seed)
+    orders = epoch_orders(source.batch.counted, settings.sampling, settings.seed)
     total = settings.max_epochs * source.n_rows if settings.tol is None else None
     with progress_bar(settings.verbose, total, "rows") as bar:
         began = perf_counter()
         for order in islice(orders, settings.max_epochs):
             unsettled = ascent.sweep(order, threads, bar.update)[0]
-            if len(unsettled) <= constants.SETTLING_SHARE * len(order):
-                ascent.settle(
-                    unsettled, min(ascent.hardness, constants.ROUND_EPOCHS), threads=threads
-                )
+            if np.count_nonzero(unsettled) <= constants.SETTLING_SHARE * len(order):
+                epochs = min(ascent.hardness, constants.ROUND_EPOCHS)
+                ascent.settle(order[unsettled], epochs, threads=threads)
             standing = ascent.standing(enough)
             if not np.isfinite(standing.value):
                 raise ValueError("The objective overflows float64. Scale X or y down.")

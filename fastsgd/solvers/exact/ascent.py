@@ -118,7 +118,7 @@ class Ascent:
     def sweep(
         self, order: np.ndarray, threads: int = 1, advance: Advance = lambda rows: None
     ) -> tuple[np.ndarray, float]:
-        """One step for each of these rows. Gives the unsettled ones, and the violations met.
+        """One step for each of these rows. Flags the unsettled ones, and gives the violations met.
 
         The result is the mean of some late iterates, which is far steadier than the last one.
         """
@@ -154,7 +154,8 @@ class Ascent:
         self.margin = next_margin(tally | {"seen": 1.0}, self.margin)
         self._stretch()
         self.objective.budget.spend(count / len(self.counted))
-        return order[unsettled] if self.kinked else order, tally["violations"]
+        unsettled |= not self.kinked
+        return unsettled, tally["violations"]
 
     def settle(
         self, order: np.ndarray, epochs: float, rounds: bool = False, threads: int = 1
@@ -170,8 +171,8 @@ class Ascent:
             if self._is_short(len(order)) and self.seen == 1 and self.data.in_place:
                 return self._settle_short(order, steps, rounds)
             steps -= len(order)
-            order, violations = self.sweep(self.shuffled(order), threads)
-            first = first or violations
+            unsettled, violations = self.sweep(self.shuffled(order), threads)
+            order, first = order[unsettled], first or violations
             if violations <= constants.ROUND_DROP * first:
                 return
 
