@@ -14,7 +14,7 @@ from fastsgd.core.regularization import Penalty, soft
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sums import Point, RowSums
 from fastsgd.core.targets import Targets
-from fastsgd.solvers.exact import cd
+from fastsgd.solvers.exact import quadratic
 from fastsgd.solvers.exact.objective import Objective
 from tests.samples import (
     EXACT_LOSSES,
@@ -170,14 +170,16 @@ def test_saga(build, loss):
 
 def test_coordinate_descent(build, monkeypatch):
     data, X, Y, weights = build("squared_error")
-    monkeypatch.setattr(cd, "MOST_SWEEPS", 2)
+    monkeypatch.setattr(quadratic, "MOST_SWEEPS", 2)
     penalty = Penalty(0.02, 0.1, (np.array([[-0.1]]), np.array([[0.3]])))
     objective = Objective(data, penalty, True, *best_constant(data.loss, data.targets, True))
     state, working = objective.at(np.zeros(data.shape)), np.arange(21, dtype=np.int32)
     for wanted in (working % 2 == 0, working >= 0):
         data.columns.fetch(wanted)
-    close(data.columns.transposed.to_csr().toarray(), X.T)
-    found = cd.Model(objective, state, data.columns, working, 0, weights).minimise()
+    columns = data.columns.transposed
+    close(columns.to_csr().toarray(), X.T)
+    model = quadratic.OutputModel(objective, state, columns, working, 0, weights)
+    found, _ = quadratic.minimise(model, objective, len(working))
     expected = reference.coordinate_descent(
         X, Y, iterations=2, l1=0.02, l2=0.1, bounds=(-0.1, 0.3), sample_weight=weights
     )
