@@ -10,13 +10,16 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import IO, Any, NoReturn, Self
+from typing import IO, Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros, row_blocks
 from fastsgd.io._streams import borrow
+
+# Fields on their way to a file. Each is a JSON value, an array, or a list or tree of such.
+Tree: TypeAlias = dict[str, object]
 
 TREE = "model.json"
 FLOATS = ("float32", "float64")
