@@ -2,13 +2,17 @@
 
 import os
 import platform
+import re
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = Path("fastsgd/_kernels")
-HEADERS = [str(path) for path in KERNELS.rglob("*.h")]
+INCLUDED = re.compile(
+    r'(?:#include|include|extern from) "([^"]+)"|from fastsgd\._kernels\.([\w.]+) cimport'
+)
 # No -march=native and no -ffast-math: one wheel runs on every CPU, and NaN stays detectable.
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", "-Wno-psabi"]
 FLAGS += ["-Wno-uninitialized", "-Wno-maybe-uninitialized"]  # GCC 12 flags its own intrinsics.
@@ -27,19 +31,37 @@ X86_LEVELS = {
 }
 
 
+def sources_of(path: Path, found: set[Path]) -> set[Path]:
+    """The file and all that it includes, so that a changed header rebuilds only its own modules."""
+    if path.is_file() and path not in found:
+        found.add(path)
+        for name, module in INCLUDED.findall(path.read_text(encoding="utf-8")):
+            for folder in (path.parent, KERNELS):
+                other = folder / (name or f"{module.replace('.', '/')}.pxd")
+                sources_of(Path(os.path.normpath(other)), found)
+    return found
+
+
+def targets_x86() -> bool:
+    """Of the build's target, which may not be this machine. A universal build is portable."""
+    machines = re.findall(r"-arch +(\S+)", os.environ.get("ARCHFLAGS", ""))
+    machines = machines or [sysconfig.get_platform().rpartition("-")[2]]
+    return set(machines) <= {"x86_64", "amd64"}
+
+
 def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
         language="c++",
         include_dirs=[str(KERNELS)],
-        depends=HEADERS,
+        depends=sorted(str(path) for path in sources_of(source, set()) if path.suffix == ".h"),
         extra_compile_args=FLAGS + X86_LEVELS.get(source.stem, []) + SANITIZERS,
         extra_link_args=SANITIZERS,
     )
 
 
-on_x86 = platform.machine().lower() in ("x86_64", "amd64")
+on_x86 = targets_x86()
 sources = [path for path in sorted(KERNELS.rglob("*.pyx")) if on_x86 or path.stem not in X86_LEVELS]
 
 setup(

@@ -1,0 +1,13 @@
+"""Dual steps for a block of outputs at once, compiled for each instruction set."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fastsgd._kernels import simd
+
+if TYPE_CHECKING:
+    from fastsgd._kernels.lanes.level import Level
+
+
+def compiled() -> "Level":
+    return import_module(f"{__name__}.{simd.level}")

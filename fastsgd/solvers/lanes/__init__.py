@@ -1,0 +1,1 @@
+"""Dual ascent for one-vs-rest and multilabel models, a block of outputs at a time."""
