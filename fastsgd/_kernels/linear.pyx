@@ -1,25 +1,55 @@
-"""Scores of a linear model."""
+"""Scores of a linear model, whose weights are an array of columns x 1 x outputs, or sparse."""
 
 from libc.stdint cimport int32_t, int64_t
+from libcpp.vector cimport vector
 
-from fastsgd._kernels.primitives cimport Scan, Weights
+from fastsgd._kernels.primitives cimport Scan, SparseWeights, Weights
 from fastsgd._kernels.scan cimport block_rows, is_canonical, scan_rows
+from fastsgd._kernels.sparse_view cimport view_sparse_weights
 from fastsgd._kernels.views cimport Matrix, row_at, view_matrix, view_weights
+
+
+cdef struct Either:
+    Weights dense
+    SparseWeights sparse
+    double* scratch  # NULL if they are dense.
+
+
+cdef inline int view_either(object weights, Either* W, vector[double]* scratch) except -1:
+    W.scratch = NULL
+    if hasattr(weights, "offsets"):
+        W.sparse = view_sparse_weights(weights)
+        scratch.resize(W.sparse.n_outputs + 8)
+        W.scratch = <double*>((<size_t>scratch.data() + 63) & ~<size_t>63)
+    else:
+        W.dense = view_weights(weights, False)
+    return 0
+
+
+cdef inline void score_row(const Matrix* X, int64_t i, const Either* W, double* out) noexcept nogil:
+    if W.scratch:
+        X.ops.sparse_dot(row_at(X, i), W.sparse, W.scratch, out)
+    else:
+        X.ops.dot(row_at(X, i), W.dense, out)
 
 
 def score_subset(rows, weights, const int32_t[::1] subset, double[:, ::1] out):
     cdef Matrix X = view_matrix(rows)
-    cdef Weights W = view_weights(weights, False)
+    cdef Either W
+    cdef vector[double] scratch
+    view_either(weights, &W, &scratch)
     cdef int64_t i
     with nogil:
         for i in range(subset.shape[0]):
-            X.ops.dot(row_at(&X, subset[i]), W, &out[i, 0])
+            score_row(&X, subset[i], &W, &out[i, 0])
 
 
 def score_unchecked(rows, weights, int64_t first, double[:, ::1] out):
     """Check each block of rows, and score it while it is in cache. False unless canonical."""
     cdef Matrix X = view_matrix(rows)
-    cdef Weights W = view_weights(weights, False)
+    cdef Either W
+    cdef vector[double] scratch
+    view_either(weights, &W, &scratch)
     cdef int64_t start = first, stop = first + out.shape[0]
     cdef int64_t block = block_rows(&X, rows.n_rows), end, i
     cdef Scan found = Scan(0, 0, 0, 0, 0, 0)
@@ -29,6 +59,6 @@ def score_unchecked(rows, weights, int64_t first, double[:, ::1] out):
             if not (scan_rows(&X, start, end, &found) and is_canonical(&found)):
                 break
             for i in range(start, end):
-                X.ops.dot(row_at(&X, i), W, &out[i - first, 0])
+                score_row(&X, i, &W, &out[i - first, 0])
             start = end
     return start >= stop

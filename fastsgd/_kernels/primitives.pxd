@@ -12,6 +12,12 @@ cdef extern from "simd/table.h" nogil:
         int64_t slots, outputs, stride
         void* kept
 
+    ctypedef struct SparseWeights:
+        const void* offsets
+        const int32_t* outputs
+        const void* values
+        int64_t offset_size, n_outputs
+
     enum:
         KEPT_BYTES
 
@@ -103,3 +109,4 @@ cdef extern from "simd/table.h" nogil:
         void (*factor_update)(
             Row, Weights, Factors, const AdaptiveStep*, const double*
         ) noexcept nogil
+        void (*sparse_dot)(Row, SparseWeights, void*, double*) noexcept nogil

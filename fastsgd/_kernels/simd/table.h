@@ -21,6 +21,18 @@ struct Weights {
     void* kept = nullptr;
 };
 
+// Weights stored column by column, as in core/sparse_weights.py.
+struct SparseWeights {
+    const void* offsets;
+    const int32_t* outputs;
+    const void* values;
+    int64_t offset_size, n_outputs;
+
+    int64_t offset(int64_t column) const {
+        return offset_size == 4 ? ((const int32_t*)offsets)[column] : ((const int64_t*)offsets)[column];
+    }
+};
+
 constexpr int KEPT_BYTES = 1 << 14;
 
 struct ScaledStep {
@@ -100,4 +112,6 @@ struct Primitives {
                           const AdaptiveStep* step, double* sums);
     void (*factor_update)(const Row& row, const Weights& weights, const Factors& model,
                           const AdaptiveStep* step, const double* slopes);
+    // `sums` is scratch, with room for the outputs in the row's dtype.
+    void (*sparse_dot)(const Row& row, const SparseWeights& weights, void* sums, double* scores);
 };

@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def rank(scores: ndarray, numbers: ndarray, best: ndarray) -> None: ...
