@@ -4,24 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from fastsgd.docstrings import with_parameters
-
 __all__ = ["make_sparse_classification", "make_sparse_regression"]
 
-_described = with_parameters(
-    {
-        "n_samples": ("int", "The rows."),
-        "n_features": ("int", "The columns."),
-        "nonzeros_per_row": ("int", "How many columns each row draws. Repeats count once."),
-        "n_classes": ("int", "At least 2."),
-        "noise": ("float", "The noise's scale. The true scores have a standard deviation of 1."),
-        "dtype": ("float32 or float64", "The type of X."),
-        "random_state": ("int or None", "Seeds the data."),
-    }
-)
 
-
-@_described
 def make_sparse_classification(
     n_samples: int = 10_000,
     n_features: int = 10_000,
@@ -33,6 +18,23 @@ def make_sparse_classification(
     random_state: int | None = None,
 ) -> tuple[sp.csr_array, np.ndarray]:
     """Rows of length 1 with up to `nonzeros_per_row` values, and labels from a logit model.
+
+    Parameters
+    ----------
+    n_samples : int, default=10000
+        The rows.
+    n_features : int, default=10000
+        The columns.
+    nonzeros_per_row : int, default=30
+        How many columns each row draws. Repeats count once.
+    n_classes : int, default=2
+        At least 2.
+    noise : float, default=0.25
+        The noise's scale. The true scores have a standard deviation of 1.
+    dtype : float32 or float64, default=np.float32
+        The type of X.
+    random_state : int or None, default=None
+        Seeds the data.
 
     Examples
     --------
@@ -50,7 +52,6 @@ def make_sparse_classification(
     return X, (scores + rng.gumbel(0, noise, scores.shape)).argmax(axis=1)
 
 
-@_described
 def make_sparse_regression(
     n_samples: int = 10_000,
     n_features: int = 10_000,
@@ -61,6 +62,21 @@ def make_sparse_regression(
     random_state: int | None = None,
 ) -> tuple[sp.csr_array, np.ndarray]:
     """Rows as for classification, and a linear target of variance 1 plus Gaussian `noise`.
+
+    Parameters
+    ----------
+    n_samples : int, default=10000
+        The rows.
+    n_features : int, default=10000
+        The columns.
+    nonzeros_per_row : int, default=30
+        How many columns each row draws. Repeats count once.
+    noise : float, default=0.25
+        The noise's scale. The true scores have a standard deviation of 1.
+    dtype : float32 or float64, default=np.float32
+        The type of X.
+    random_state : int or None, default=None
+        Seeds the data.
 
     Examples
     --------

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastsgd.reference.arguments import described
 from fastsgd.reference.losses import loss_and_slope, objective, variance_power
 
 Fit = tuple[np.ndarray, np.ndarray]
@@ -22,11 +21,21 @@ def _soft(values: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
     return np.sign(values) * np.maximum(abs(values) - threshold, 0)
 
 
-@described
 def normal_equations(
     X: np.ndarray, Y: np.ndarray, *, l2: float = 0.0, sample_weight: np.ndarray | None = None
 ) -> Fit:
     """Least squares or ridge; of the smallest norm where the answer is not unique.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------
@@ -42,7 +51,6 @@ def normal_equations(
     return weights, y_mean - x_mean @ weights
 
 
-@described
 def gradient_descent(
     X: np.ndarray,
     Y: np.ndarray,
@@ -56,6 +64,27 @@ def gradient_descent(
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
     """Proximal gradient steps, halved until the objective does not rise.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    loss : str
+        As in the estimators, or 'multinomial'.
+    iterations : int
+        How many to run.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
+    l1 : float, default=0.0
+        The strength of the L1 penalty.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    bounds : (low, high), default=(-np.inf, np.inf)
+        Limits on each weight.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------
@@ -82,7 +111,6 @@ def gradient_descent(
     return w, b
 
 
-@described
 def newton(
     X: np.ndarray,
     Y: np.ndarray,
@@ -94,6 +122,23 @@ def newton(
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
     """Damped Newton steps, with the Hessian from differences of the gradient.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    loss : str
+        As in the estimators, or 'multinomial'.
+    iterations : int
+        How many to run.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------
@@ -122,7 +167,6 @@ def newton(
     return point[:-1], point[-1]
 
 
-@described
 def coordinate_descent(
     X: np.ndarray,
     Y: np.ndarray,
@@ -134,6 +178,23 @@ def coordinate_descent(
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
     """Penalised least squares, one weight at a time with the intercept at its best.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    iterations : int
+        How many to run.
+    l1 : float, default=0.0
+        The strength of the L1 penalty.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    bounds : (low, high), default=(-np.inf, np.inf)
+        Limits on each weight.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------
@@ -152,7 +213,6 @@ def coordinate_descent(
     return w, y_mean - x_mean @ w
 
 
-@described
 def sdca(
     X: np.ndarray,
     Y: np.ndarray,
@@ -170,6 +230,29 @@ def sdca(
 
     The intercept is a column whose squared value is `bias`. With `least_seen` below 1, the first
     steps solve the problem of the rows so far, taken as at least that share of all.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    order : iterable of int
+        The rows to visit.
+    loss : str
+        As in the estimators, or 'multinomial'.
+    l2 : float
+        The strength of the L2 penalty.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
+    l1 : float, default=0.0
+        The strength of the L1 penalty.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
+    bias : float, default=0.0
+        The squared value of a constant column that stands for the intercept.
+    least_seen : float, default=1.0
+        The least share of the rows that a first pass takes as seen.
 
     Examples
     --------
@@ -224,7 +307,6 @@ def _dual_step(
     return low
 
 
-@described
 def saga(
     X: np.ndarray,
     Y: np.ndarray,
@@ -240,6 +322,31 @@ def saga(
     sample_weight: np.ndarray | None = None,
 ) -> Fit:
     """SAGA on the rows in `order`. Only a row's own columns move, scaled up by their rarity.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    order : iterable of int
+        The rows to visit.
+    loss : str
+        As in the estimators, or 'multinomial'.
+    step : float
+        The weights' step size.
+    intercept_step : float, default=0.0
+        The intercept's step size.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
+    l1 : float, default=0.0
+        The strength of the L1 penalty.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    bounds : (low, high), default=(-np.inf, np.inf)
+        Limits on each weight.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------

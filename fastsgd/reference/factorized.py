@@ -2,15 +2,24 @@
 
 import numpy as np
 
-from fastsgd.reference.arguments import described
 from fastsgd.reference.polynomial import hash_of, monomials
 
 
-@described
 def interactions(
     x: np.ndarray, factors: np.ndarray, degree: int, interaction_only: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the monomials of degree 2 and up add to one row's scores, and its gradient.
+
+    Parameters
+    ----------
+    x : array of shape (columns,)
+        One row.
+    factors : array or FactorSteps
+        Outputs x columns x factors; for `auto_sgd`, the `FactorSteps` to train along.
+    degree : int
+        The polynomial's highest total degree.
+    interaction_only : bool, default=True
+        Leave out the monomials in which a column occurs twice.
 
     Examples
     --------
@@ -27,9 +36,19 @@ def interactions(
     return scores, gradient
 
 
-@described
 class FactorSteps:
     """Pass it to `auto_sgd` as `factors`; afterwards `mean()` is the model's `factors_`.
+
+    Parameters
+    ----------
+    shape : (outputs, columns, factors)
+        That of the factors.
+    degree : int
+        The polynomial's highest total degree.
+    interaction_only : bool
+        Leave out the monomials in which a column occurs twice.
+    seed : int
+        From which the starting factors are drawn.
 
     Examples
     --------

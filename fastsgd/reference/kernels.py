@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from fastsgd.reference.arguments import described
 from fastsgd.reference.losses import loss_and_slope
 
 
-@described
 def gram(
     A: np.ndarray,
     B: np.ndarray,
@@ -16,6 +14,21 @@ def gram(
     coef0: float = 1.0,
 ) -> np.ndarray:
     """k(a, b) for each row of A and each row of B.
+
+    Parameters
+    ----------
+    A : array of shape (rows, columns)
+        Some rows.
+    B : array of shape (other rows, columns)
+        The rows to compare them with.
+    kernel : str, default='rbf'
+        'rbf', 'poly', 'linear' or 'exp_dot'.
+    gamma : float, default=1.0
+        The kernel's scale.
+    degree : int, default=3
+        The polynomial's highest total degree.
+    coef0 : float, default=1.0
+        The constant in the 'poly' kernel.
 
     Examples
     --------
@@ -34,9 +47,15 @@ def gram(
     raise ValueError(f"Unknown kernel {kernel!r}.")
 
 
-@described
 def landmark_features(across: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Rows whose linear model is the landmark model, given k(rows, landmarks) and their own k.
+
+    Parameters
+    ----------
+    across : array of shape (rows, landmarks)
+        The kernel between rows and landmarks.
+    among : array of shape (landmarks, landmarks)
+        The kernel among the landmarks.
 
     Examples
     --------
@@ -48,7 +67,6 @@ def landmark_features(across: np.ndarray, among: np.ndarray) -> np.ndarray:
     return across @ vectors[:, kept] / np.sqrt(values[kept])
 
 
-@described
 def kernel_objective(
     K: np.ndarray,
     Y: np.ndarray,
@@ -61,6 +79,25 @@ def kernel_objective(
     sample_weight: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray]:
     """Weighted mean loss plus l2 / 2 * a'Ka, and its gradient in a. Y and a are rows x outputs.
+
+    Parameters
+    ----------
+    K : array of shape (rows, rows)
+        The kernel's values between the rows.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    coefficients : array of shape (rows, outputs)
+        The weight of each row's kernel.
+    intercept : float or array of shape (outputs,)
+        Added to each score.
+    loss : str
+        As in the estimators, or 'multinomial'.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------
@@ -75,7 +112,6 @@ def kernel_objective(
     return float(value), K @ (shares * slopes + l2 * coefficients)
 
 
-@described
 def pair_ascent(
     K: np.ndarray,
     y: np.ndarray,
@@ -88,6 +124,21 @@ def pair_ascent(
 
     A step raises the coefficient of the row that wants the largest intercept, and lowers that of
     the row with which it gains most.
+
+    Parameters
+    ----------
+    K : array of shape (rows, rows)
+        The kernel's values between the rows.
+    y : array
+        The targets, with classes as -1 and 1.
+    reach : array of shape (rows,)
+        Each row's weight / (total weight * l2), which is C.
+    steps : int
+        How many to take.
+    loss : str, default='hinge'
+        As in the estimators, or 'multinomial'.
+    start : float or array, default=0.0
+        What rows outside the working set add to the scores.
 
     Examples
     --------

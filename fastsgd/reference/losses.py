@@ -3,16 +3,24 @@
 import numpy as np
 from scipy.special import expit, logsumexp, softmax, xlogy
 
-from fastsgd.reference.arguments import described
 
-
-@described
 def loss_and_slope(
     loss: str, y: np.ndarray, score: np.ndarray, parameter: float = 0.1
 ) -> tuple[np.ndarray, np.ndarray]:
     """The loss and its derivative in the score, elementwise.
 
     The multinomial loss joins the last axis; it is reported at the true class, with 0 elsewhere.
+
+    Parameters
+    ----------
+    loss : str
+        As in the estimators, or 'multinomial'.
+    y : array
+        The targets, with classes as -1 and 1.
+    score : array in the shape of y
+        The model's scores.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
 
     Examples
     --------
@@ -64,7 +72,6 @@ def variance_power(loss: str, parameter: float) -> float | None:
     return {"poisson": 1.0, "gamma": 2.0, "tweedie": parameter}.get(loss)
 
 
-@described
 def objective(
     X: np.ndarray,
     Y: np.ndarray,
@@ -78,6 +85,27 @@ def objective(
     sample_weight: np.ndarray | None = None,
 ) -> float:
     """Weighted mean loss plus penalty. Y is rows x outputs and `weights` columns x outputs.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    weights : array of shape (columns, outputs)
+        The linear weights.
+    intercept : float or array of shape (outputs,)
+        Added to each score.
+    loss : str
+        As in the estimators, or 'multinomial'.
+    parameter : float, default=0.1
+        The loss's epsilon, quantile or power.
+    l1 : float, default=0.0
+        The strength of the L1 penalty.
+    l2 : float, default=0.0
+        The strength of the L2 penalty.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
 
     Examples
     --------

@@ -4,8 +4,6 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
-from fastsgd.reference.arguments import described
-
 
 def monomials(n_columns: int, degree: int, interaction_only: bool) -> list[tuple[int, ...]]:
     """The columns that each monomial of degree 1 and up multiplies, in the order of `coef_`."""
@@ -26,11 +24,21 @@ def bucket(term: tuple[int, ...], n_buckets: int) -> int:
     return key % 2**32 * n_buckets >> 32
 
 
-@described
 def polynomial_features(
     X: np.ndarray, degree: int, interaction_only: bool = False, n_buckets: int | None = None
 ) -> np.ndarray:
     """Rows x monomials, or rows x buckets that hold the sums of their monomials.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    degree : int
+        The polynomial's highest total degree.
+    interaction_only : bool, default=False
+        Leave out the monomials in which a column occurs twice.
+    n_buckets : int or None, default=None
+        How many buckets to hash the monomials into, if any.
 
     Examples
     --------

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd.reference.arguments import described
 from fastsgd.reference.factorized import FactorSteps
 from fastsgd.reference.losses import loss_and_slope
 from fastsgd.reference.steps import Drift, Settings, steps
@@ -33,7 +32,6 @@ def _pay_l1(w: np.ndarray, due: float, paid: np.ndarray) -> np.ndarray:
     return np.where(w > 0, np.maximum(w - (due - paid), 0), np.minimum(w + (due + paid), 0))
 
 
-@described
 def scheduled_sgd(
     X: np.ndarray,
     Y: np.ndarray,
@@ -46,6 +44,27 @@ def scheduled_sgd(
     **settings: Any,
 ) -> Model:
     """scikit-learn's schedules, with Tsuruoka's cumulative L1 penalty.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    order : iterable of int
+        The rows to visit.
+    schedule : str
+        One of scikit-learn's values of `learning_rate`.
+    eta0 : float, default=0.01
+        The step size.
+    power_t : float, default=0.5
+        The exponent of the 'invscaling' schedule.
+    alpha : float, default=0.0001
+        Sets the steps of the 'optimal' schedule.
+    **settings : keywords
+        `loss`, `parameter`, `l1`, `l2`, `sample_weight`, `fit_intercept`, `intercept`
+        (where it starts), `regression`, `average` (the step from which to average) and
+        `streaming` (take statistics from the rows so far, as `partial_fit` does).
 
     Examples
     --------
@@ -115,11 +134,25 @@ def _adaptive(
     return _mean_or((leader(len(iterates)), b), iterates, s)
 
 
-@described
 def adagrad(
     X: np.ndarray, Y: np.ndarray, order: Iterable[int], *, eta0: float = 0.01, **settings: Any
 ) -> Model:
     """w -= eta0 g / sqrt(sum of g^2); a weight pays the penalty it owes after each of its steps.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    order : iterable of int
+        The rows to visit.
+    eta0 : float, default=0.01
+        The step size.
+    **settings : keywords
+        `loss`, `parameter`, `l1`, `l2`, `sample_weight`, `fit_intercept`, `intercept`
+        (where it starts), `regression`, `average` (the step from which to average) and
+        `streaming` (take statistics from the rows so far, as `partial_fit` does).
 
     Examples
     --------
@@ -131,11 +164,25 @@ def adagrad(
     return _adaptive(X, Y, order, eta0, 1e-10, False, Settings(**settings))
 
 
-@described
 def ftrl(
     X: np.ndarray, Y: np.ndarray, order: Iterable[int], *, eta0: float = 0.01, **settings: Any
 ) -> Model:
     """FTRL-Proximal with beta = 1, and penalties that grow with the step count.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    order : iterable of int
+        The rows to visit.
+    eta0 : float, default=0.01
+        The step size.
+    **settings : keywords
+        `loss`, `parameter`, `l1`, `l2`, `sample_weight`, `fit_intercept`, `intercept`
+        (where it starts), `regression`, `average` (the step from which to average) and
+        `streaming` (take statistics from the rows so far, as `partial_fit` does).
 
     Examples
     --------
@@ -147,7 +194,6 @@ def ftrl(
     return _adaptive(X, Y, order, eta0, 1.0, True, Settings(**settings))
 
 
-@described
 def auto_sgd(
     X: np.ndarray,
     Y: np.ndarray,
@@ -161,6 +207,23 @@ def auto_sgd(
 
     With `factors` the model is a factorized polynomial, and they are trained along. When
     `streaming`, it forgets: by `half_life`, or else when it sees the stream change.
+
+    Parameters
+    ----------
+    X : array of shape (rows, columns)
+        Dense, and not checked.
+    Y : array of shape (rows, outputs)
+        The targets, with classes as -1 and 1.
+    order : iterable of int
+        The rows to visit.
+    factors : array or FactorSteps, default=None
+        Outputs x columns x factors; for `auto_sgd`, the `FactorSteps` to train along.
+    half_life : float or None, default=None
+        The rows after which a row counts half as much.
+    **settings : keywords
+        `loss`, `parameter`, `l1`, `l2`, `sample_weight`, `fit_intercept`, `intercept`
+        (where it starts), `regression`, `average` (the step from which to average) and
+        `streaming` (take statistics from the rows so far, as `partial_fit` does).
 
     Examples
     --------
