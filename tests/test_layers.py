@@ -35,7 +35,7 @@ def imported_names(module):
 
 @pytest.mark.parametrize("layer", [*LAYERS, "reference"])
 def test_imports_point_down(layer):
-    allowed = LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else [layer, "docstrings"]
+    allowed = LAYERS[: LAYERS.index(layer) + 1] if layer in LAYERS else [layer]
     modules = [module for module in SOURCES if module.split(".")[1:2] == [layer]]
     assert modules
     for module in modules:
@@ -54,7 +54,15 @@ def test_no_cycle_between_modules():
     assert len(list(TopologicalSorter(graph).static_order())) >= len(graph)
 
 
-def test_no_use_of_another_objects_private_members():
+def members_defined_in(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            yield node.name
+        elif isinstance(getattr(node, "ctx", None), ast.Store):
+            yield ast.unparse(node).removeprefix("self.")
+
+
+def test_no_use_of_another_modules_private_members():
     public = {
         "_fields",
         "_make",
@@ -70,6 +78,7 @@ def test_no_use_of_another_objects_private_members():
         and re.fullmatch("_.*[^_]", node.attr)
         and node.attr not in public
         and ast.unparse(node.value) not in ("self", "cls", "super()")
+        and node.attr not in members_defined_in(tree)
     ]
     assert not strays
 

@@ -1,15 +1,17 @@
 """Learning a vocabulary. Each thread numbers the terms it meets, and their lists are merged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastsgd._kernels.text.counting import Analysis, Batch, Census, TermList, merge
+from fastsgd._kernels.text.counting import Census, TermList, merge
 from fastsgd.core.threads import stop_if_cancelled
-from fastsgd.encoders.term_counts import Counts, call_all, count_batches
+from fastsgd.encoders.analyzer import Analyzer
+from fastsgd.encoders.term_counts import TextRows, Weighting, call_all, count_batches, write_rows
+from fastsgd.encoders.vocabulary import Terms
 
 _DROPPED = 2**32 - 1
 
@@ -48,20 +50,30 @@ class _Tally(NamedTuple):
             a_ranks[i:i_end] += first
             b_ranks[j:j_end] += first
             first += len(terms)
-        calls: list[Callable[[], Any]] = [
-            partial(TermList.join, lists),
-            partial(np.concatenate, [counts for _, counts in merged]),
-            *(partial(a_ranks.take, each) for each in self.ranks),
-            *(partial(b_ranks.take, each) for each in other.ranks),
+        joined: list[TermList] = []
+
+        def join() -> np.ndarray:
+            joined.append(TermList.join(lists))
+            return np.concatenate([counts for _, counts in merged])
+
+        calls: list[Callable[[], np.ndarray]] = [
+            join,
+            *(partial(_renumbered, each, a_ranks) for each in self.ranks),
+            *(partial(_renumbered, each, b_ranks) for each in other.ranks),
         ]
-        terms, text_counts, *ranks = call_all(calls, threads)
-        return _Tally(terms, text_counts, ranks)
+        text_counts, *ranks = call_all(calls, threads)
+        return _Tally(joined[0], text_counts, ranks)
+
+
+def _renumbered(ranks: np.ndarray, new_ranks: np.ndarray) -> np.ndarray:
+    return new_ranks.take(ranks)
 
 
 class Corpus:
     """The sorted terms of some texts, and their rows before the terms are given columns."""
 
-    def __init__(self, analysis: Analysis, batches: Iterator[Batch], threads: int) -> None:
+    def __init__(self, analyzer: Analyzer, texts: Iterable[object], threads: int = 1) -> None:
+        analysis, batches = analyzer.analysis, analyzer.batches(texts)
         censuses = [Census() for _ in range(threads)]
         self._blocks = count_batches(
             batches, threads, lambda k, batch: analysis.learn(censuses[k], stop_if_cancelled, batch)
@@ -74,7 +86,8 @@ class Corpus:
             pairs = zip(tallies[::2], tallies[1::2], strict=False)
             odd = tallies[len(tallies) // 2 * 2 :]
             tallies = [a.merge(b, self._threads) for a, b in pairs] + odd
-        self.terms, self.text_counts, self._ranks = tallies[0]
+        listed, self.text_counts, self._ranks = tallies[0]
+        self.terms = Terms(listed)
         self.n_texts = sum(block.n_rows for _, block in self._blocks)
 
     def term_counts(self) -> np.ndarray:
@@ -86,18 +99,52 @@ class Corpus:
             totals[ranks] += own
         return totals
 
-    def keep(self, places: np.ndarray) -> None:
-        """Drops all terms but those at these ascending places."""
+    def prune(
+        self, min_df: float, max_df: float, max_features: int | None, dtype: np.dtype, binary: bool
+    ) -> None:
+        """Drops the terms that a vectorizer with these parameters drops."""
+        if not len(self.terms):
+            raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
+        least, most = (
+            limit if isinstance(limit, int | np.integer) else limit * self.n_texts
+            for limit in (min_df, max_df)
+        )
+        if most < least:
+            raise ValueError("max_df corresponds to < documents than min_df")
+        if least <= 1 and most >= self.n_texts and max_features is None:
+            return
+        kept = np.flatnonzero((least <= self.text_counts) & (self.text_counts <= most))
+        if max_features is not None and len(kept) > max_features:
+            totals = self.text_counts if binary or dtype.kind == "b" else self.term_counts()
+            # Ties fall as in scikit-learn only if the same sort gets the same type of number.
+            totals = totals[kept].astype(np.zeros(1, dtype).sum().dtype)
+            kept = np.sort(kept[np.argsort(-totals)[:max_features]])
+        if not len(kept):
+            raise ValueError(
+                "After pruning, no terms remain. Try a lower min_df or a higher max_df."
+            )
         columns = np.full(len(self.terms), _DROPPED, np.uint32)
-        columns[places] = np.arange(len(places))
+        columns[kept] = np.arange(len(kept))
         self._ranks = [columns[ranks] for ranks in self._ranks]
-        self.terms, self.text_counts = self.terms.take(places), self.text_counts[places]
+        self.terms, self.text_counts = Terms(self.terms.listed.take(kept)), self.text_counts[kept]
 
-    def counts(self) -> Counts:
+    def idf(self, smooth: bool, dtype: np.dtype) -> np.ndarray:
+        """The inverse document frequencies, rounded as in scikit-learn."""
+        idf = self.text_counts.astype(dtype)
+        idf += int(smooth)
+        np.divide(dtype.type(self.n_texts + int(smooth)), idf, out=idf)
+        np.log(idf, out=idf)
+        idf += 1
+        return idf
+
+    def rows(
+        self, dtype: np.dtype, binary: bool = False, weighting: Weighting | None = None
+    ) -> TextRows:
+        """The counts are freed as they are written, so this works once."""
         n_columns = len(self.terms)
         calls = [
             partial(block.renumber, self._ranks[thread], n_columns, stop_if_cancelled)
             for thread, block in self._blocks
         ]
         call_all(calls, self._threads)
-        return Counts([block for _, block in self._blocks], n_columns, self._threads)
+        return write_rows(self._blocks, n_columns, dtype, binary, weighting, self._threads)

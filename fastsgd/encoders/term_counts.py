@@ -1,15 +1,12 @@
-"""Batches of texts to a CSR matrix, on threads. No result depends on which thread took which."""
+"""Batches of texts to CSR rows, on threads. No result depends on which thread took which."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from functools import lru_cache, partial
-from itertools import accumulate, chain, islice
+from functools import partial
+from itertools import chain, islice
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn import get_config
 
 from fastsgd._kernels.text.counting import Batch, Block, weigh
 from fastsgd.core.threads import run_together, stop_if_cancelled
@@ -17,16 +14,28 @@ from fastsgd.core.threads import run_together, stop_if_cancelled
 T = TypeVar("T")
 
 MOST_FOR_INT32 = 2**31 - 1
-WRITTEN_DTYPES = frozenset(map(np.dtype, ["float64", "float32", "int64", "int32"]))
+FLOAT_DTYPES = frozenset(map(np.dtype, ["float64", "float32"]))
+WRITTEN_DTYPES = FLOAT_DTYPES | frozenset(map(np.dtype, ["int64", "int32"]))
 _NORMS = {None: 0, "l1": 1, "l2": 2}
 
 
+class TextRows(NamedTuple):
+    """In each row the columns ascend. Only hashed signs that cancel leave a stored 0."""
+
+    offsets: np.ndarray  # int32, or int64 if that is too small
+    columns: np.ndarray  # Of the same type.
+    values: np.ndarray
+    n_columns: int
+
+
 class Weighting(NamedTuple):
-    """What follows counting, in this order."""
+    """What follows counting: the first three, in this order. The others tell how `idf` arose."""
 
     sublinear_tf: bool = False
     idf: np.ndarray | None = None
     norm: str | None = None
+    use_idf: bool = True
+    smooth_idf: bool = True
 
 
 def count_batches(
@@ -36,9 +45,10 @@ def count_batches(
 
     Only the calling thread reads them, since the user's iterator may be bound to it.
     """
-    first = list(islice(batches, threads))
-    threads, batches = len(first), chain(iter(first), batches)
-    del first
+    if threads > 1:
+        first = list(islice(batches, threads))
+        threads, batches = len(first), chain(iter(first), batches)
+        del first
     if threads <= 1:
         return [(0, count(0, batch)) for batch in batches]
     waiting: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
@@ -90,48 +100,38 @@ def call_all(calls: Sequence[Callable[[], T]], threads: int) -> list[T]:
     return [results[k] for k in range(len(calls))]
 
 
-class Counts:
-    """Rows of counts whose columns are known."""
+def write_rows(
+    counted: Sequence[tuple[int, Block]],
+    n_columns: int,
+    dtype: np.dtype,
+    binary: bool,
+    weighting: Weighting | None,
+    threads: int,
+) -> TextRows:
+    """Frees the blocks. Weighting turns counts of an integer `dtype` into float64."""
+    final = dtype if weighting is None or dtype in FLOAT_DTYPES else np.dtype(np.float64)
+    idf = None if weighting is None else weighting.idf
+    idf = None if idf is None else np.ascontiguousarray(idf, final)
 
-    def __init__(self, blocks: list[Block], n_columns: int, threads: int) -> None:
-        self._blocks, self._n_columns, self._threads = blocks, n_columns, threads
-        self._rows = [0, *accumulate(block.n_rows for block in blocks)]
-        self.n_rows = self._rows[-1]
+    def write(block: Block, row: int, offset: int) -> None:
+        ends, stop = offsets[row + 1 : row + 1 + block.n_rows], offset + block.n_entries
+        block.write(offset, binary, ends, columns, values)
+        if weighting is None:
+            return
+        if dtype not in WRITTEN_DTYPES:
+            values[offset:stop] = values[offset:stop].astype(np.int32).astype(dtype)
+        if weighting.sublinear_tf:
+            own_values = values[offset:stop]
+            np.log(own_values, out=own_values)
+            own_values += 1
+        weigh(offset, ends, columns, values, idf, _NORMS[weighting.norm])
 
-    def matrix(self, dtype: np.dtype, binary: bool, weighting: Weighting | None = None) -> Any:
-        """Each block is freed once it is written, so this works once."""
-        rows, offsets = self._rows, [0, *accumulate(block.n_entries for block in self._blocks)]
-        largest = max(offsets[-1], self.n_rows, self._n_columns)
-        index = np.int32 if largest <= MOST_FOR_INT32 else np.int64
-        starts, columns = np.zeros(self.n_rows + 1, index), np.empty(offsets[-1], index)
-        values = np.empty(offsets[-1], dtype if dtype in WRITTEN_DTYPES else np.int32)
-
-        def write(k: int) -> None:
-            ends = starts[rows[k] + 1 : rows[k + 1] + 1]
-            self._blocks[k].write(offsets[k], binary, ends, columns, values)
-            if weighting is None:
-                return
-            if weighting.sublinear_tf:
-                own_values = values[offsets[k] : offsets[k + 1]]
-                np.log(own_values, out=own_values)
-                own_values += 1
-            weigh(offsets[k], ends, columns, values, weighting.idf, _NORMS[weighting.norm])
-
-        call_all([partial(write, k) for k in range(len(self._blocks))], self._threads)
-        return _as_csr(values.astype(dtype, copy=False), columns, starts, self._n_columns)
-
-
-def _as_csr(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, n_columns: int) -> Any:
-    kind = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
-    if len(starts) == 2:  # SciPy's checks would take longer than all else does for one text.
-        matrix = copy(_empty_row(kind, n_columns))
-        matrix.data, matrix.indices, matrix.indptr = values, columns, starts
-    else:
-        matrix = kind((values, columns, starts), shape=(len(starts) - 1, n_columns))
-    matrix.has_canonical_format = True
-    return matrix
-
-
-@lru_cache(maxsize=64)
-def _empty_row(kind: type, n_columns: int) -> Any:
-    return kind((1, n_columns))
+    calls, n_rows, n_entries = [], 0, 0
+    for _, block in counted:
+        calls.append(partial(write, block, n_rows, n_entries))
+        n_rows, n_entries = n_rows + block.n_rows, n_entries + block.n_entries
+    index = np.int32 if max(n_entries, n_rows, n_columns) <= MOST_FOR_INT32 else np.int64
+    offsets, columns = np.zeros(n_rows + 1, index), np.empty(n_entries, index)
+    values = np.empty(n_entries, final if final in WRITTEN_DTYPES else np.int32)
+    call_all(calls, threads)
+    return TextRows(offsets, columns, values.astype(final, copy=False), n_columns)

@@ -1,53 +1,106 @@
-"""scikit-learn's three vectorizers, with compiled loops in place of the slow parts."""
+"""scikit-learn's three vectorizers, which hand their work to a `TextEncoding` where they can."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypedDict
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
+from sklearn import get_config
 from sklearn.feature_extraction import text
 from sklearn.utils.validation import check_is_fitted
 
-from fastsgd._kernels.text.counting import Batch, Block
-from fastsgd.core.threads import keeping_threads, stop_if_cancelled, thread_count
-from fastsgd.encoders.analyzer import Analyzer, can_compile, inherits
+from fastsgd.core.threads import keeping_threads, thread_count
+from fastsgd.encoders.analyzer import WORDS, Analyzer
 from fastsgd.encoders.corpus import Corpus
-from fastsgd.encoders.term_counts import WRITTEN_DTYPES, Counts, Weighting, count_batches
-from fastsgd.encoders.text_docstrings import described
-from fastsgd.encoders.vocabulary import Terms, Vocabulary
+from fastsgd.encoders.term_counts import FLOAT_DTYPES, WRITTEN_DTYPES, TextRows, Weighting
+from fastsgd.encoders.text import TextEncoding
+from fastsgd.encoders.vocabulary import Buckets, Terms, Vocabulary
+
+Matrix: TypeAlias = sp.csr_matrix | sp.csr_array
+Vectorizer: TypeAlias = text.CountVectorizer | text.HashingVectorizer  # Ours, or scikit-learn's.
 
 PICKLE_VERSION = 1
-_WORDS = r"(?u)\b\w\w+\b"
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_WEIGHTING = ("norm", "use_idf", "smooth_idf", "sublinear_tf")
-_FITTED = ("fixed_vocabulary_", "_tfidf")  # Beside the vocabulary.
+# The methods of scikit-learn that the loops stand in for, and that a subclass may have replaced.
+_STEPS = frozenset({
+    "decode", "build_analyzer", "build_preprocessor", "build_tokenizer", "_white_spaces",
+    "_word_ngrams", "_char_ngrams", "_char_wb_ngrams", "_sort_features", "_limit_features",
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """All that a fit leaves. Users and scikit-learn's code may also set each part by itself."""
+
+    vocabulary: Vocabulary | None = None
+    fixed: bool | None = None
+    tfidf: text.TfidfTransformer | None = None
+
+    @property
+    def terms(self) -> Terms | None:
+        return None if self.vocabulary is None else self.vocabulary.terms()
+
+    @property
+    def weighting(self) -> Weighting | None:
+        if (tfidf := self.tfidf) is None:
+            return None
+        idf = getattr(tfidf, "idf_", None)
+        return Weighting(tfidf.sublinear_tf, idf, tfidf.norm, tfidf.use_idf, tfidf.smooth_idf)
+
+    def weighted(self, weighting: Weighting | None) -> Self:
+        """In the class that scikit-learn's `idf_` and its Python path expect."""
+        if weighting is None:
+            return self
+        settings = weighting._asdict()
+        idf = settings.pop("idf")
+        tfidf = text.TfidfTransformer(**settings)
+        if self.vocabulary is not None:
+            tfidf.n_features_in_ = len(self.vocabulary)
+        if idf is not None:
+            tfidf.idf_ = idf
+        return replace(self, tfidf=tfidf)
+
+
+class _Pickled(TypedDict):
+    version: int
+    attributes: dict[str, object]
+    fitted: "_PickledFit"
+
+
+class _PickledFit(TypedDict, total=False):
+    terms: np.ndarray | None
+    weighting: Mapping[str, Any] | None
+
+
+def _part(field: str, name: str) -> property:
+    """The attribute by which scikit-learn knows a field of `Learnt`."""
+
+    def get(self: "_Vectorizer") -> object:
+        if (value := getattr(self._learnt, field)) is None:
+            raise AttributeError(f"{type(self).__name__} has no {name} until it is fitted.")
+        return value
+
+    def put(self: "_Vectorizer", value: Any = None) -> None:
+        self._learnt = replace(self._learnt, **{field: value})
+
+    return property(get, put, put)
 
 
 class _Vectorizer:
     """What the three have in common."""
 
     n_jobs: int | None
-    get_params: Callable[..., dict[str, Any]]
     _validate_params: Callable[[], None]
+    _learnt = Learnt()
 
-    def __fastsgd_check__(self) -> None:
+    def _check(self) -> None:
         self._validate_params()
         self._threads()
-
-    def __fastsgd_to_sklearn__(self) -> Any:
-        """A copy in the class of the same name that this one is built on."""
-        parameters = self.get_params(deep=False)
-        del parameters["n_jobs"]
-        theirs = getattr(text, type(self).__name__)(**parameters)
-        if isinstance(self, CountVectorizer):
-            check_is_fitted(self)
-            fitted = {name: vars(self)[name] for name in _FITTED if name in vars(self)}
-            vars(theirs).update(deepcopy(fitted), vocabulary_=dict(self.vocabulary_))
-        return theirs
 
     def _threads(self) -> int:
         if self.n_jobs is None:
@@ -56,37 +109,94 @@ class _Vectorizer:
             raise ValueError(f"n_jobs must be None or an integer but 0, not {self.n_jobs!r}.")
         return min(thread_count(int(self.n_jobs)), thread_count(-1))
 
-    def _count(
-        self, batches: Iterator[Batch], n_columns: int, count: Callable[[int, Batch], Block]
-    ) -> Counts:
-        threads = self._threads()
-        blocks = [block for _, block in count_batches(batches, threads, count)]
-        return Counts(blocks, n_columns, threads)
+    def _encode(
+        self,
+        documents: Iterable[object],
+        columns: Terms | Buckets,
+        dtype: np.dtype,
+        binary: bool,
+        weighting: Weighting | None = None,
+    ) -> Matrix:
+        """The parameters are read anew in each call, as scikit-learn reads them."""
+        encoding = TextEncoding(_analyzer_of(self), columns, dtype, binary, weighting)
+        return _as_csr(encoding.encode(documents, self._threads()))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> _Pickled:
         """The parameters, and under "fitted" the fields that a model file has."""
-        state = {name: value for name, value in vars(self).items() if name != "_stop_words_id"}
-        fitted = self._take_fields(state)
-        return {"version": PICKLE_VERSION, "attributes": state, "fitted": fitted}
+        learnt, attributes = self._learnt, dict(vars(self))
+        for name in ("_learnt", "_stop_words_id"):
+            attributes.pop(name, None)
+        if learnt.fixed is not None:
+            attributes["fixed_vocabulary_"] = learnt.fixed
+        terms, weighting = learnt.terms, learnt.weighting
+        if terms is None and learnt.vocabulary is not None:
+            attributes["vocabulary_"] = learnt.vocabulary.mapping()
+        fitted = _PickledFit(
+            terms=None if terms is None else terms.listed.as_bytes(),
+            weighting=None if weighting is None else weighting._asdict(),
+        )
+        return {"version": PICKLE_VERSION, "attributes": attributes, "fitted": fitted}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: _Pickled) -> None:
         if state["version"] > PICKLE_VERSION:
             raise ValueError(f"A newer fastsgd pickled this {type(self).__name__}. Upgrade it.")
         for name, value in state["attributes"].items():
             setattr(self, name, value)
-        self._restore_fields(state["fitted"])
-
-    def _take_fields(self, attributes: dict[str, Any]) -> dict[str, Any]:
-        """Removes what was fitted from `attributes`, and gives it as plain values."""
-        return {}
-
-    def _restore_fields(self, fitted: dict[str, Any]) -> None:
-        pass
+        if (terms := state["fitted"].get("terms")) is not None:
+            self._learnt = replace(self._learnt, vocabulary=Vocabulary(Terms.from_bytes(terms)))
+        if (weighting := state["fitted"].get("weighting")) is not None:
+            self._learnt = self._learnt.weighted(Weighting(**weighting))
 
 
-@described("vocabulary_", "fixed_vocabulary_")
 class CountVectorizer(_Vectorizer, text.CountVectorizer):
-    """Turn texts into rows of term counts, as scikit-learn's class of this name does.
+    r"""Turn texts into rows of term counts, as scikit-learn's class of this name does.
+
+    Parameters
+    ----------
+    input : {'content', 'filename', 'file'}, default='content'
+        Whether an item is a text, a path or an open file.
+    encoding : str, default='utf-8'
+        How bytes and files are decoded.
+    decode_error : {'strict', 'ignore', 'replace'}, default='strict'
+        What to do with bytes that do not decode.
+    strip_accents : {'ascii', 'unicode'}, callable or None, default=None
+        Remove accents; 'ascii' also removes whatever has no ASCII form.
+    lowercase : bool, default=True
+        Lower the texts first, as str.lower does.
+    preprocessor : callable or None, default=None
+        Takes the place of `lowercase` and `strip_accents`.
+    tokenizer : callable or None, default=None
+        Cuts a text into words, in place of `token_pattern`.
+    stop_words : 'english', list or None, default=None
+        Words to leave out before n-grams are formed.
+    token_pattern : str or None, default=r'(?u)\b\w\w+\b'
+        A regular expression for a word. If it has a group, the word is what that matches.
+    ngram_range : (int, int), default=(1, 1)
+        The fewest and the most words, or characters, in a term.
+    analyzer : {'word', 'char', 'char_wb'} or callable, default='word'
+        What terms are made of: words, characters, or the characters of one word with a
+        space on each side. A function gives the terms of a text itself.
+    max_df : float or int, default=1.0
+        Drop terms that are in more than this share, or number, of texts.
+    min_df : float or int, default=1
+        Drop terms that are in less than this share, or number, of texts.
+    max_features : int or None, default=None
+        Keep only this many of the most frequent terms.
+    vocabulary : mapping, iterable or None, default=None
+        The column of each term, or the terms in order. None learns them from the texts.
+    binary : bool, default=False
+        Count a term once in a text, however often it occurs.
+    dtype : dtype, default=np.int64
+        The type of the matrix's values.
+    n_jobs : int or None, default=None
+        Threads: None is one, and -1 all cores. The result is the same.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        The column of each term. It is built when first asked for.
+    fixed_vocabulary_ : bool
+        Whether `vocabulary` gave the terms.
 
     Examples
     --------
@@ -110,7 +220,7 @@ class CountVectorizer(_Vectorizer, text.CountVectorizer):
         preprocessor: Callable[[Any], str] | None = None,
         tokenizer: Callable[[str], Any] | None = None,
         stop_words: str | list[str] | None = None,
-        token_pattern: str | None = _WORDS,
+        token_pattern: str | None = WORDS,
         ngram_range: tuple[int, int] = (1, 1),
         analyzer: str | Callable[[Any], Any] = "word",
         max_df: float = 1.0,
@@ -130,22 +240,24 @@ class CountVectorizer(_Vectorizer, text.CountVectorizer):
         )  # fmt: skip
         self.n_jobs = n_jobs
 
+    fixed_vocabulary_ = _part("fixed", "fixed_vocabulary_")
+
     @property
     def vocabulary_(self) -> dict[str, int]:
         """The column of each term."""
-        if "_vocabulary" not in vars(self):
+        if self._learnt.vocabulary is None:
             raise AttributeError(f"{type(self).__name__} has no vocabulary_ until it is fitted.")
-        return self._vocabulary.mapping()
+        return self._learnt.vocabulary.mapping()
 
     @vocabulary_.setter
     def vocabulary_(self, mapping: dict[str, int]) -> None:
-        self._vocabulary = Vocabulary(mapping)
+        self._learnt = replace(self._learnt, vocabulary=Vocabulary(mapping))
 
     @vocabulary_.deleter
     def vocabulary_(self) -> None:
-        del self._vocabulary
+        self._learnt = replace(self._learnt, vocabulary=None)
 
-    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Any:
+    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Matrix:
         """Learn the vocabulary, and count the terms of each text.
 
         Parameters
@@ -161,7 +273,10 @@ class CountVectorizer(_Vectorizer, text.CountVectorizer):
         with self._fitting():
             if not self._learns_in_loops():
                 return super().fit_transform(raw_documents)
-            return self._learn(raw_documents).counts().matrix(self._dtype(), self.binary)
+            corpus = self._corpus(raw_documents)
+            rows = corpus.rows(self._dtype(), self.binary)
+            self._learnt = Learnt(Vocabulary(corpus.terms), False, self._learnt.tfidf)
+            return _as_csr(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Give the term of each column.
@@ -176,21 +291,21 @@ class CountVectorizer(_Vectorizer, text.CountVectorizer):
         """
         if (terms := self._terms()) is None:
             return super().get_feature_names_out()
-        return np.array(terms.listed.as_strings(), dtype=object)
+        return np.array(terms.strings(), dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_vocabulary" in vars(self)
+        return self._learnt.vocabulary is not None
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the vectorizer as it was."""
-        self.__fastsgd_check__()
-        before = dict(vars(self))
+        """scikit-learn's own code sets a part at a time, so a failure must put the old fit back."""
+        self._check()
+        before = self._learnt
         try:
             with keeping_threads():
                 yield
         except BaseException:
-            self.__dict__ = before
+            self._learnt = before
             raise
 
     def _dtype(self) -> np.dtype:
@@ -198,87 +313,97 @@ class CountVectorizer(_Vectorizer, text.CountVectorizer):
 
     def _compiles(self) -> bool:
         dtype = self._dtype()
-        return (dtype in WRITTEN_DTYPES or dtype.kind in "biu") and can_compile(self)
+        return (dtype in FLOAT_DTYPES or dtype.kind in "biu") and _can_compile(self)
 
     def _learns_in_loops(self) -> bool:
         return self.vocabulary is None and self._counts_by_itself() and self._compiles()
 
     def _counts_by_itself(self) -> bool:
-        return inherits(type(self), CountVectorizer, "_count_vocab")
+        return _inherits(type(self), CountVectorizer, "_count_vocab")
 
-    def _learn(self, documents: Iterable[Any]) -> Corpus:
+    def _corpus(self, documents: Iterable[object]) -> Corpus:
         self._warn_for_unused_params()
-        analyzer = Analyzer(self)
-        corpus = Corpus(analyzer.analysis, analyzer.batches(documents), self._threads())
-        if not len(corpus.terms):
-            raise ValueError("empty vocabulary; perhaps the documents only contain stop words")
-        self._prune(corpus)
-        self._vocabulary, self.fixed_vocabulary_ = Vocabulary(Terms(corpus.terms)), False
+        corpus = Corpus(_analyzer_of(self), documents, self._threads())
+        corpus.prune(self.min_df, self.max_df, self.max_features, self._dtype(), self.binary)
         return corpus
-
-    def _prune(self, corpus: Corpus) -> None:
-        least, most = (
-            limit if isinstance(limit, int | np.integer) else limit * corpus.n_texts
-            for limit in (self.min_df, self.max_df)
-        )
-        if most < least:
-            raise ValueError("max_df corresponds to < documents than min_df")
-        if least <= 1 and most >= corpus.n_texts and self.max_features is None:
-            return
-        kept = np.flatnonzero((least <= corpus.text_counts) & (corpus.text_counts <= most))
-        if self.max_features is not None and len(kept) > self.max_features:
-            dtype = self._dtype()
-            totals = (
-                corpus.text_counts if self.binary or dtype.kind == "b" else corpus.term_counts()
-            )
-            # Ties fall as in scikit-learn only if the same sort gets the same type of number.
-            totals = totals[kept].astype(sp.csr_matrix((1, 1), dtype=dtype).sum(axis=0).dtype)
-            kept = np.sort(kept[np.argsort(-totals)[: self.max_features]])
-        if not len(kept):
-            raise ValueError(
-                "After pruning, no terms remain. Try a lower min_df or a higher max_df."
-            )
-        corpus.keep(kept)
 
     def _terms(self) -> Terms | None:
         self._check_vocabulary()
-        return self._vocabulary.terms()
-
-    def _look_up(self, documents: Iterable[Any], terms: Terms) -> Counts:
-        analyzer, table = Analyzer(self), terms.table
-        return self._count(
-            analyzer.batches(documents),
-            len(terms),
-            lambda _, batch: analyzer.analysis.look_up(table, stop_if_cancelled, batch),
-        )
+        return self._learnt.terms
 
     def _check_vocabulary(self) -> None:
         """scikit-learn's check would build the dict."""
-        if not vars(self).get("_vocabulary"):
+        if not self._learnt.vocabulary:
             super()._check_vocabulary()
 
-    def _count_vocab(self, raw_documents: Iterable[Any], fixed_vocab: bool) -> tuple[Any, Any]:
+    def _count_vocab(
+        self, raw_documents: Iterable[object], fixed_vocab: bool
+    ) -> tuple[dict[str, int] | None, Matrix]:
         """scikit-learn counts through this. It reads the first result only if it is learning."""
         if not fixed_vocab or not self._compiles() or (terms := self._terms()) is None:
             return super()._count_vocab(raw_documents, fixed_vocab)
-        return None, self._look_up(raw_documents, terms).matrix(self._dtype(), binary=False)
-
-    def _take_fields(self, attributes: dict[str, Any]) -> dict[str, Any]:
-        vocabulary = attributes.pop("_vocabulary", None)
-        if vocabulary is None or (terms := vocabulary.terms()) is None:
-            if vocabulary is not None:
-                attributes["vocabulary_"] = vocabulary.mapping()
-            return {"terms": None}
-        return {"terms": terms.listed.as_bytes()}
-
-    def _restore_fields(self, fitted: dict[str, Any]) -> None:
-        if fitted["terms"] is not None:
-            self._vocabulary = Vocabulary(Terms.from_bytes(fitted["terms"]))
+        return None, self._encode(raw_documents, terms, self._dtype(), binary=False)
 
 
-@described("vocabulary_", "fixed_vocabulary_", "idf_")
 class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
-    """Turn texts into rows of tf-idf weights, as scikit-learn's class of this name does.
+    r"""Turn texts into rows of tf-idf weights, as scikit-learn's class of this name does.
+
+    Parameters
+    ----------
+    input : {'content', 'filename', 'file'}, default='content'
+        Whether an item is a text, a path or an open file.
+    encoding : str, default='utf-8'
+        How bytes and files are decoded.
+    decode_error : {'strict', 'ignore', 'replace'}, default='strict'
+        What to do with bytes that do not decode.
+    strip_accents : {'ascii', 'unicode'}, callable or None, default=None
+        Remove accents; 'ascii' also removes whatever has no ASCII form.
+    lowercase : bool, default=True
+        Lower the texts first, as str.lower does.
+    preprocessor : callable or None, default=None
+        Takes the place of `lowercase` and `strip_accents`.
+    tokenizer : callable or None, default=None
+        Cuts a text into words, in place of `token_pattern`.
+    stop_words : 'english', list or None, default=None
+        Words to leave out before n-grams are formed.
+    token_pattern : str or None, default=r'(?u)\b\w\w+\b'
+        A regular expression for a word. If it has a group, the word is what that matches.
+    ngram_range : (int, int), default=(1, 1)
+        The fewest and the most words, or characters, in a term.
+    analyzer : {'word', 'char', 'char_wb'} or callable, default='word'
+        What terms are made of: words, characters, or the characters of one word with a
+        space on each side. A function gives the terms of a text itself.
+    max_df : float or int, default=1.0
+        Drop terms that are in more than this share, or number, of texts.
+    min_df : float or int, default=1
+        Drop terms that are in less than this share, or number, of texts.
+    max_features : int or None, default=None
+        Keep only this many of the most frequent terms.
+    vocabulary : mapping, iterable or None, default=None
+        The column of each term, or the terms in order. None learns them from the texts.
+    binary : bool, default=False
+        Count a term once in a text, however often it occurs.
+    dtype : dtype, default=np.float64
+        The type of the matrix's values.
+    norm : {'l2', 'l1'} or None, default='l2'
+        Scale each row to length 1 in this norm.
+    use_idf : bool, default=True
+        Multiply a term's count by 1 + log(texts / texts with the term).
+    smooth_idf : bool, default=True
+        Add 1 to both numbers of texts in that formula.
+    sublinear_tf : bool, default=False
+        Use 1 + log(count) in place of a count.
+    n_jobs : int or None, default=None
+        Threads: None is one, and -1 all cores. The result is the same.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        The column of each term. It is built when first asked for.
+    fixed_vocabulary_ : bool
+        Whether `vocabulary` gave the terms.
+    idf_ : ndarray of shape (n_terms,)
+        The factor of each column, if `use_idf`.
 
     Examples
     --------
@@ -299,7 +424,7 @@ class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
         preprocessor: Callable[[Any], str] | None = None,
         tokenizer: Callable[[str], Any] | None = None,
         stop_words: str | list[str] | None = None,
-        token_pattern: str | None = _WORDS,
+        token_pattern: str | None = WORDS,
         ngram_range: tuple[int, int] = (1, 1),
         analyzer: str | Callable[[Any], Any] = "word",
         max_df: float = 1.0,
@@ -325,6 +450,8 @@ class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
         )  # fmt: skip
         self.n_jobs = n_jobs
 
+    _tfidf = _part("tfidf", "_tfidf")
+
     def fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
         """Learn the vocabulary and the inverse document frequencies.
 
@@ -341,10 +468,10 @@ class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
         with self._fitting():
             if not self._weighs_in_loops() or not self._learns_in_loops():
                 return super().fit(raw_documents)
-            self._learn_weights(raw_documents)
+            self._learnt = self._learn(raw_documents)[1]
             return self
 
-    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Any:
+    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Matrix:
         """Fit, and give the rows of the same texts.
 
         Parameters
@@ -360,9 +487,12 @@ class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
         with self._fitting():
             if not self._weighs_in_loops() or not self._learns_in_loops():
                 return super().fit_transform(raw_documents)
-            return self._weigh(self._learn_weights(raw_documents).counts())
+            corpus, learnt = self._learn(raw_documents)
+            rows = corpus.rows(self._dtype(), self.binary, learnt.weighting)
+            self._learnt = learnt
+            return _as_csr(rows)
 
-    def transform(self, raw_documents: Iterable[Any]) -> Any:
+    def transform(self, raw_documents: Iterable[Any]) -> Matrix:
         """Give the tf-idf weights of each text's known terms.
 
         Parameters
@@ -374,67 +504,74 @@ class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
         -------
         CSR matrix of shape (n_texts, n_terms)
         """
-        ready = self.__sklearn_is_fitted__() and self._weighs_in_loops()
-        if not ready or (terms := self._terms()) is None or not self._has_idf_for(terms):
+        if not (
+            (weighting := self._learnt.weighting)
+            and self._weighs_in_loops()
+            and (terms := self._terms())
+            and (weighting.idf is None or np.shape(weighting.idf) == (len(terms),))  # After edits.
+        ):
             return super().transform(raw_documents)
-        if not (counts := self._look_up(raw_documents, terms)).n_rows:
+        X = self._encode(raw_documents, terms, self._dtype(), self.binary, weighting)
+        if not X.shape[0]:
             raise ValueError("Found 0 samples: there are no texts to transform.")
-        return self._weigh(counts)
+        return X
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_tfidf" in vars(self)
+        return self._learnt.tfidf is not None
 
     def _weighs_in_loops(self) -> bool:
-        return self._dtype() in _FLOATS and self._counts_by_itself() and can_compile(self)
+        return self._dtype() in FLOAT_DTYPES and self._counts_by_itself() and _can_compile(self)
 
-    def _has_idf_for(self, terms: Terms) -> bool:
-        """A user may have edited either."""
-        idf = getattr(self._tfidf, "idf_", None)
-        return idf is None or np.shape(idf) == (len(terms),)
-
-    def _learn_weights(self, documents: Iterable[Any]) -> Corpus:
+    def _learn(self, documents: Iterable[object]) -> tuple[Corpus, Learnt]:
         self._check_params()
-        corpus, idf = self._learn(documents), None
-        if self.use_idf:
-            idf = corpus.text_counts.astype(self._dtype())
-            idf += int(self.smooth_idf)
-            np.divide(idf.dtype.type(corpus.n_texts + int(self.smooth_idf)), idf, out=idf)
-            np.log(idf, out=idf)
-            idf += 1
-        self._set_weights({name: getattr(self, name) for name in _WEIGHTING}, idf)
-        return corpus
-
-    def _set_weights(self, settings: dict[str, Any], idf: np.ndarray | None) -> None:
-        """In the place where scikit-learn's `idf_` and its Python path look for them."""
-        self._tfidf = text.TfidfTransformer(**settings)
-        if "_vocabulary" in vars(self):
-            self._tfidf.n_features_in_ = len(self._vocabulary)
-        if idf is not None:
-            self._tfidf.idf_ = idf
-
-    def _weigh(self, counts: Counts) -> Any:
-        fitted, dtype = self._tfidf, self._dtype()
-        idf = np.ascontiguousarray(fitted.idf_, dtype) if hasattr(fitted, "idf_") else None
-        return counts.matrix(dtype, self.binary, Weighting(fitted.sublinear_tf, idf, fitted.norm))
-
-    def _take_fields(self, attributes: dict[str, Any]) -> dict[str, Any]:
-        weighting = None
-        if (fitted := attributes.pop("_tfidf", None)) is not None:
-            weighting = {name: getattr(fitted, name) for name in _WEIGHTING}
-            weighting["idf"] = getattr(fitted, "idf_", None)
-        return super()._take_fields(attributes) | {"weighting": weighting}
-
-    def _restore_fields(self, fitted: dict[str, Any]) -> None:
-        super()._restore_fields(fitted)
-        if (weighting := fitted["weighting"]) is not None:
-            self._set_weights({name: weighting[name] for name in _WEIGHTING}, weighting["idf"])
+        corpus = self._corpus(documents)
+        idf = corpus.idf(self.smooth_idf, self._dtype()) if self.use_idf else None
+        weighting = Weighting(self.sublinear_tf, idf, self.norm, self.use_idf, self.smooth_idf)
+        return corpus, Learnt(Vocabulary(corpus.terms), False).weighted(weighting)
 
 
-@described()
 class HashingVectorizer(_Vectorizer, text.HashingVectorizer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Turn texts into rows of hashed term counts, as scikit-learn's class of this name does.
+    r"""Turn texts into rows of hashed term counts, as scikit-learn's class of this name does.
 
     It learns nothing, so each part of the texts can be transformed by itself, anywhere.
+
+    Parameters
+    ----------
+    input : {'content', 'filename', 'file'}, default='content'
+        Whether an item is a text, a path or an open file.
+    encoding : str, default='utf-8'
+        How bytes and files are decoded.
+    decode_error : {'strict', 'ignore', 'replace'}, default='strict'
+        What to do with bytes that do not decode.
+    strip_accents : {'ascii', 'unicode'}, callable or None, default=None
+        Remove accents; 'ascii' also removes whatever has no ASCII form.
+    lowercase : bool, default=True
+        Lower the texts first, as str.lower does.
+    preprocessor : callable or None, default=None
+        Takes the place of `lowercase` and `strip_accents`.
+    tokenizer : callable or None, default=None
+        Cuts a text into words, in place of `token_pattern`.
+    stop_words : 'english', list or None, default=None
+        Words to leave out before n-grams are formed.
+    token_pattern : str or None, default=r'(?u)\b\w\w+\b'
+        A regular expression for a word. If it has a group, the word is what that matches.
+    ngram_range : (int, int), default=(1, 1)
+        The fewest and the most words, or characters, in a term.
+    analyzer : {'word', 'char', 'char_wb'} or callable, default='word'
+        What terms are made of: words, characters, or the characters of one word with a
+        space on each side. A function gives the terms of a text itself.
+    n_features : int, default=1048576
+        The number of columns that terms are hashed into.
+    binary : bool, default=False
+        Count a term once in a text, however often it occurs.
+    norm : {'l2', 'l1'} or None, default='l2'
+        Scale each row to length 1 in this norm.
+    alternate_sign : bool, default=True
+        Let the hash also choose a sign, so that collisions cancel.
+    dtype : dtype, default=np.float64
+        The type of the matrix's values.
+    n_jobs : int or None, default=None
+        Threads: None is one, and -1 all cores. The result is the same.
 
     Examples
     --------
@@ -455,7 +592,7 @@ class HashingVectorizer(_Vectorizer, text.HashingVectorizer, auto_wrap_output_ke
         preprocessor: Callable[[Any], str] | None = None,
         tokenizer: Callable[[str], Any] | None = None,
         stop_words: str | list[str] | None = None,
-        token_pattern: str | None = _WORDS,
+        token_pattern: str | None = WORDS,
         ngram_range: tuple[int, int] = (1, 1),
         analyzer: str | Callable[[Any], Any] = "word",
         n_features: int = 2**20,
@@ -474,7 +611,7 @@ class HashingVectorizer(_Vectorizer, text.HashingVectorizer, auto_wrap_output_ke
         )  # fmt: skip
         self.n_jobs = n_jobs
 
-    def transform(self, X: Iterable[Any]) -> Any:
+    def transform(self, X: Iterable[Any]) -> Matrix:
         """Hash and count the terms of each text. No fit is needed.
 
         Parameters
@@ -492,17 +629,93 @@ class HashingVectorizer(_Vectorizer, text.HashingVectorizer, auto_wrap_output_ke
             and isinstance(n_columns, int | np.integer)
             and 1 <= n_columns < 2**31
             and self.norm in (None, "l1", "l2")
-            and inherits(type(self), HashingVectorizer, "_get_hasher")
-            and can_compile(self)
+            and _inherits(type(self), HashingVectorizer, "_get_hasher")
+            and _can_compile(self)
         ):
             return super().transform(X)
-        analyzer, signed, n_columns = Analyzer(self), self.alternate_sign, int(n_columns)
-        counts = self._count(
-            analyzer.batches(X),
-            n_columns,
-            lambda _, batch: analyzer.analysis.hash(n_columns, signed, stop_if_cancelled, batch),
+        buckets = Buckets(int(n_columns), self.alternate_sign)
+        weighting = None if self.norm is None else Weighting(norm=self.norm)
+        return self._encode(X, buckets, dtype, self.binary, weighting)
+
+
+def check_parameters(vectorizer: CountVectorizer | HashingVectorizer) -> None:
+    vectorizer._check()
+
+
+def learnt_by(vectorizer: CountVectorizer) -> Learnt:
+    return vectorizer._learnt
+
+
+def teach(vectorizer: CountVectorizer, learnt: Learnt) -> None:
+    vectorizer._learnt = learnt
+
+
+def sklearn_copy(vectorizer: CountVectorizer | HashingVectorizer) -> Vectorizer:
+    """A copy in the class of the same name that this one is built on."""
+    parameters = vectorizer.get_params(deep=False)
+    del parameters["n_jobs"]
+    theirs = getattr(text, type(vectorizer).__name__)(**parameters)
+    if isinstance(vectorizer, CountVectorizer):
+        check_is_fitted(vectorizer)
+        theirs.vocabulary_, learnt = dict(vectorizer.vocabulary_), vectorizer._learnt
+        if learnt.fixed is not None:
+            theirs.fixed_vocabulary_ = learnt.fixed
+        if learnt.tfidf is not None:
+            theirs._tfidf = deepcopy(learnt.tfidf)
+    return theirs
+
+
+def _can_compile(vectorizer: Vectorizer) -> bool:
+    """A user's tokenizer or analyzer may give any objects as terms, so those stay in Python."""
+    sizes, accents = vectorizer.ngram_range, vectorizer.strip_accents
+    return (
+        (
+            vectorizer.analyzer in ("char", "char_wb")
+            or (vectorizer.analyzer == "word" and vectorizer.tokenizer is None)
         )
-        if self.norm is None:
-            return counts.matrix(dtype, self.binary)
-        dtype = dtype if dtype in _FLOATS else np.dtype(np.float64)
-        return counts.matrix(dtype, self.binary, Weighting(norm=self.norm))
+        and (accents in (None, "ascii", "unicode") or callable(accents))
+        and type(sizes) is tuple
+        and len(sizes) == 2
+        and all(isinstance(n, int | np.integer) for n in sizes)
+        and 0 <= sizes[0] <= sizes[1]
+        and _STEPS.isdisjoint(vars(vectorizer))
+        and _keeps_the_steps(vectorizer.__class__)
+    )
+
+
+@lru_cache(maxsize=32)
+def _keeps_the_steps(kind: type) -> bool:
+    return all(_inherits(kind, CountVectorizer, name) for name in _STEPS if hasattr(kind, name))
+
+
+def _inherits(kind: type, base: type, method: str) -> bool:
+    return getattr(kind, method) is getattr(base, method)
+
+
+def _analyzer_of(vectorizer: Vectorizer) -> Analyzer:
+    stop_words = None
+    if vectorizer.analyzer == "word" and (words := vectorizer.get_stop_words()):
+        vectorizer.build_analyzer()  # It warns of stop words that can never match.
+        stop_words = frozenset(words)
+    return Analyzer(
+        vectorizer.input, vectorizer.encoding, vectorizer.decode_error, vectorizer.strip_accents,
+        vectorizer.lowercase, vectorizer.preprocessor, stop_words, vectorizer.token_pattern,
+        vectorizer.ngram_range, vectorizer.analyzer,
+    )  # fmt: skip
+
+
+def _as_csr(rows: TextRows) -> Matrix:
+    kind = sp.csr_array if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix
+    offsets, columns, values, n_columns = rows
+    if len(offsets) == 2:  # SciPy's checks would take longer than all else does for one text.
+        matrix = copy(_empty_row(kind, n_columns))
+        matrix.data, matrix.indices, matrix.indptr = values, columns, offsets
+    else:
+        matrix = kind((values, columns, offsets), shape=(len(offsets) - 1, n_columns))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+@lru_cache(maxsize=64)
+def _empty_row(kind: type, n_columns: int) -> Matrix:
+    return kind((1, n_columns))

@@ -1,7 +1,9 @@
-"""A vectorizer's terms, as the loops read them and as the dict that users know."""
+"""The column of a term: its place in a list, its hash, or its value in the dict that users know."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,11 +11,22 @@ from fastsgd._kernels.text.counting import Table, TermList, dict_version
 from fastsgd.core.threads import stop_if_cancelled
 
 
+class Buckets(NamedTuple):
+    """Terms are hashed into this many columns."""
+
+    n_columns: int
+    alternate_sign: bool = False
+
+
 class Terms:
     """Distinct strings in the order of their columns."""
 
     def __init__(self, listed: TermList) -> None:
-        self.listed = listed
+        self.listed, self.n_columns = listed, len(listed)
+
+    @classmethod
+    def from_strings(cls, strings: Iterable[str]) -> Self:
+        return cls(TermList.from_strings(strings))
 
     @classmethod
     def from_bytes(cls, data: np.ndarray) -> Self:
@@ -30,54 +43,46 @@ class Terms:
         return terms
 
     def __len__(self) -> int:
-        return len(self.listed)
+        return self.n_columns
 
-    @property
+    def strings(self) -> list[str]:
+        return self.listed.as_strings()
+
+    @cached_property
     def table(self) -> Table:
-        if "_table" not in vars(self):
-            self._table = Table(self.listed, stop_if_cancelled)
-        return self._table
+        return Table(self.listed, stop_if_cancelled)
 
 
 class Vocabulary:
     """Makes the dict only when it is asked for, and from then on follows any edit of it."""
 
-    def __init__(self, source: Terms | Any) -> None:
-        """`source` may also be a mapping of terms to columns."""
-        is_terms = isinstance(source, Terms)
-        self._mapping: Any = None if is_terms else source
-        self._terms: Terms | None = source if is_terms else None
-        self._version: int | None = None
+    def __init__(self, source: Terms | dict[str, int]) -> None:
+        self._source, self._version = source, -1
+        self._terms = source if isinstance(source, Terms) else None
 
     def __len__(self) -> int:
-        return len(self._terms or () if self._mapping is None else self._mapping)
+        return len(self._source)
 
-    def mapping(self) -> Any:
-        if self._mapping is None and self._terms is not None:
-            strings = self._terms.listed.as_strings()
-            mapping = dict(zip(strings, range(len(strings)), strict=True))
-            self._version, self._mapping = dict_version(mapping), mapping
-        return self._mapping
+    def mapping(self) -> dict[str, int]:
+        if isinstance(source := self._source, Terms):
+            source = dict(zip(source.strings(), range(len(source)), strict=True))
+            self._version, self._source = dict_version(source), source
+        return source
 
     def terms(self) -> Terms | None:
         """None unless it is a plain dict that gives each column one string."""
-        if self._mapping is None:
-            return self._terms
-        if type(self._mapping) is not dict:
-            return None
-        if (version := dict_version(self._mapping)) != self._version:
-            self._terms, self._version = _terms_of(self._mapping), version
+        if type(source := self._source) is dict and (now := dict_version(source)) != self._version:
+            self._terms, self._version = _terms_of(source), now
         return self._terms
 
 
-def _terms_of(mapping: dict[Any, Any]) -> Terms | None:
+def _terms_of(mapping: dict[str, int]) -> Terms | None:
     if not (_all_are(mapping, str) and _all_are(mapping.values(), Integral)):
         return None
-    terms = sorted(mapping, key=mapping.__getitem__)
-    if sorted(mapping.values()) != list(range(len(terms))):
+    if sorted(mapping.values()) != list(range(len(mapping))):
         return None
-    return Terms(TermList.from_strings(terms))
+    return Terms.from_strings(sorted(mapping, key=mapping.__getitem__))
 
 
-def _all_are(values: Any, kind: type) -> bool:
+def _all_are(values: Iterable[object], kind: type) -> bool:
     return all(issubclass(found, kind) for found in set(map(type, values)))

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsgd.core.loss import loss_of
 from fastsgd.encoders.text_fields import KINDS as VECTORIZERS
+from fastsgd.encoders.vectorizers import sklearn_copy
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving import KINDS as ESTIMATORS
 
@@ -74,7 +75,7 @@ def to_sklearn(model: Any) -> Any:
         ]
         return clone(model).set_params(steps=steps)
     if kind in VECTORIZERS.values():
-        return model.__fastsgd_to_sklearn__()
+        return sklearn_copy(model)
     if kind in ESTIMATORS.values() and isinstance(model, LinearEstimator):
         return _linear(model)
     if not isinstance(model, BaseEstimator):

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
+from fastsgd.encoders.fields import adopt
 from fastsgd.estimators.base import defaults_of, own_name
 from fastsgd.estimators.saving import pipeline_fields, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
@@ -170,7 +171,8 @@ def fit_tables(
         if saver:
             saver.more = pipeline_fields(pipeline, draft)
         fitted = driver.fit(job, StreamData(cache), held, checkpoint=saver)
-    encoder.__dict__, estimator.__fastsgd_fitted__ = draft.__dict__, fitted
+    adopt(encoder, draft)
+    estimator.__fastsgd_fitted__ = fitted
     return cache.n_rows
 
 

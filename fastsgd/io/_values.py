@@ -14,7 +14,9 @@ _DEEPEST = 8
 
 
 def write_value(value: Any, name: str) -> Any:
-    if value is None or isinstance(value, str | bool | np.bool_ | Integral):
+    if isinstance(value, str):
+        return str.__str__(value)  # A plain one, also for a member of an enum.
+    if value is None or isinstance(value, bool | np.bool_ | Integral):
         return value
     if isinstance(value, Real):
         return float(value) if np.isfinite(float(value)) else {"float": float(value)}

@@ -124,13 +124,15 @@ template <class Sink> class Analyzer {
 
     void word_ngrams(size_t count) {
         if (analysis.stop_words) count = drop_stop_words(count);
-        if (analysis.min_n == 1)
+        const bool single_words = analysis.min_n == 1 || analysis.max_n == 1;
+        if (single_words)
             for (size_t first = 0; first < count; first += WINDOW)
                 hand_on(encoded.data(), &words[first], std::min(WINDOW, count - first));
-        if (analysis.max_n == 1 || count < 2) return;
+        const size_t min_n = single_words ? 2 : analysis.min_n;
+        if (std::min(analysis.max_n, count) < min_n) return;
         // With one space behind each word, every n-gram is a part of the same bytes.
-        uint8_t* out =
-            joined.reserve(words[count - 1].start + words[count - 1].size + count + PADDING);
+        const Span last = count ? words[count - 1] : Span{};
+        uint8_t* out = joined.reserve(last.start + last.size + count + PADDING);
         uint32_t* starts = edges.reserve(count + 1);
         const uint8_t* bytes = encoded.data();
         uint32_t size = 0;
@@ -142,7 +144,7 @@ template <class Sink> class Analyzer {
             out[size++] = ' ';
         }
         starts[count] = size;
-        ngrams(starts, count, std::max<size_t>(analysis.min_n, 2), 1);
+        ngrams(starts, count, min_n, 1);
         flush();
     }
 
@@ -200,14 +202,16 @@ template <class Sink> class Analyzer {
     }
 
     // Of `count` units in `joined`, each of which ends `gap` bytes before the next starts.
+    // As in scikit-learn, an n of 0 gives the empty term at every edge.
     void ngrams(const uint32_t* starts, size_t count, size_t min_n, uint32_t gap) {
         for (size_t n = min_n; n <= std::min(analysis.max_n, count); n++) {
+            const uint32_t cut = n ? gap : 0;
             for (size_t first = 0, end = count - n + 1; first < end;) {
                 size_t some = std::min(end - first, WINDOW - waiting);
                 const uint32_t* start = starts + first;
                 Span* out = window + waiting;
                 for (size_t i = 0; i < some; i++)
-                    out[i] = {start[i], start[i + n] - start[i] - gap};
+                    out[i] = {start[i], start[i + n] - start[i] - cut};
                 first += some;
                 if ((waiting += some) == WINDOW) flush();
             }

@@ -93,6 +93,21 @@ class RowSorter {
     Buffer<Entry> spare;
 };
 
+// A NumPy array of integers or floats, of 4 or 8 bytes each.
+struct Array {
+    void* data;
+    size_t size, item_size;
+    bool floating;
+};
+
+template <class Call> void with_integers(Array array, Call call) {
+    array.item_size == 4 ? call((int32_t*)array.data) : call((int64_t*)array.data);
+}
+
+template <class Call> void with_floats(Array array, Call call) {
+    array.item_size == 4 ? call((float*)array.data) : call((double*)array.data);
+}
+
 struct Block {
     Buffer<Entry> entries;
     std::vector<size_t> ends;  // Of each row.
@@ -126,14 +141,19 @@ struct Block {
     }
 
     // `row_ends` count from the matrix's first entry, and this block's first is `offset`.
-    template <class Index, class Value>
-    void write(size_t offset, bool binary, Index* row_ends, Index* columns, Value* values) const {
-        for (size_t row = 0; row < ends.size(); row++) row_ends[row] = offset + ends[row];
-        const Entry* all = entries.data();
-        for (size_t i = 0, n = size(); i < n; i++) {
-            columns[offset + i] = all[i].column;
-            values[offset + i] = binary ? 1 : all[i].count;
-        }
+    void write(size_t offset, bool binary, Array row_ends, Array columns, Array values) const {
+        with_integers(columns, [&](auto* column) {
+            auto row_end = static_cast<decltype(column)>(row_ends.data);
+            for (size_t row = 0; row < ends.size(); row++) row_end[row] = offset + ends[row];
+            auto fill = [&](auto* value) {
+                const Entry* all = entries.data();
+                for (size_t i = 0, n = size(); i < n; i++) {
+                    column[offset + i] = all[i].column;
+                    value[offset + i] = binary ? 1 : all[i].count;
+                }
+            };
+            values.floating ? with_floats(values, fill) : with_integers(values, fill);
+        });
     }
 };
 
@@ -156,6 +176,15 @@ void weigh(size_t start, const Index* row_ends, size_t n_rows, const Index* colu
         if (length != 0)
             for (size_t i = start; i < end; i++) values[i] /= length;
     }
+}
+
+inline void weigh(size_t start, Array row_ends, Array columns, Array values, Array idf, int norm) {
+    with_integers(columns, [&](auto* column) {
+        with_floats(values, [&](auto* value) {
+            weigh(start, static_cast<decltype(column)>(row_ends.data), row_ends.size, column, value,
+                  static_cast<decltype(value)>(idf.data), norm);
+        });
+    });
 }
 
 }  // namespace text

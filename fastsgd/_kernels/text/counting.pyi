@@ -1,6 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ class Unit(IntEnum):
     CHARACTERS = ...
     CHARACTERS_IN_WORDS = ...
 
-def dict_version(mapping: dict[Any, Any]) -> int: ...
+def dict_version(mapping: dict[str, int]) -> int: ...
 
 class TermList:
     @staticmethod
@@ -48,10 +47,10 @@ class Batch:
     is_last: bool
     def __init__(
         self,
-        iterator: Iterator[Any],
+        iterator: Iterator[object],
         characters: int,
         tokens: bool,
-        as_string: Callable[[Any, int], str],
+        as_string: Callable[[object, int], str],
         first: int,
     ) -> None: ...
     def __len__(self) -> int: ...

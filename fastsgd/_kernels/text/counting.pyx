@@ -4,12 +4,13 @@ Long calls take `check`, a function that they call ten times a second and that m
 """
 
 cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.unicode cimport (
     PyUnicode_DATA, PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_KIND
 )
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
@@ -35,6 +36,11 @@ cdef extern from "text/term_list.h" namespace "text" nogil:
         uint32_t length
         uint8_t width
         bint ascii
+
+    ctypedef struct Array:
+        void *data
+        size_t size, item_size
+        bint floating
 
     cppclass CTexts "text::Texts":
         vector[String] strings
@@ -62,7 +68,7 @@ cdef extern from "text/term_list.h" namespace "text" nogil:
         size_t size()
         void renumber(const uint32_t *, size_t, PyObject *) except +
         void add_counts(int64_t *)
-        void write[Index, Value](size_t, bint, Index *, Index *, Value *)
+        void write(size_t, bint, Array, Array, Array)
 
     cppclass CTermList "text::TermList":
         uint8_t *bytes
@@ -84,19 +90,9 @@ cdef extern from "text/term_list.h" namespace "text" nogil:
     size_t count_before(CTermList, CTermList, size_t)
     void c_merge "text::merge"(Counted, Counted, CTermList, uint32_t *)
     void add_all(CTermList, CTable, PyObject *) except +
-    void c_weigh "text::weigh"[I, V](size_t, I *, size_t, I *, V *, V *, int)
+    void c_weigh "text::weigh"(size_t, Array, Array, Array, Array, int)
     uint64_t c_dict_version "text::dict_version"(PyObject *)
 
-
-ctypedef fused index_t:
-    int32_t
-    int64_t
-
-ctypedef fused count_t:
-    double
-    float
-    int64_t
-    int32_t
 
 Unit = IntEnum("Unit", "WORDS TOKENS CHARACTERS CHARACTERS_IN_WORDS", start=0)  # As in analyzer.h.
 # At 4 bytes each, with a space for each token, places within a text fit 32 bits.
@@ -335,15 +331,12 @@ cdef class Block:
         with nogil:
             self.block.renumber(column, n_columns, <PyObject *>check)
 
-    def write(
-        self, size_t offset, bint binary,
-        index_t[::1] row_ends, index_t[::1] columns, count_t[::1] values,
-    ):
+    def write(self, size_t offset, bint binary, row_ends, columns, values):
         """Moves the entries into a matrix's arrays, from `offset` on."""
-        cdef index_t *column = &columns[0] if columns.shape[0] else NULL
-        cdef count_t *value = &values[0] if values.shape[0] else NULL
+        cdef Array ends = array_of(row_ends), column = array_of(columns), value = array_of(values)
+        require_type(ends, column.item_size, False)
         with nogil:
-            self.block.write(offset, binary, &row_ends[0], column, value)
+            self.block.write(offset, binary, ends, column, value)
             self.block = CBlock()
 
 
@@ -384,18 +377,29 @@ cdef class Analysis:
         return out
 
 
-def weigh(
-    size_t offset, const index_t[::1] row_ends, const index_t[::1] columns,
-    cython.floating[::1] values, const cython.floating[::1] idf, int norm,
-):
+def weigh(size_t offset, row_ends, columns, values, idf, int norm):
     """Multiplies the rows from `offset` on by `idf` or None, and divides by norm 1, 2 or 0."""
-    if not values.shape[0]:
-        return
-    cdef const cython.floating *factors = NULL
-    if idf is not None:
-        factors = &idf[0]
+    cdef Array ends = array_of(row_ends), column = array_of(columns), value = array_of(values)
+    cdef Array factors = Array(NULL, 0, value.item_size, True) if idf is None else array_of(idf)
+    require_type(ends, column.item_size, False)
+    require_type(value, factors.item_size, True)
     with nogil:
-        c_weigh(
-            offset, <index_t *>&row_ends[0], row_ends.shape[0], <index_t *>&columns[0],
-            &values[0], <cython.floating *>factors, norm,
-        )
+        c_weigh(offset, ends, column, value, factors, norm)
+
+
+cdef Array array_of(array) except *:
+    """Valid while the array lives. Fused memoryviews take longer than a short text does."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef char code = view.format[0]
+    cdef Array found = Array(view.buf, view.len // view.itemsize, view.itemsize, code in b"fd")
+    PyBuffer_Release(&view)
+    if code not in b"fdilq":
+        raise TypeError(f"Expected int32, int64, float32 or float64, not {array.dtype}.")
+    return found
+
+
+cdef int require_type(Array array, size_t item_size, bint floating) except -1:
+    if array.item_size != item_size or array.floating != floating:
+        raise TypeError("The arrays of a matrix do not match in type.")
+    return 0
