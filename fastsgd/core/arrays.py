@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsgd.core.threads import map_range
@@ -80,7 +79,7 @@ class LazyArray:
 
 def row_blocks(array: Any) -> Iterator[np.ndarray]:
     """An array, lazy or sparse too, as dense blocks of rows that are small beside a model."""
-    if sp.issparse(array):
+    if hasattr(array, "tocsr"):  # Reading a model file must not import SciPy.
         array = LazyArray(array.tocsr(), lambda block: block.toarray())
     if not array.shape:
         array = array.reshape(1)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any, Literal
+from typing import Literal
 from uuid import uuid4
 
 import dask.array as da
@@ -25,6 +25,7 @@ from fastsgd.io._streams import is_compressed, listed
 
 Path = str | os.PathLike[str]
 Stamp = tuple[int, int]  # A file's size, and when it was last written.
+Parsed = tuple[sp.csr_matrix, np.ndarray, ColumnRange]
 BLOCK_BYTES = 1 << 27
 
 
@@ -154,7 +155,7 @@ def _ranges(files: list[_File], options: ReadOptions, most: int) -> list[tuple[_
     return ranges
 
 
-def _parse(file: _File, options: ReadOptions) -> tuple[sp.csr_matrix, np.ndarray, ColumnRange]:
+def _parse(file: _File, options: ReadOptions) -> Parsed:
     """X has its columns as written."""
     rows, used = RowCollector(options), ColumnRange(options)
     try:
@@ -167,11 +168,11 @@ def _parse(file: _File, options: ReadOptions) -> tuple[sp.csr_matrix, np.ndarray
     return X, y, used
 
 
-def _findings(parsed: tuple[Any, ...]) -> tuple[int, ColumnRange]:
+def _findings(parsed: Parsed) -> tuple[int, ColumnRange]:
     return len(parsed[1]), parsed[2]
 
 
-def _shifted(parsed: tuple[Any, ...], zero_based: bool, width: int) -> sp.csr_matrix:
+def _shifted(parsed: Parsed, zero_based: bool, width: int) -> sp.csr_matrix:
     X = parsed[0]
     columns = X.indices if zero_based else X.indices - 1
     return sp.csr_matrix((X.data, columns, X.indptr), (X.shape[0], width))

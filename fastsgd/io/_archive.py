@@ -10,16 +10,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import IO, Any, NoReturn, Self, TypeAlias
+from typing import IO, NoReturn, Protocol, Self, TypeAlias, TypeGuard, TypeVar, cast
 
 import numpy as np
-import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
 from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros, row_blocks
 from fastsgd.io._streams import borrow
 
 # Fields on their way to a file. Each is a JSON value, an array, or a list or tree of such.
 Tree: TypeAlias = dict[str, object]
+T = TypeVar("T")
 
 TREE = "model.json"
 FLOATS = ("float32", "float64")
@@ -35,6 +36,19 @@ class Damaged(ValueError):
     """The message is a cause, to be put behind the file's name."""
 
 
+class Array(Protocol):
+    """One that `row_blocks` reads: dense, lazy or sparse."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+
+
+def is_array(value: object) -> TypeGuard[Array]:
+    return isinstance(value, np.ndarray | LazyArray) or hasattr(value, "tocsr")
+
+
 @dataclass(frozen=True)
 class _Member:
     """An array that is written a piece at a time, and so never copied whole."""
@@ -43,27 +57,23 @@ class _Member:
     dtype: np.dtype
     pieces: Callable[[], Iterator[np.ndarray]]
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        flat = np.concatenate([np.empty(0, self.dtype), *self.pieces()])
-        return flat.astype(self.dtype).reshape(self.shape)
+
+Members: TypeAlias = dict[str, _Member]
 
 
-Members = dict[str, Any]
-
-
-def flatten(tree: Any, members: Members, place: str = "") -> Any:
+def flatten(tree: object, members: Members, place: str = "") -> object:
     """Plain JSON values. Each array moves into `members`, and leaves its description."""
     if isinstance(tree, Mapping):
         return {key: flatten(item, members, f"{place}{key}.") for key, item in tree.items()}
     if isinstance(tree, list):
         return [flatten(item, members, f"{place}{k}.") for k, item in enumerate(tree)]
-    if isinstance(tree, np.ndarray | LazyArray) or sp.issparse(tree):
+    if is_array(tree):
         return _describe(tree, members, place)
     tree = tree.item() if isinstance(tree, np.generic) else tree
     return str(tree) if isinstance(tree, float) and not math.isfinite(tree) else tree
 
 
-def _describe(array: Any, members: Members, place: str) -> dict[str, Any]:
+def _describe(array: Array, members: Members, place: str) -> Tree:
     def pieces() -> Iterator[np.ndarray]:
         return (block.reshape(-1) for block in row_blocks(array))
 
@@ -75,7 +85,7 @@ def _describe(array: Any, members: Members, place: str) -> dict[str, Any]:
 
     size, used = math.prod(array.shape), sum(np.count_nonzero(piece != 0) for piece in pieces())
     dtype, position = array.dtype.newbyteorder("<"), np.dtype("<u4" if size <= 2**32 else "<u8")
-    described = {"shape": list(array.shape), "values": f"{place}npy", "positions": None}
+    described: Tree = {"shape": list(array.shape), "values": f"{place}npy", "positions": None}
     if used * (dtype.itemsize + position.itemsize) >= 0.75 * size * dtype.itemsize:
         members[f"{place}npy"] = _Member(tuple(array.shape), dtype, pieces)
         return described
@@ -84,11 +94,11 @@ def _describe(array: Any, members: Members, place: str) -> dict[str, Any]:
     return described | {"positions": f"{place}positions.npy"}
 
 
-def write_archive(file: Any, tree: Any, members: Members) -> None:
+def write_archive(file: IO[bytes], tree: object, members: Members) -> None:
     """Takes what `flatten` gives. Members carry no date, so equal trees give equal bytes."""
     # A file that appends cannot go back to fill in sizes, as zipfile would.
     if "a" in str(getattr(file, "mode", "")):
-        file = SimpleNamespace(write=file.write, flush=file.flush)
+        file = cast(IO[bytes], SimpleNamespace(write=file.write, flush=file.flush))
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(TREE), json.dumps(tree, indent=1, allow_nan=False))
         for name, array in members.items():
@@ -153,15 +163,18 @@ class _StoredMembers:
 class Section:
     """A JSON object whose fields can only be had by saying what they must be."""
 
-    def __init__(self, fields: Any, members: Members | _StoredMembers, place: str = "") -> None:
+    def __init__(
+        self, fields: object, members: _StoredMembers | dict[str, np.ndarray], place: str = ""
+    ) -> None:
         if not isinstance(fields, dict):
             raise Damaged(f"{place.rstrip('.') or TREE} must be a JSON object")
-        self.fields, self._members, self._place = fields, members, place
+        self.fields: Tree = fields
+        self._members, self._place = members, place
 
     def refuse(self, name: str, rule: str) -> NoReturn:
         raise Damaged(f"{self._place}{name} must {rule}")
 
-    def raw(self, name: str) -> Any:
+    def raw(self, name: str) -> object:
         if name not in self.fields:
             self.refuse(name, "be present")
         return self.fields[name]
@@ -170,7 +183,7 @@ class Section:
         """Whether an optional field holds something. It must be there, if only as null."""
         return self.raw(name) is not None
 
-    def require(self, condition: Any, name: str, rule: str) -> None:
+    def require(self, condition: object, name: str, rule: str) -> None:
         """For a rule that a user's edits can break, which only a file must keep."""
         if not condition:
             self.refuse(name, rule)
@@ -202,11 +215,11 @@ class Section:
     def number(
         self, name: str, least: float = -math.inf, most: float = math.inf, finite: bool = True
     ) -> float:
-        value = self.raw(name)
-        if type(value) not in (int, float) and value not in _NOT_FINITE:
+        found = self.raw(name)
+        if not (type(found) is int or type(found) is float or found in _NOT_FINITE):
             self.refuse(name, "be a number")
         with _decoding(self._place + name):
-            value = float(value)
+            value = float(found)
         self.require(math.isfinite(value) or not finite, name, "be finite")
         self.require(not (value < least or value > most), name, f"be from {least:g} to {most:g}")
         return value
@@ -226,14 +239,14 @@ class Section:
         described = self.section(name)
         sides = described.items("shape")
         found = tuple(sides.integer(k) for k in sides.fields)
-        values = np.asarray(self._members[described.text("values")])
+        values = self._members[described.text("values")]
         self._check_array(name, values, found, shape, dtypes, least, finite)
         values = values.astype(values.dtype.name, copy=False)
         if not described.has("positions"):
             if values.shape != found:
                 self.refuse(name, f"have the shape of its member, {values.shape}")
             return aligned_copy(values)
-        positions = np.asarray(self._members[described.text("positions")])
+        positions = self._members[described.text("positions")]
         if not (
             positions.dtype.kind == "u"
             and positions.shape == values.shape == (values.size,)
@@ -250,7 +263,7 @@ class Section:
         array.reshape(-1)[positions] = values
         return array
 
-    def zeros(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         """Room for arrays that `put` lays side by side."""
         return aligned_zeros(shape, dtype)
 
@@ -260,7 +273,7 @@ class Section:
     def _check_array(
         self,
         name: str,
-        values: Any,
+        values: Array,
         found: tuple[int, ...],
         shape: tuple[int | None, ...] | None,
         dtypes: Collection[str],
@@ -280,10 +293,10 @@ class Section:
             if least is not None and (block < least).any():
                 self.refuse(name, f"hold nothing below {least}")
 
-    def _child(self, name: str, fields: Any) -> Self:
+    def _child(self, name: str, fields: object) -> Self:
         return type(self)(fields, self._members, f"{self._place}{name}.")
 
-    def _typed(self, name: str, kind: type, description: str) -> Any:
+    def _typed(self, name: str, kind: type[T], description: str) -> T:
         if type(value := self.raw(name)) is not kind:
             self.refuse(name, f"be {description}")
         return value

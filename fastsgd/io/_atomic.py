@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 import stat
 import sys
 import tempfile
@@ -29,7 +28,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
     _refuse_read_only(path)
     target = Path(os.path.realpath(path))  # a link keeps pointing at the new contents
-    draft = target.with_name(f".fastsgd-{secrets.token_hex(8)}.tmp")
+    draft = target.with_name(f".fastsgd-{os.urandom(8).hex()}.tmp")
     try:
         # By descriptor, so that the file has no name for gzip to record in its header.
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), "wb") as file:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ class RawBatch:
 
     indptr: NDArray[np.int32]
     columns: NDArray[np.int32]
-    values: NDArray[Any]
+    values: np.ndarray
     label_indptr: NDArray[np.int32]  # one label a row, unless multilabel
     labels: NDArray[np.float64]
     query_ids: NDArray[np.int64]  # empty unless asked for
@@ -66,7 +66,9 @@ def read_raw_batches(f: File, options: ReadOptions) -> Generator[RawBatch, None,
                 lines += batch.n_lines
                 if batch.n_rows:
                     batch.declared_columns = counts.columns
-                    counts.add(batch)
+                    counts.add(
+                        batch.labels, batch.n_rows, batch.lowest_column, batch.highest_column
+                    )
                     yield batch
     counts.finish()
 
@@ -107,7 +109,7 @@ def _kernel_rules(options: ReadOptions) -> dict[str, float]:
     }
 
 
-def _value_range(dtype: np.dtype[Any]) -> tuple[float, float]:
+def _value_range(dtype: np.dtype) -> tuple[float, float]:
     if dtype.kind == "b":
         return 0, 1
     if dtype.kind in "iu":

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from fastsgd.io._archive import Damaged, Members, flatten, read_archive, write_archive
 from fastsgd.io._atomic import atomic_write, is_out_of_room
@@ -43,8 +42,7 @@ def open_cache(
 
 def unnamed_files(folder: Path, stack: ExitStack) -> Files:
     new_file = partial(tempfile.TemporaryFile, dir=folder)
-    files: list[Any] = [stack.enter_context(new_file()) for _ in Files._fields]
-    return Files(*files)
+    return Files._make(stack.enter_context(new_file()) for _ in Files._fields)
 
 
 @contextmanager
@@ -101,8 +99,7 @@ def _origin(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> st
 
 
 def _open_files(folder: Path, mode: str, stack: ExitStack) -> Files:
-    files: list[Any] = [stack.enter_context((folder / name).open(mode)) for name in Files._fields]
-    return Files(*files)
+    return Files._make(stack.enter_context((folder / name).open(mode)) for name in Files._fields)
 
 
 def _clear(folder: Path) -> None:
@@ -142,11 +139,12 @@ def _reopen(folder: Path, origin: str, options: ReadOptions, stack: ExitStack) -
     with read_archive(folder / "index") as index:
         if index.text("origin") != origin:
             raise Damaged("its source has changed")
+        sums = index.items("sums")
         cache = RowCache(
             _open_files(folder, "rb", stack),
             options.dtype,
             index.array("marks", (None, 3), ["int64"]),
-            tuple(index.raw("sums")),
+            tuple(map(sums.integer, sums.fields)),
             index.flag("zero_based"),
             index.integer("n_features"),
             index.integer("n_labels"),

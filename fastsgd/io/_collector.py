@@ -1,15 +1,18 @@
 """Join rows of raw batches into the matrix and labels that the caller gets."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from fastsgd._kernels.bytearrays import resize_unfilled
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._options import ReadOptions
+
+# (X, y) or (X, y, query_id), with y an array or a list: what the user passes in decides.
+Loaded: TypeAlias = tuple[Any, ...]
 
 LEAST_GROWTH, MOST_GROWTH = 1.125, 64.0
 
@@ -22,7 +25,7 @@ class _GrowingArray:
         self._bytes = bytearray()
         self.size = 0
 
-    def extend(self, piece: NDArray[Any], growth: float = LEAST_GROWTH) -> None:
+    def extend(self, piece: np.ndarray, growth: float = LEAST_GROWTH) -> None:
         start, self.size = self.size, self.size + len(piece)
         needed = self.size * self._dtype.itemsize
         if needed > len(self._bytes):
@@ -30,7 +33,7 @@ class _GrowingArray:
         # NumPy lets go of the GIL to copy, so parsing threads do not wait on the page faults.
         np.frombuffer(self._bytes, self._dtype, self.size)[start:] = piece
 
-    def finish(self) -> NDArray[Any]:
+    def finish(self) -> np.ndarray:
         resize_unfilled(self._bytes, self.size * self._dtype.itemsize)
         return np.frombuffer(self._bytes, self._dtype)
 
@@ -68,8 +71,8 @@ class RowCollector:
         else:
             self._labels.extend(batch.labels[start:stop], growth)
 
-    def finish(self, base: int, n_features: int) -> tuple[Any, ...]:
-        """Give (X, y), or (X, y, query_id). The collector is spent afterwards."""
+    def finish(self, base: int, n_features: int) -> Loaded:
+        """The collector is spent afterwards."""
         columns = self._columns.finish()
         if base:
             columns -= base

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import NoReturn
+
+import numpy as np
 
 from fastsgd.io._errors import BadLine
 from fastsgd.io._limits import MAX_UNDECLARED_COLUMN
@@ -39,13 +41,13 @@ class CountsLine:
                 del block[: found.end() - 1]
             yield block
 
-    def add(self, batch: Any) -> None:
+    def add(self, labels: np.ndarray, n_rows: int, lowest_column: int, highest_column: int) -> None:
         if not self._text:
             return
-        self._rows_read += batch.n_rows
-        self._check("column", self.columns, batch.lowest_column, batch.highest_column)
-        if len(batch.labels):
-            self._check("label", self.labels, batch.labels.min(), batch.labels.max())
+        self._rows_read += n_rows
+        self._check("column", self.columns, lowest_column, highest_column)
+        if len(labels):
+            self._check("label", self.labels, labels.min(), labels.max())
 
     def finish(self) -> None:
         if self._text and self._options.length <= 0 and self._rows_read != self.rows:

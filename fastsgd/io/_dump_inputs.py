@@ -73,7 +73,7 @@ def checked_query_ids(query_id: Any, n_rows: int) -> NDArray[np.int64]:
     return query_ids
 
 
-def _checked_structure(X: Any) -> Any:
+def _checked_structure(X: sp.sparray) -> sp.sparray:
     """SciPy's conversions trust the indices. Its checks trim and recast, so they get a wrapper."""
     if X.format == "coo":
         return sp.coo_array((_numbers("it", X.data), (X.row, X.col)), X.shape)
@@ -85,7 +85,7 @@ def _checked_structure(X: Any) -> Any:
     return X
 
 
-def _numbers(name: str, values: Any) -> NDArray[Any]:
+def _numbers(name: str, values: Any) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype == object and array.ndim:  # as a table with columns of several types gives
         array = np.array(array.tolist()).reshape(array.shape)
@@ -95,7 +95,7 @@ def _numbers(name: str, values: Any) -> NDArray[Any]:
     return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
-def _check_exact(name: str, values: NDArray[Any], indptr: NDArray[Any]) -> None:
+def _check_exact(name: str, values: np.ndarray, indptr: np.ndarray) -> None:
     with np.errstate(invalid="ignore", over="ignore"):
         read_back = values.astype(np.float64, copy=False).astype(values.dtype, copy=False)
     if len(bad := np.flatnonzero(~np.isfinite(values) | (read_back != values))):

@@ -1,9 +1,10 @@
 """Sections over a tree that is still in memory, with its arrays in place."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastsgd.core.arrays import LazyArray
 from fastsgd.io._archive import Section
@@ -12,7 +13,7 @@ from fastsgd.io._archive import Section
 class Rehearsal(Section):
     """Checks a tree as `load` would check its file, but copies and allocates nothing."""
 
-    def raw(self, name: str) -> Any:
+    def raw(self, name: str) -> object:
         value = super().raw(name)
         return value.item() if isinstance(value, np.generic) else value
 
@@ -23,12 +24,12 @@ class Rehearsal(Section):
         dtypes: Collection[str] = ("float64",),
         least: float | None = None,
         finite: bool = True,
-    ) -> Any:
-        array = self.raw(name)
+    ) -> np.ndarray:
+        array = cast(np.ndarray, self.raw(name))  # Or a lazy or sparse one, which stands in for it.
         self._check_array(name, array, array.shape, shape, dtypes, least, finite)
         return array
 
-    def zeros(self, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         return np.broadcast_to(np.zeros((), dtype), shape)
 
     def put(self, view: np.ndarray, array: np.ndarray) -> None:
@@ -38,17 +39,17 @@ class Rehearsal(Section):
 class Unpickled(Section):
     """A pickle gives back whatever it was given, weights of NaN included."""
 
-    def require(self, condition: Any, name: str, rule: str) -> None:
+    def require(self, condition: object, name: str, rule: str) -> None:
         pass
 
-    def array(self, name: str, *rules: Any, **more: Any) -> Any:
-        array = self.raw(name)
+    def array(self, name: str, *rules: object, **more: object) -> np.ndarray:
+        array = cast(np.ndarray, self.raw(name))  # Or a sparse one.
         return (
             np.require(array, requirements=["C", "A"]) if isinstance(array, np.ndarray) else array
         )
 
 
-def picklable(tree: Any) -> Any:
+def picklable(tree: object) -> object:
     """The tree with nothing of fastsgd's own in it."""
     if isinstance(tree, Mapping):
         return {key: picklable(item) for key, item in tree.items()}

@@ -1,5 +1,6 @@
 """Input that is acted on as it comes: readers pass on what they have when it runs dry."""
 
+import io
 import select
 from dataclasses import dataclass
 from time import monotonic
@@ -17,10 +18,10 @@ class Live:
 
 
 class LiveStream:
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream, self._patience = stream, PATIENCE
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
     def read1(self, size: int) -> bytes:
@@ -39,5 +40,5 @@ class LiveStream:
         return self._patience <= 0
 
 
-def is_dry(stream: Any) -> bool:
+def is_dry(stream: object) -> bool:
     return isinstance(stream, LiveStream) and stream.is_dry()

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastsgd.io._batches import read_raw_batches
-from fastsgd.io._collector import RowCollector
+from fastsgd.io._collector import Loaded, RowCollector
 from fastsgd.io._column_range import ColumnRange
 from fastsgd.io._options import ReadOptions, check_flag, check_integer
 from fastsgd.io._streams import File
@@ -27,7 +27,7 @@ def load_svmlight(
     offset: int = 0,
     length: int = -1,
     n_jobs: int | None = None,
-) -> tuple[Any, ...]:
+) -> Loaded:
     """Read svmlight text into a CSR matrix and its labels.
 
     Parameters
@@ -86,7 +86,7 @@ def load_files(
     files: Sequence[File],
     options: ReadOptions,
     advance: Callable[[int], object] = lambda size: None,
-) -> tuple[tuple[Any, ...], bool]:
+) -> tuple[Loaded, bool]:
     """The rows of all the files, as `load_svmlight` gives them, and whether they are zero-based."""
     rows, used = RowCollector(options), ColumnRange(options)
     bytes_read, bytes_expected = 0, sum(_expected_bytes(f, options) for f in files)
@@ -110,7 +110,7 @@ def iter_svmlight(
     offset: int = 0,
     length: int = -1,
     n_jobs: int | None = None,
-) -> Iterator[tuple[Any, ...]]:
+) -> Iterator[Loaded]:
     """Read svmlight text in batches of `batch_size` rows; only the last may be shorter.
 
     Each batch is what `load_svmlight` returns for its rows. The file is read in blocks of 1 MiB,
@@ -153,7 +153,7 @@ def _expected_bytes(f: File, options: ReadOptions) -> int:
 
 def _sized_batches(
     f: File, options: ReadOptions, batch_size: int, base: int, n_features: int
-) -> Iterator[tuple[Any, ...]]:
+) -> Iterator[Loaded]:
     rows = RowCollector(options)
     with closing(read_raw_batches(f, options)) as batches:
         for batch in batches:

@@ -15,7 +15,7 @@ class ReadOptions:
     """The keywords of `load_svmlight`. With the defaults, any base and width are accepted."""
 
     n_features: int | None = None
-    dtype: Any = np.float64
+    dtype: Any = np.float64  # As the user passed it, until it is checked and made a `np.dtype`.
     multilabel: bool = False
     zero_based: bool | Literal["auto"] = "auto"
     query_id: bool = False
@@ -24,16 +24,17 @@ class ReadOptions:
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        checked: dict[str, Any] = {
-            "dtype": np.dtype(self.dtype),
+        dtype = np.dtype(self.dtype)
+        checked: dict[str, object] = {
+            "dtype": dtype,
             "multilabel": check_flag("multilabel", self.multilabel),
             "query_id": check_flag("query_id", self.query_id),
             "offset": check_integer("offset", self.offset, lowest=0),
             "length": check_integer("length", self.length),
         }
-        if checked["dtype"].kind not in "iub" and checked["dtype"] not in (np.float32, np.float64):
+        if dtype.kind not in "iub" and dtype not in (np.float32, np.float64):
             raise ValueError(
-                f"dtype must be float32, float64, an integer type or bool, not {checked['dtype']}"
+                f"dtype must be float32, float64, an integer type or bool, not {dtype}"
             )
         if self.zero_based != "auto":
             checked["zero_based"] = check_flag("zero_based", self.zero_based)

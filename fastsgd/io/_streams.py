@@ -10,14 +10,18 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 from fastsgd.io._atomic import atomic_write
 from fastsgd.io._live import Live, LiveStream
 
 File: TypeAlias = str | os.PathLike[str] | int | IO[bytes] | io.BufferedIOBase | Live
 
-_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CODECS: dict[str, Callable[..., io.BufferedIOBase]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 
 
 def file_name(f: object) -> str:
@@ -39,7 +43,7 @@ def is_compressed(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _CODECS
 
 
-def open_to_read(f: File) -> AbstractContextManager[Any]:
+def open_to_read(f: File) -> AbstractContextManager[IO[bytes]]:
     if isinstance(f, Live):
         return _open_live(f.file)
     if isinstance(f, str | os.PathLike):
@@ -48,13 +52,13 @@ def open_to_read(f: File) -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def _open_live(f: File) -> Iterator[Any]:
+def _open_live(f: File) -> Iterator[IO[bytes]]:
     with open_to_read(f) as stream:
         try:
             may_stall = not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
         except (AttributeError, OSError):  # It is in memory, or being decompressed.
             may_stall = False
-        yield LiveStream(stream) if may_stall else stream
+        yield cast(IO[bytes], LiveStream(cast(io.BufferedIOBase, stream))) if may_stall else stream
 
 
 @contextmanager
@@ -62,18 +66,18 @@ def open_to_write(f: File) -> Iterator[IO[bytes]]:
     if isinstance(f, str | os.PathLike):
         codec = _CODECS.get(Path(f).suffix.lower())
         with atomic_write(f) as file, codec(file, "wb") if codec else nullcontext(file) as stream:
-            yield stream
+            yield cast(IO[bytes], stream)
     else:
         with borrow(f, "wb", "write") as stream:
             yield stream
 
 
 @contextmanager
-def borrow(f: Any, mode: str, method: str) -> Iterator[Any]:
+def borrow(f: Any, mode: str, method: str) -> Iterator[IO[bytes]]:
     """Use what the caller opened, and leave it open."""
     if isinstance(f, int) and not isinstance(f, bool):
         with open(f, mode, closefd=False) as opened:
-            yield _Borrowed(opened)
+            yield cast(IO[bytes], _Borrowed(opened))
         return
     if not hasattr(f, method):
         raise TypeError(f"f must be a path, a descriptor or an open file, not {type(f).__name__}")
@@ -81,7 +85,7 @@ def borrow(f: Any, mode: str, method: str) -> Iterator[Any]:
         raise TypeError(
             f"{file_name(f)} is open in text mode: open it with {mode!r}, or pass its .buffer"
         )
-    yield _Borrowed(f)
+    yield cast(IO[bytes], _Borrowed(f))
 
 
 class _Borrowed:
@@ -90,7 +94,7 @@ class _Borrowed:
     def __init__(self, file: Any) -> None:
         self._file = file
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._file, name)
 
     def read1(self, size: int) -> bytes:
@@ -108,7 +112,7 @@ class _Borrowed:
             size -= len(piece)
         return b"".join(pieces)
 
-    def write(self, data: Any) -> int:
+    def write(self, data: bytes | memoryview) -> int:
         rest, left = data, (size := memoryview(data).nbytes)
         while left:
             count = self._file.write(rest)
@@ -130,10 +134,10 @@ class _Borrowed:
 
 
 @contextmanager
-def _open_archive(path: str | os.PathLike[str]) -> Iterator["_WholeText"]:
+def _open_archive(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     codec = _CODECS[Path(path).suffix.lower()]
     with _Archive(open(path, "rb", buffering=0)) as archive, codec(archive, "rb") as text:
-        yield _WholeText(text, archive)
+        yield cast(IO[bytes], _WholeText(text, archive))
 
 
 class _Archive(io.BufferedReader):

@@ -13,7 +13,7 @@ _MT_WORDS = 624
 _DEEPEST = 8
 
 
-def write_value(value: Any, name: str) -> Any:
+def write_value(value: Any, name: str) -> object:
     if isinstance(value, str):
         return str.__str__(value)  # A plain one, also for a member of an enum.
     if value is None or isinstance(value, bool | np.bool_ | Integral):
@@ -27,7 +27,7 @@ def write_value(value: Any, name: str) -> Any:
     if isinstance(value, Mapping):
         return {"dict": write_value([list(pair) for pair in value.items()], name)}
     if isinstance(value, np.random.RandomState):
-        state: Any = value.get_state(legacy=False)
+        state = value.get_state(legacy=False)
         if state["bit_generator"] == "MT19937":
             gauss = state["gauss"] if state["has_gauss"] else None
             words, position = state["state"]["key"], state["state"]["pos"]
@@ -38,6 +38,7 @@ def write_value(value: Any, name: str) -> Any:
 
 
 def read_value(parent: Section, name: str, depth: int = _DEEPEST) -> Any:
+    """What the user once passed in."""
     value = parent.raw(name)
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         parent.refuse(name, "fit a float")
@@ -65,7 +66,9 @@ def read_value(parent: Section, name: str, depth: int = _DEEPEST) -> Any:
     parent.refuse(name, "be a value of a known type")
 
 
-def _read_random_state(state: Section) -> np.random.RandomState:
+def _read_random_state(
+    state: Section,
+) -> "np.random.RandomState":  # Unquoted, it would import that.
     words = state.array("words", (_MT_WORDS,), ["uint32"])
     gauss = state.number("gauss") if state.has("gauss") else 0.0
     generator = np.random.RandomState(0)

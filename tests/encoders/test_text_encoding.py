@@ -122,7 +122,7 @@ def test_the_engine_stands_on_numpy_alone(kind, tmp_path):
     (tmp_path / "encoder").write_bytes(archived(write_vectorizer(vectorizer)))
     program = f"""if True:
         import sys
-        sys.modules.update(dict.fromkeys(["sklearn", "pandas", "pyarrow", "joblib"]))
+        sys.modules.update(dict.fromkeys(["sklearn", "scipy", "pandas", "pyarrow", "joblib"]))
         from fastsgd.encoders.corpus import Corpus
         from fastsgd.encoders.text import TextEncoding
         from fastsgd.io._archive import read_archive
