@@ -10,7 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd._kernels.text.counting import LONGEST_TEXT, Analysis, Batch, Table, TermList, Unit
+from fastsgd._kernels.text.counting import (
+    LONGEST_TEXT,
+    Analysis,
+    Batch,
+    Table,
+    TermList,
+    Unit,
+    batches,
+)
 from fastsgd.core.threads import stop_if_cancelled
 
 BATCH_CHARACTERS = 1 << 17  # Of the first batches.
@@ -56,18 +64,10 @@ class Analyzer:
 
     def batches(self, documents: Iterable[object]) -> Iterator[Batch]:
         """Reads `documents` once, and only as far as the batches that are asked for."""
-        texts, first, size = _iterate(documents), 0, float(BATCH_CHARACTERS)
+        texts = _iterate(documents)
         if self.input != "content" or self._lowers_in_python:
             texts = map(self._prepare, texts, count())
-        for k in count():
-            batch = Batch(texts, int(size), bool(self._tokenize), self._as_string, first)
-            if len(batch):
-                yield batch
-            if batch.is_last:
-                return
-            first += len(batch)
-            # Each is about 3% of those before it, so that threads finish together on any amount.
-            size *= 1.03 if 32 <= k < 152 else 1
+        return batches(texts, BATCH_CHARACTERS, self._tokenize is not None, self._as_string)
 
     @cached_property
     def _tokenize(self) -> Callable[[str], list[str]] | None:

@@ -73,12 +73,10 @@ class Corpus:
     """The sorted terms of some texts, and their rows before the terms are given columns."""
 
     def __init__(self, analyzer: Analyzer, texts: Iterable[object], threads: int = 1) -> None:
-        analysis, batches = analyzer.analysis, analyzer.batches(texts)
         censuses = [Census() for _ in range(threads)]
-        self._blocks = count_batches(
-            batches, threads, lambda k, batch: analysis.learn(censuses[k], stop_if_cancelled, batch)
-        )
-        self._threads = 1 + max((thread for thread, _ in self._blocks), default=0)
+        counters = [partial(analyzer.analysis.learn, each, stop_if_cancelled) for each in censuses]
+        self._blocks = count_batches(analyzer.batches(texts), counters)
+        self._threads = 1 + max((block.thread for block in self._blocks), default=0)
         tallies = call_all(
             [partial(_Tally.of, each) for each in censuses[: self._threads]], threads
         )
@@ -88,13 +86,13 @@ class Corpus:
             tallies = [a.merge(b, self._threads) for a, b in pairs] + odd
         listed, self.text_counts, self._ranks = tallies[0]
         self.terms = Terms(listed)
-        self.n_texts = sum(block.n_rows for _, block in self._blocks)
+        self.n_texts = sum(block.n_rows for block in self._blocks)
 
     def term_counts(self) -> np.ndarray:
         totals = np.zeros(len(self.terms), np.int64)
         for thread, ranks in enumerate(self._ranks):
             own = np.zeros(len(ranks), np.int64)
-            for block in (block for owner, block in self._blocks if owner == thread):
+            for block in (block for block in self._blocks if block.thread == thread):
                 block.add_counts(own)
             totals[ranks] += own
         return totals
@@ -143,8 +141,8 @@ class Corpus:
         """The counts are freed as they are written, so this works once."""
         n_columns = len(self.terms)
         calls = [
-            partial(block.renumber, self._ranks[thread], n_columns, stop_if_cancelled)
-            for thread, block in self._blocks
+            partial(block.renumber, self._ranks[block.thread], n_columns, stop_if_cancelled)
+            for block in self._blocks
         ]
         call_all(calls, self._threads)
         return write_rows(self._blocks, n_columns, dtype, binary, weighting, self._threads)

@@ -8,12 +8,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fastsgd._kernels.text.counting import Batch, Block, weigh
+from fastsgd._kernels.text.counting import Batch, Block, Writer
 from fastsgd.core.threads import run_together, stop_if_cancelled
 
 T = TypeVar("T")
 
-MOST_FOR_INT32 = 2**31 - 1
 FLOAT_DTYPES = frozenset(map(np.dtype, ["float64", "float32"]))
 WRITTEN_DTYPES = FLOAT_DTYPES | frozenset(map(np.dtype, ["int64", "int32"]))
 _NORMS = {None: 0, "l1": 1, "l2": 2}
@@ -39,20 +38,27 @@ class Weighting(NamedTuple):
 
 
 def count_batches(
-    batches: Iterator[Batch], threads: int, count: Callable[[int, Batch], Block]
-) -> list[tuple[int, Block]]:
-    """Gives count(thread, batch) with the thread's number, in the order of the batches.
+    batches: Iterator[Batch], counters: Sequence[Callable[[Batch], Block]]
+) -> list[Block]:
+    """Each counter has a thread of its own. The blocks come in the order of the batches.
 
     Only the calling thread reads them, since the user's iterator may be bound to it.
     """
-    if threads > 1:
+    if (threads := len(counters)) > 1:
         first = list(islice(batches, threads))
         threads, batches = len(first), chain(iter(first), batches)
         del first
     if threads <= 1:
-        return [(0, count(0, batch)) for batch in batches]
+        return list(map(counters[0], batches))
+    return _count_on_threads(batches, counters[:threads])
+
+
+def _count_on_threads(
+    batches: Iterator[Batch], counters: Sequence[Callable[[Batch], Block]]
+) -> list[Block]:
+    threads = len(counters)
     waiting: SimpleQueue[tuple[int, Batch] | None] = SimpleQueue()
-    counted: dict[int, tuple[int, Block]] = {}
+    counted: dict[int, Block] = {}
 
     def take_one(thread: int, wait: bool) -> bool:
         try:
@@ -61,7 +67,8 @@ def count_batches(
             return False
         if item is not None:
             stop_if_cancelled()
-            counted[item[0]] = thread, count(thread, item[1])
+            block = counted[item[0]] = counters[thread](item[1])
+            block.thread = thread
         return item is not None
 
     def read() -> None:
@@ -101,7 +108,7 @@ def call_all(calls: Sequence[Callable[[], T]], threads: int) -> list[T]:
 
 
 def write_rows(
-    counted: Sequence[tuple[int, Block]],
+    blocks: list[Block],
     n_columns: int,
     dtype: np.dtype,
     binary: bool,
@@ -109,29 +116,27 @@ def write_rows(
     threads: int,
 ) -> TextRows:
     """Frees the blocks. Weighting turns counts of an integer `dtype` into float64."""
-    final = dtype if weighting is None or dtype in FLOAT_DTYPES else np.dtype(np.float64)
-    idf = None if weighting is None else weighting.idf
-    idf = None if idf is None else np.ascontiguousarray(idf, final)
+    final, adjust, idf, norm = dtype, None, None, 0
+    if weighting is not None:
+        final, norm = dtype if dtype in FLOAT_DTYPES else np.dtype(float), _NORMS[weighting.norm]
+        if weighting.sublinear_tf or dtype not in WRITTEN_DTYPES:
+            adjust = partial(_adjust_counts, dtype, weighting.sublinear_tf)
+        if weighting.idf is not None:
+            idf = np.ascontiguousarray(weighting.idf, final)
+    writer = Writer(blocks, n_columns, final if final in WRITTEN_DTYPES else np.dtype(np.int32))
+    if len(blocks) == 1:
+        writer.write(0, binary, adjust, idf, norm)
+    else:
+        calls = [partial(writer.write, k, binary, adjust, idf, norm) for k in range(len(blocks))]
+        call_all(calls, threads)
+    values = writer.values.astype(final, copy=False)
+    return TextRows(writer.offsets, writer.columns, values, n_columns)
 
-    def write(block: Block, row: int, offset: int) -> None:
-        ends, stop = offsets[row + 1 : row + 1 + block.n_rows], offset + block.n_entries
-        block.write(offset, binary, ends, columns, values)
-        if weighting is None:
-            return
-        if dtype not in WRITTEN_DTYPES:
-            values[offset:stop] = values[offset:stop].astype(np.int32).astype(dtype)
-        if weighting.sublinear_tf:
-            own_values = values[offset:stop]
-            np.log(own_values, out=own_values)
-            own_values += 1
-        weigh(offset, ends, columns, values, idf, _NORMS[weighting.norm])
 
-    calls, n_rows, n_entries = [], 0, 0
-    for _, block in counted:
-        calls.append(partial(write, block, n_rows, n_entries))
-        n_rows, n_entries = n_rows + block.n_rows, n_entries + block.n_entries
-    index = np.int32 if max(n_entries, n_rows, n_columns) <= MOST_FOR_INT32 else np.int64
-    offsets, columns = np.zeros(n_rows + 1, index), np.empty(n_entries, index)
-    values = np.empty(n_entries, final if final in WRITTEN_DTYPES else np.int32)
-    call_all(calls, threads)
-    return TextRows(offsets, columns, values.astype(final, copy=False), n_columns)
+def _adjust_counts(dtype: np.dtype, sublinear: bool, counts: np.ndarray) -> None:
+    """NumPy takes the logarithm, since C's may round it otherwise."""
+    if dtype not in WRITTEN_DTYPES:
+        counts[:] = counts.astype(np.int32).astype(dtype)
+    if sublinear:
+        np.log(counts, out=counts)
+        counts += 1.0

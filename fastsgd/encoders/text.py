@@ -2,8 +2,9 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -39,16 +40,16 @@ class TextEncoding:
         return self.columns.n_columns
 
     def encode(self, texts: Iterable[object], threads: int = 1) -> TextRows:
-        counted = count_batches(self.analyzer.batches(texts), threads, self._count)
-        return write_rows(counted, self.width, self.dtype, self.binary, self.weighting, threads)
+        blocks = count_batches(self.analyzer.batches(texts), [self._count] * threads)
+        return write_rows(blocks, self.width, self.dtype, self.binary, self.weighting, threads)
 
-    def _count(self, thread: int, batch: Batch) -> Block:
+    @cached_property
+    def _count(self) -> Callable[[Batch], Block]:
         analysis, columns = self.analyzer.analysis, self.columns
         if isinstance(columns, Terms):
-            return analysis.look_up(columns.table, stop_if_cancelled, batch)
-        # A sum of bools cannot cancel.
-        signed = columns.alternate_sign and self.dtype.kind != "b"
-        return analysis.hash(columns.n_columns, signed, stop_if_cancelled, batch)
+            return partial(analysis.look_up, columns.table, stop_if_cancelled)
+        signed = columns.alternate_sign and self.dtype.kind != "b"  # A sum of bools cannot cancel.
+        return partial(analysis.hash, columns.n_columns, signed, stop_if_cancelled)
 
     def fields(self) -> Tree:
         """Those of the vectorizer that does the same. Of a hashing one's weighting, only `norm`."""

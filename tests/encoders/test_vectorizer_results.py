@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from sklearn.utils import murmurhash3_32
 
-from fastsgd.encoders import analyzer, term_counts, vectorizers
+from fastsgd._kernels.text import counting
+from fastsgd.encoders import analyzer, vectorizers
 from tests.texts import KINDS, compare, random_settings, random_texts
 
 EVERY_CHARACTER = [chr(code) for code in range(sys.maxunicode + 1)]
@@ -102,6 +103,6 @@ def test_the_hash_whose_sign_cannot_be_dropped(n_features):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_indices_of_64_bits(kind, monkeypatch):
-    monkeypatch.setattr(term_counts, "MOST_FOR_INT32", 3)
+    monkeypatch.setattr(counting, "MOST_FOR_INT32", 3)
     monkeypatch.setattr(analyzer, "BATCH_CHARACTERS", 1)
     assert compare(kind, {}, ["one two three", "", "two three four four"])

@@ -10,6 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from inspect import signature
 from itertools import repeat
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -321,19 +322,27 @@ def test_a_text_past_the_limit_is_refused(monkeypatch):
         CountVectorizer().fit(["ab", "a" * 1001])
 
 
-def test_entries_past_2_to_the_31(tmp_path):
+def test_entries_past_2_to_the_31(tmp_path, monkeypatch):
     """The arrays are holes in files, but for the few entries that are written."""
-    offset, size = 2**31 + 5, 2**31 + 7
-    columns = np.memmap(tmp_path / "columns", np.int64, "w+", shape=size)
-    values = np.memmap(tmp_path / "values", np.float32, "w+", shape=size)
     analysis = counting.Analysis(counting.Unit.WORDS, True, False, 1, 1, None)
     table = counting.Table(counting.TermList.from_strings(["aa", "bb", "cc"]), stop_if_cancelled)
-    batch = counting.Batch(iter(["cc cc bb cc", ""]), 100, False, None, 0)
-    ends = np.zeros(2, np.int64)
-    analysis.look_up(table, stop_if_cancelled, batch).write(offset, False, ends, columns, values)
-    counting.weigh(offset, ends, columns, values, None, 1)
-    assert ends.tolist() == [size, size]
-    assert (columns[-3:].tolist(), values[-3:].tolist()) == ([0, 1, 2], [0, 0.25, 0.75])
+    large, last = (
+        analysis.look_up(
+            table, stop_if_cancelled, counting.Batch(iter(texts), 2**30, False, None, 0)
+        )
+        for texts in (["aa bb"] * 2**16, ["cc cc bb cc", ""])
+    )
+
+    def holes(size, dtype):
+        return np.memmap(tmp_path / f"{size} {dtype}", dtype, "w+", shape=size)
+
+    monkeypatch.setattr(counting, "np", SimpleNamespace(zeros=holes, empty=holes))
+    writer = counting.Writer([large] * (2**14 + 1) + [last], 3, np.dtype(np.float32))
+    writer.write(2**14 + 1, False, None, None, 1)
+    size = 2**31 + 2**17 + 2
+    assert writer.offsets[-3:].tolist() == [0, size, size]
+    assert writer.columns[-3:].tolist() == [0, 1, 2]
+    assert writer.values[-3:].tolist() == [0, 0.25, 0.75]
 
 
 def test_crafted_words():

@@ -43,30 +43,33 @@ class Table:
 class Census:
     def finish(self, check: Callable[[], None]) -> tuple[TermList, np.ndarray, np.ndarray]: ...
 
-class Batch:
-    is_last: bool
-    def __init__(
-        self,
-        iterator: Iterator[object],
-        characters: int,
-        tokens: bool,
-        as_string: Callable[[object, int], str],
-        first: int,
-    ) -> None: ...
-    def __len__(self) -> int: ...
+class Batch: ...
+
+def batches(
+    iterator: Iterator[object],
+    characters: int,
+    tokens: bool,
+    as_string: Callable[[object, int], str],
+) -> Iterator[Batch]: ...
 
 class Block:
     n_rows: int
-    n_entries: int
+    thread: int
     def add_counts(self, totals: np.ndarray) -> None: ...
     def renumber(self, columns: np.ndarray, n_columns: int, check: Callable[[], None]) -> None: ...
+
+class Writer:
+    offsets: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    def __init__(self, blocks: list[Block], n_columns: int, dtype: np.dtype) -> None: ...
     def write(
         self,
-        offset: int,
+        k: int,
         binary: bool,
-        row_ends: np.ndarray,
-        columns: np.ndarray,
-        values: np.ndarray,
+        adjust: Callable[[np.ndarray], None] | None,
+        idf: np.ndarray | None,
+        norm: int,
     ) -> None: ...
 
 class Analysis:

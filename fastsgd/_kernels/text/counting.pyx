@@ -97,6 +97,8 @@ cdef extern from "text/term_list.h" namespace "text" nogil:
 Unit = IntEnum("Unit", "WORDS TOKENS CHARACTERS CHARACTERS_IN_WORDS", start=0)  # As in analyzer.h.
 # At 4 bytes each, with a space for each token, places within a text fit 32 bits.
 LONGEST_TEXT = 1_000_000_000
+MOST_FOR_INT32 = INT32_MAX
+cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 # A text costs about as much time as this many more characters.
 cdef size_t COST_OF_A_TEXT = 16
 
@@ -260,7 +262,7 @@ cdef class Batch:
 
     cdef CTexts texts
     cdef list owners
-    cdef readonly bint is_last
+    cdef bint is_last
 
     def __cinit__(self, iterator, size_t characters, bint tokens, as_string, size_t first):
         """Takes texts until it has that many characters.
@@ -302,8 +304,19 @@ cdef class Batch:
         self.texts.characters += PyUnicode_GET_LENGTH(string) + 1
         return 0
 
-    def __len__(self):
-        return self.texts.ends.size()
+
+def batches(iterator, double characters, bint tokens, as_string):
+    """Those that are not empty. The first ones have that many characters."""
+    cdef size_t first = 0, k = 0
+    cdef Batch batch = None
+    while batch is None or not batch.is_last:
+        batch = Batch(iterator, <size_t>characters, tokens, as_string, first)
+        if batch.texts.ends.size():
+            yield batch
+        first, k = first + batch.texts.ends.size(), k + 1
+        # Each is about 3% of those before it, so that threads finish together on any amount.
+        if 32 < k <= 152:
+            characters *= 1.03
 
 
 @cython.final
@@ -311,14 +324,11 @@ cdef class Block:
     """The rows of counts that a batch gave."""
 
     cdef CBlock block
+    cdef public int thread  # The number of the one that counted it.
 
     @property
     def n_rows(self):
         return self.block.ends.size()
-
-    @property
-    def n_entries(self):
-        return self.block.size()
 
     def add_counts(self, int64_t[::1] totals):
         if totals.shape[0]:
@@ -331,13 +341,43 @@ cdef class Block:
         with nogil:
             self.block.renumber(column, n_columns, <PyObject *>check)
 
-    def write(self, size_t offset, bint binary, row_ends, columns, values):
-        """Moves the entries into a matrix's arrays, from `offset` on."""
-        cdef Array ends = array_of(row_ends), column = array_of(columns), value = array_of(values)
-        require_type(ends, column.item_size, False)
+
+@cython.final
+cdef class Writer:
+    """The CSR arrays that some blocks become. Threads may write different blocks at once."""
+
+    cdef readonly object offsets, columns, values
+    cdef Array ends, column, value
+    cdef list blocks
+    cdef vector[size_t] first_rows, first_entries
+
+    def __cinit__(self, list blocks not None, size_t n_columns, dtype):
+        cdef Block block
+        cdef size_t n_rows = 0, n_entries = 0
+        for block in blocks:
+            self.first_rows.push_back(n_rows)
+            self.first_entries.push_back(n_entries)
+            n_rows, n_entries = n_rows + block.block.ends.size(), n_entries + block.block.size()
+        index = INT32 if max(n_rows, n_entries, n_columns) <= <size_t>MOST_FOR_INT32 else INT64
+        self.blocks, self.offsets = blocks, np.zeros(n_rows + 1, index)
+        self.columns, self.values = np.empty(n_entries, index), np.empty(n_entries, dtype)
+        self.ends, self.column = array_of(self.offsets), array_of(self.columns)
+        self.value = array_of(self.values)
+
+    def write(self, size_t k, bint binary, adjust, idf, int norm):
+        """Moves block k's counts into the arrays, calls `adjust` on them, and does as `weigh`."""
+        cdef Block block = self.blocks[k]
+        cdef size_t first = self.first_entries[k], size = block.block.size()
+        cdef Array ends = self.ends
+        ends.data = <char *>ends.data + (self.first_rows[k] + 1) * ends.item_size
+        ends.size = block.block.ends.size()
         with nogil:
-            self.block.write(offset, binary, ends, column, value)
-            self.block = CBlock()
+            block.block.write(first, binary, ends, self.column, self.value)
+            block.block = CBlock()
+        if adjust is not None:
+            adjust(self.values[first:first + size])
+        if norm or idf is not None:
+            weigh_arrays(first, ends, self.column, self.value, idf, norm)
 
 
 @cython.final
@@ -379,12 +419,18 @@ cdef class Analysis:
 
 def weigh(size_t offset, row_ends, columns, values, idf, int norm):
     """Multiplies the rows from `offset` on by `idf` or None, and divides by norm 1, 2 or 0."""
-    cdef Array ends = array_of(row_ends), column = array_of(columns), value = array_of(values)
+    weigh_arrays(offset, array_of(row_ends), array_of(columns), array_of(values), idf, norm)
+
+
+cdef int weigh_arrays(size_t start, Array ends, Array column, Array value, idf, int norm) except -1:
     cdef Array factors = Array(NULL, 0, value.item_size, True) if idf is None else array_of(idf)
-    require_type(ends, column.item_size, False)
-    require_type(value, factors.item_size, True)
+    if ends.item_size != column.item_size or factors.item_size != value.item_size or (
+        ends.floating or column.floating or not (value.floating and factors.floating)
+    ):
+        raise TypeError("The arrays of a matrix do not match in type.")
     with nogil:
-        c_weigh(offset, ends, column, value, factors, norm)
+        c_weigh(start, ends, column, value, factors, norm)
+    return 0
 
 
 cdef Array array_of(array) except *:
@@ -397,9 +443,3 @@ cdef Array array_of(array) except *:
     if code not in b"fdilq":
         raise TypeError(f"Expected int32, int64, float32 or float64, not {array.dtype}.")
     return found
-
-
-cdef int require_type(Array array, size_t item_size, bint floating) except -1:
-    if array.item_size != item_size or array.floating != floating:
-        raise TypeError("The arrays of a matrix do not match in type.")
-    return 0
