@@ -12,12 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 
 import fastsgd
 from tests.model_files import CASES, FEW, fitted, problem, scores
+from tests.tables import homes
 
-FOLDER = Path(__file__).parent / "estimators" / "saving" / "release_917f627"
+RELEASES = ("917f627", "4c9c270")
 STREAM = {"loss": "log_loss", "learning_rate": "ftrl", "early_stopping": True, "tol": None}
+
+
+def folder_of(release):
+    return Path(__file__).parent / "estimators" / "saving" / f"release_{release}"
 
 
 class Subclass(fastsgd.SGDRegressor):
@@ -87,6 +93,39 @@ OTHERS = {
 }
 
 
+def _grown(X, y):
+    model = fastsgd.SGDClassifier("log_loss", grow=True, shuffle=False, random_state=0)
+    return model.partial_fit(X[:10, :4], y[:10]).partial_fit(X[10:20], y[10:20])
+
+
+def _changed_since(X, y):
+    return fastsgd.SGDRegressor("huber", random_state=0).fit(X, y).set_params(loss="quantile")
+
+
+# What 917f627 could not make.
+NEWER = {
+    "default_fit": ("words", lambda X, y: fastsgd.SGDClassifier(random_state=0).fit(X, y)),
+    "searched": ("two", lambda X, y: fastsgd.LinearClassifier(alpha="auto", cv=3).fit(X, y)),
+    "grown": ("words", _grown),
+    "changed_since": ("numbers", _changed_since),
+}
+OTHERS |= NEWER
+TEXTS = ["A great film", "Great fun, and moving", "A dull film", "Slow, dull and awful", "Ça va"]
+ENCODERS = {
+    "counts": lambda: fastsgd.CountVectorizer(stop_words="english"),
+    "tfidf": lambda: fastsgd.TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+    "hashing": lambda: fastsgd.HashingVectorizer(n_features=64, analyzer="char_wb"),
+    "table": lambda: fastsgd.TableEncoder(),
+}
+
+
+def raw_rows(encoder):
+    if encoder != "table":
+        return TEXTS * 4, [1, 1, 0, 0, 1] * 4
+    table, _, sold = homes()
+    return table[:60], sold[:60]
+
+
 def observations(model, X, y):
     """All that a user can see of a model, and then of the model after one more batch."""
     seen = {"scores": scores(model, X), "predictions": model.predict(X)}
@@ -98,6 +137,8 @@ def observations(model, X, y):
             value = getattr(model, name)
             if name == "history_":
                 seen |= {f"history {key}": np.array(part) for key, part in value.items()}
+            elif name == "alpha_search_":
+                seen |= {f"search {key}": np.array(part) for key, part in value.items()}
             elif value is not None:
                 seen[name] = np.array(value.toarray() if hasattr(value, "toarray") else value)
     if hasattr(model, "partial_fit"):
@@ -114,6 +155,15 @@ def record(folder):
         if case != "subclass":
             model.save(folder / f"{case}.model")
         seen |= {f"{case}/{key}": v for key, v in observations(model, *data(case)).items()}
+    for name, encoder in ENCODERS.items():
+        X, y = raw_rows(name)
+        model = make_pipeline(encoder(), fastsgd.SGDClassifier(random_state=0)).fit(X, y)
+        (folder / f"pipeline_{name}.pickle").write_bytes(pickle.dumps(model, 4))
+        fastsgd.save(model, folder / f"pipeline_{name}.model")
+        if name == "table":  # So that the recorded scores do not depend on `homes`.
+            X.to_csv(folder / "table.csv", index=False)
+            X = pd.read_csv(folder / "table.csv")
+        seen[f"pipeline_{name}/scores"] = model.decision_function(X)
     (folder / "unfitted.pickle").write_bytes(pickle.dumps(fastsgd.SGDRegressor(alpha=0.5), 4))
     with tempfile.TemporaryDirectory() as cache:
         X = problem("two")[0]
