@@ -18,8 +18,8 @@ from fastsgd._kernels.nonlinear cimport (
 from fastsgd._kernels.primitives cimport KEPT_BYTES, AdaptiveStep, Factors, Row, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, row_at, targets_at, view_learner_weights, view_matrix, view_targets,
-    view_weights, weight_at
+    Matrix, Targets, add_offset, address, row_at, targets_at, view_learner_weights, view_matrix,
+    view_targets, view_weights, weight_at
 )
 
 
@@ -225,7 +225,7 @@ cdef inline int64_t take_steps(
         weight = weight_at(Y, order[done])
         targets_at(Y, order[done], y)
         if problem.streaming:
-            observe(seen, problem, X, row, y[0], weight)
+            observe(seen, problem, X, row, Y, order[done])
         if problem.streaming or done == 0:
             unit_weight = seen.rows / seen.weight
             units = set_units(&step, rule, problem, seen)
@@ -259,6 +259,7 @@ cdef inline int64_t take_steps(
                     prefetch_next(expansion, X, W)
         elif problem.far_weights:
             prefetch_weights(X, W, order + done, count - done)
+        add_offset(Y, order[done], scores)
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         for k in range(outputs):
             scores[k] += intercept[k]

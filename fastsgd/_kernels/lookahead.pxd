@@ -33,12 +33,14 @@ cdef inline void touch_pages(
         i = upcoming[OFFSETS_AHEAD + k]
         prefetch(X.offsets + i * X.offset_size)
         prefetch(X.offsets + (i + 1) * X.offset_size)
-        if y.offsets:
-            prefetch(y.offsets + i * y.index_size)
+        if y.label_starts:
+            prefetch(y.label_starts + i * y.index_size)
         else:
             prefetch(y.values + i)
         if y.weights:
             prefetch(y.weights + i)
+        if y.offset:
+            prefetch(y.offset + i)
         row = row_at(X, upcoming[PAGES_AHEAD + k])
         prefetch(row.columns)
         prefetch(row.values)

@@ -7,7 +7,7 @@ from fastsgd._kernels.losses cimport (
     HUBER, LOG_LOSS, PERCEPTRON, Loss, evaluate_row, logistic_parts
 )
 from fastsgd._kernels.primitives cimport Row
-from fastsgd._kernels.views cimport Matrix
+from fastsgd._kernels.views cimport Matrix, Targets, weight_at
 
 
 cdef extern from *:
@@ -38,14 +38,18 @@ cdef struct Tally:
 
 
 cdef inline void observe(
-    Statistics* seen, const Problem* problem, const Matrix* X, Row row, double y, double weight
+    Statistics* seen, const Problem* problem, const Matrix* X, Row row, const Targets* Y, int64_t i
 ) noexcept nogil:
+    cdef double weight = weight_at(Y, i)
     seen.rows += 1
     seen.weight += weight
     seen.nonzeros += row.length
     seen.squares += X.ops.squares(row)
     if not problem.regression:
         return
+    cdef double y = Y.values[i]
+    if Y.offset and not problem.loss.power:  # Under a log link, slopes have the units of y itself.
+        y -= Y.offset[i]
     if seen.rows == 1 and problem.fit_intercept:
         seen.center = y
     cdef double share = weight / seen.weight, deviation = y - seen.center

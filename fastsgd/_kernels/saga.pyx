@@ -9,7 +9,7 @@ from fastsgd._kernels.lookahead cimport look_ahead
 from fastsgd._kernels.losses cimport Loss, evaluate_row, require_formula
 from fastsgd._kernels.primitives cimport Row, Weights
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, weight_at
+    Matrix, Targets, add_offset, address, row_at, targets_at, view_matrix, view_targets, weight_at
 )
 
 
@@ -51,6 +51,7 @@ def run(
             row = row_at(&X, i)
             targets_at(&Y, i, y)
             score_row(&X, row, w, outputs, p)
+            add_offset(&Y, i, p)
             evaluate_row(&loss, y, p, outputs, change)
             for k in range(outputs):
                 slope = change[k] * weight_at(&Y, i) * settings.unit_weight

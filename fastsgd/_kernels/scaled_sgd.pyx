@@ -10,8 +10,8 @@ from fastsgd._kernels.losses cimport evaluate, require_formula
 from fastsgd._kernels.primitives cimport KEPT_BYTES, Row, ScaledStep, Weights
 from fastsgd._kernels.progress cimport Problem, Statistics, Tally, Units, observe, record, units_of
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, row_at, targets_at, view_learner_weights, view_matrix, view_targets,
-    weight_at
+    Matrix, Targets, add_offset, address, row_at, targets_at, view_learner_weights, view_matrix,
+    view_targets, weight_at
 )
 
 
@@ -99,7 +99,7 @@ cdef inline int64_t take_steps(
         row, weight = row_at(X, order[done]), weight_at(Y, order[done])
         targets_at(Y, order[done], y)
         if problem.streaming:
-            observe(seen, problem, X, row, y[0], weight)
+            observe(seen, problem, X, row, Y, order[done])
         if problem.streaming or done == 0:
             unit_weight = seen.rows / seen.weight
             bias_rate = intercept_rate(seen) if problem.fit_intercept else 0.0
@@ -121,6 +121,7 @@ cdef inline int64_t take_steps(
             prefetch_weights(X, W, order + done, count - done)
         for k in range(outputs):
             scores[k] = scale * scores[k] + intercept[k]
+        add_offset(Y, order[done], scores)
         record(tally, &problem.loss, y, scores, outputs, weight, slopes)
 
         if schedule.kind >= PA1:

@@ -19,7 +19,8 @@ from fastsgd._kernels.lookahead cimport OFFSETS_AHEAD, look_ahead, prefetch_byte
 from fastsgd._kernels.losses cimport LOG_LOSS, Loss, evaluate, evaluate_row, logistic_parts
 from fastsgd._kernels.primitives cimport Row, Weights
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, prefetch, row_at, targets_at, view_matrix, view_targets, weight_at
+    Matrix, Targets, add_offset, address, prefetch, row_at, targets_at, view_matrix, view_targets,
+    weight_at
 )
 
 
@@ -183,6 +184,7 @@ cdef inline void take_steps(
         for k in range(outputs):
             p[k] += settings.bias * sums[X.n_columns * outputs + k]
             p[k] = boost * p[k] + ascent.centers[k]
+        add_offset(Y, i, p)
 
         least_room = INFINITY if form.piecewise else -INFINITY
         for k in range(outputs if form.piecewise else 0):
@@ -322,6 +324,7 @@ def inspect(
                 look_ahead(&X, &Y, fetched, &chosen[at], count - at)
             for k in range(outputs):
                 p[k] += shift[k]
+            add_offset(&Y, i, p)
             value = evaluate_row(&loss, y, p, outputs, p + outputs)
             if gaps:
                 value += conjugate(&loss, &form, y, u, outputs)

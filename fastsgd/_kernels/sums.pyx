@@ -10,7 +10,7 @@ from fastsgd._kernels.duals cimport Form, conjugate, curvature, form_of, peak
 from fastsgd._kernels.losses cimport Loss, evaluate_row
 from fastsgd._kernels.primitives cimport Row
 from fastsgd._kernels.views cimport (
-    Matrix, Targets, address, row_at, targets_at, view_matrix, view_targets, weight_at
+    Matrix, Targets, add_offset, address, row_at, targets_at, view_matrix, view_targets, weight_at
 )
 
 
@@ -57,6 +57,8 @@ def evaluate(
                 continue
             targets_at(&Y, i, y)
             score_row(&X, row, point, outputs, p)
+            totals[3] += weight * is_mistake(y, p, outputs)  # An offset separates no classes.
+            add_offset(&Y, i, p)
             value = exact = evaluate_row(&loss, y, p, outputs, u)
             if smoothing:
                 u[0] = peak(&form, y[0], p[0] - y[0], 1 / smoothing)
@@ -65,7 +67,6 @@ def evaluate(
                 totals[2] += weight * (exact - plane)
             totals[0] += weight * value
             totals[1] += weight * exact
-            totals[3] += weight * is_mistake(y, p, outputs)
             if outputs == 1:
                 curvatures[i] = weight * curvature(&loss, &form, y[0], p[0], u[0])
             else:
@@ -89,6 +90,8 @@ def conjugates(targets, Loss loss, slopes, int64_t start, int64_t stop):
         for i in range(start, stop):
             targets_at(&Y, i, y)
             total += weight_at(&Y, i) * conjugate(&loss, &form, y, u + i * Y.outputs, Y.outputs)
+            if Y.offset:
+                total -= weight_at(&Y, i) * u[i] * Y.offset[i]
     return total
 
 

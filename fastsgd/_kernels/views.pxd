@@ -30,11 +30,12 @@ cdef struct Matrix:
 
 cdef struct Targets:
     const double* values  # Numbers, signs, or with several outputs class numbers.
-    const char* offsets  # With `labels`, in place of values: multilabel data as a CSR pattern.
+    const char* label_starts  # With `labels`, in place of values: multilabel data as a CSR pattern.
     const char* labels
     int64_t index_size
     const double* weights  # NULL when all are 1.
     int64_t outputs
+    const double* offset  # What each row adds to its score, or NULL. Only with one output.
 
 
 cdef inline void* address(object array, bint writable=False) except? NULL:
@@ -63,10 +64,11 @@ cdef inline Matrix view_matrix(object rows) except *:
 
 cdef inline Targets view_targets(object targets) except *:
     cdef Targets y = Targets(
-        NULL, NULL, NULL, 0, <const double*>address(targets.weights), targets.outputs
+        NULL, NULL, NULL, 0, <const double*>address(targets.weights), targets.outputs,
+        <const double*>address(targets.offset),
     )
     if targets.multilabel:
-        y.offsets = <const char*>address(targets.values.indptr)
+        y.label_starts = <const char*>address(targets.values.indptr)
         y.labels = <const char*>address(targets.values.indices)
         y.index_size = targets.values.indices.itemsize
     else:
@@ -120,6 +122,11 @@ cdef inline double weight_at(const Targets* y, int64_t i) noexcept nogil:
     return y.weights[i] if y.weights else 1.0
 
 
+cdef inline void add_offset(const Targets* y, int64_t i, double* scores) noexcept nogil:
+    if y.offset:
+        scores[0] += y.offset[i]
+
+
 cdef inline void targets_at(const Targets* y, int64_t i, double* out) noexcept nogil:
     """One target for each output: a number, or the sign of membership in that class."""
     cdef int64_t k, size = y.index_size
@@ -131,5 +138,5 @@ cdef inline void targets_at(const Targets* y, int64_t i, double* out) noexcept n
     if y.values:
         out[<int64_t>y.values[i]] = 1
         return
-    for k in range(index_at(y.offsets, size, i), index_at(y.offsets, size, i + 1)):
+    for k in range(index_at(y.label_starts, size, i), index_at(y.label_starts, size, i + 1)):
         out[index_at(y.labels, size, k)] = 1

@@ -15,6 +15,7 @@ class Targets:
 
     values: Any
     weights: np.ndarray | None  # float64; None when all are equal.
+    offset: np.ndarray | None = None  # float64, added to each row's score. Only with one output.
     outputs: int = 1
     regression: bool = False
 
