@@ -55,9 +55,10 @@ AUTO_BUCKETS = 1 << 22  # Monomials that n_buckets="auto" gives a weight each; i
 OBJECTIVE_FLOOR = 0.01
 POOR = 2.0  # Times the constant model's loss: worse than noise explains, so it gets a warning.
 RUINED = 100.0  # Likewise, but an error, since steps that have run away do not come back.
+LEAST_STOPPING_ROWS = 500  # With fewer, early_stopping="auto" would go by noise, and is off.
 STEADY_BATCH = 100  # Fewer rows than this give a noisy loss, and get more slack.
 
-# What `fit` runs under "auto". See `hardness` in solvers/exact/ascent.py.
+# What `fit` runs under "auto". See `hardness` in solvers/dual/hardness.py.
 
 GAP_OVER_TOL = 10  # A plateau of tol an epoch usually lies about this many times tol too high.
 FAR = 3  # Times that gap: a fit that may have ended further off says so.
@@ -76,7 +77,6 @@ MOST_DUALS = 1 << 27  # Rows times outputs: 1 GiB.
 FINISH_WORK = 5e8  # Weights that an exact finish may meet: under a second.
 FINISH_PASSES = 40  # That it may make all the same: as much work as 15 shuffled epochs.
 SMALL_PASSES = 400  # A problem is small if that work buys so many, and then needs no epochs first.
-LEAST_ITERATIONS = 100  # Unless max_iter leaves the exact solver fewer than this.
 MOST_COPIED = 1 << 21  # Non-zeros that a finish may copy into columns: 24 MiB.
 ABSENT_DISTANCE = 20  # How far the intercept of a class without rows lies below the others.
 
@@ -106,7 +106,7 @@ WORK_PER_ROUND = 20_000_000  # Weights that a round on a cluster must touch to r
 WORK_PER_SENT_NUMBER = 20  # Likewise, to repay its transfers.
 WARM_EPOCHS = 4  # Of SGD before an exact solver on a cluster: they save more rounds than they cost.
 
-# Which exact solver runs. See `hardness` in solvers/exact/ascent.py.
+# Which exact solver runs. See `hardness` in solvers/dual/hardness.py.
 
 MOST_FACTORED = 1000  # Columns whose Hessian is factored between two looks at Ctrl-C.
 SDCA_SMOOTH = 20.0  # The hardness beyond which Newton's method is quicker than dual ascent.

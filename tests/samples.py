@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 
 from fastsgd import LinearClassifier, LinearRegressor, reference
 from fastsgd.core.loss import LOSSES
-from fastsgd.core.problem import Problem
+from fastsgd.core.row_data import RowData
+from fastsgd.estimators.base import job_of
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import MemoryData
 
@@ -50,9 +51,10 @@ def loss_named(name, parameter=0.1):
 
 def posed(model, y, weights=None):
     """The problem and the targets that an estimator makes of its parameters and y."""
-    job, blank = model.__fastsgd_job__(), np.zeros((len(y), 1))
-    targets = driver.prepare(replace(job, notices=()), MemoryData(blank, y, weights))[1].typical
-    return Problem.of(job.parameters, targets.outputs), targets
+    job, blank = job_of(model), np.zeros((len(y), 1))
+    data = MemoryData(blank, RowData(y, weights))
+    targets = driver.prepare(replace(job, notices=()), data)[1].typical
+    return job.criterion.problem(targets.outputs), targets
 
 
 def optimum(X, Y, *, loss, parameter=None, l1=0.0, l2=0.0, sample_weight=None):

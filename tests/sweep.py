@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import is_classifier
 
 from fastsgd import SGDClassifier, SGDRegressor, reference
 from tests.samples import signs
@@ -23,6 +24,7 @@ class Case(NamedTuple):
     X: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None = None
+    offset: np.ndarray | None = None
 
 
 def columns(rng, kind, shape):
@@ -74,7 +76,7 @@ def case(seed):
 
 def posed(case):
     """The keywords of `reference.objective`, and its Y."""
-    model, _, y, weights = case
+    model, _, y, weights, _ = case
     loss, weights = model.loss, np.ones(len(y)) if weights is None else weights
     ratio = {"l1": 1, "elasticnet": model.l1_ratio}.get(model.penalty, 0)
     alpha = model.alpha * (model.penalty is not None)
@@ -84,7 +86,7 @@ def posed(case):
     if getattr(model, "multi_class", None) == "multinomial":
         loss = "multinomial"
     keywords = {"loss": loss, "parameter": getattr(model, shaping), "sample_weight": weights}
-    Y = signs(y) if isinstance(model, SGDClassifier) else y[:, None]
+    Y = signs(y) if is_classifier(model) else y[:, None]
     return keywords | {"l1": alpha * ratio, "l2": alpha * (1 - ratio)}, Y
 
 
@@ -120,25 +122,27 @@ def least_objective(case, constant=False):
     X, outputs = case.X[:, : 0 if constant else None], Y.shape[1]
     shares = (keywords["sample_weight"] / keywords["sample_weight"].sum())[:, None]
     A = np.c_[X, np.full(len(X), float(intercept))]
+    offset = 0 if case.offset is None else case.offset[:, None]
     charged = np.r_[np.ones(X.shape[1]), 0][:, None]
     unit = 1.0 if loss in ("poisson", "gamma", "tweedie") else abs(Y).mean()
     sizes = unit / (np.sqrt((shares * A**2).sum(axis=0)) + 1e-9)[:, None] / A.shape[1]
 
     def at(w, width):
-        values, slopes = rounded_loss(loss, Y, A @ w, parameter, width * unit)
+        values, slopes = rounded_loss(loss, Y, A @ w + offset, parameter, width * unit)
         norm = l1 * charged * rounded_abs(w, width * np.minimum(sizes, unit / (l1 + 1e-9)))
         value = (shares * values).sum() + norm[0].sum() + l2 / 2 * (charged * w**2).sum()
         return value, A.T @ (shares * slopes) + norm[1] + l2 * charged * w, norm[2] + l2 * charged
 
     def hessian(w, width):
         def slopes(change):
-            return rounded_loss(loss, Y, A @ w + change, parameter, width * unit)[1]
+            return rounded_loss(loss, Y, A @ w + offset + change, parameter, width * unit)[1]
 
         nudges = 1e-3 * unit * max(width, 1e-6) * np.eye(outputs)
         bends = [shares * (slopes(nudge) - slopes(-nudge)) / (2 * nudge.sum()) for nudge in nudges]
         return np.block([[A.T * bend @ A for bend in each.T] for each in bends])
 
     w, best = np.zeros((A.shape[1], outputs)), np.inf
+    w[-1] = -np.mean(offset) * intercept
     with np.errstate(all="ignore"):
         for width in 0.3 ** np.arange(13):
             for _ in range(40):
@@ -152,8 +156,17 @@ def least_objective(case, constant=False):
                 w = next((trial for trial in trials if at(trial, width)[0] < value), w)
                 if at(w, width)[0] >= value * (1 - 1e-7) or value < 1e-9 * unit:
                     break
-            best = min(best, reference.objective(X, Y, w[:-1], w[-1] * intercept, **keywords))
+            best = min(
+                best, reference.objective(X, Y, w[:-1], w[-1] * intercept + offset, **keywords)
+            )
     return best
+
+
+def objective_of(case):
+    """Of the fitted model."""
+    (keywords, Y), model = posed(case), case.model
+    intercept = model.intercept_ + (0 if case.offset is None else case.offset[:, None])
+    return reference.objective(case.X, Y, np.atleast_2d(model.coef_).T, intercept, **keywords)
 
 
 def outcome(case, optima=None, sparse=False):
@@ -162,8 +175,5 @@ def outcome(case, optima=None, sparse=False):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         X = sp.csr_array(case.X) if sparse else case.X
-        model = case.model.fit(X, case.y, sample_weight=case.weights)
-    keywords, Y = posed(case)
-    weights = np.atleast_2d(model.coef_).T
-    value = reference.objective(case.X, Y, weights, model.intercept_, **keywords)
-    return (value - best) / max(best, 0.01 * constant), caught
+        case.model.fit(X, case.y, sample_weight=case.weights)
+    return (objective_of(case) - best) / max(best, 0.01 * constant), caught

@@ -11,11 +11,18 @@ import pytest
 import fastsgd
 from fastsgd import datasets, reference
 
+TASK = re.compile("Classifier|Regressor")
 FAMILIES = {
     "vectorizers": [fastsgd.CountVectorizer, fastsgd.TfidfVectorizer, fastsgd.HashingVectorizer],
+    "estimators": [getattr(fastsgd, name) for name in fastsgd.__all__ if TASK.search(name)],
     "twins": [getattr(reference, name) for name in reference.__all__],
     "datasets": [getattr(datasets, name) for name in datasets.__all__],
 }
+# Each kind of estimator says of these what they mean to it.
+OWN_WORDS = {
+    "alpha", "coef_", "cv", "early_stopping", "intercept_", "loss", "max_iter", "penalty",
+    "random_state", "scoring", "tol", "verbose",
+}  # fmt: skip
 ENTRY = re.compile(r"^\**(\w+) : (.*?)(?:, default=(.*))?\n((?: {4}.*\n)+)", re.MULTILINE)
 
 
@@ -32,6 +39,8 @@ def test_shared_sentences_are_equal(family):
     first = {}
     for described in FAMILIES[family]:
         for name, kind, _, sentences in entries(described):
+            if family == "estimators" and name in OWN_WORDS:
+                continue
             assert first.setdefault(name, (kind, sentences)) == (kind, sentences), (described, name)
     assert first
 

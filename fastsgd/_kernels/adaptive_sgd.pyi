@@ -20,9 +20,10 @@ def run(
     problem: Mapping[str, object],
     rule: Mapping[str, float],
     clock: _Struct,
+    watch: dict[str, _Struct],
     seen: _Struct,
     tally: _Struct,
     expansion: object = None,
     factors: object = None,
-) -> tuple[int, _Struct, _Struct, _Struct]: ...
+) -> tuple[int, _Struct, dict[str, _Struct], _Struct, _Struct]: ...
 def late_count(steps: float) -> float: ...

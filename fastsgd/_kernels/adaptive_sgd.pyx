@@ -42,6 +42,9 @@ cdef struct Clock:
     # The past fades because new rows count more and more: this much in the steps, and in the mean.
     double gain, mean_gain
     double blend  # The model lies this share of the way from the mean to the iterate.
+
+
+cdef struct Watch:
     Evidence drift, fresh  # From all rows, and from those that set the blend.
 
 
@@ -176,24 +179,26 @@ cdef inline double weigh_without_overshoot(
     return along
 
 
-cdef inline void follow(Clock* clock, double at_mean, double at_iterate, bint fresh) noexcept nogil:
+cdef inline void follow(
+    Clock* clock, Watch* watch, double at_mean, double at_iterate, bint fresh
+) noexcept nogil:
     """The mean is stale if the iterate is better, and the iterate lags if going on would help."""
     cdef double kept = 1 - 1 / DRIFT_ROWS
     if not fabs(at_mean) + fabs(at_iterate) < MOST_EVIDENCE:
         return
-    weigh_in(&clock.drift, at_mean, at_iterate, at_iterate, kept)
-    clock.gain *= 1 + FORGETTING_RATE * alarm(&clock.drift, 1, DRIFT_BAR)
-    clock.mean_gain *= 1 + FORGETTING_RATE * alarm(&clock.drift, 0.5, DRIFT_BAR)
+    weigh_in(&watch.drift, at_mean, at_iterate, at_iterate, kept)
+    clock.gain *= 1 + FORGETTING_RATE * alarm(&watch.drift, 1, DRIFT_BAR)
+    clock.mean_gain *= 1 + FORGETTING_RATE * alarm(&watch.drift, 0.5, DRIFT_BAR)
     if fresh:
-        weigh_in(&clock.fresh, at_mean, at_iterate, at_mean, kept)
-        clock.blend = best_blend(&clock.fresh)
+        weigh_in(&watch.fresh, at_mean, at_iterate, at_mean, kept)
+        clock.blend = best_blend(&watch.fresh)
 
 
 cdef inline int64_t take_steps(
     const Matrix* X, const Targets* Y, const int32_t* order, int64_t count, Weights W,
     int64_t outputs, double* intercept, double* y,
-    const Problem* problem, const Rule* rule, Clock* clock, Statistics* seen, Tally* tally,
-    Expansion* expansion, Factors* factors,
+    const Problem* problem, const Rule* rule, Clock* clock, Watch* watch, Statistics* seen,
+    Tally* tally, Expansion* expansion, Factors* factors,
 ) noexcept nogil:
     """The model is linear in the row, in its `expansion`, or has `factors` besides.
 
@@ -209,6 +214,7 @@ cdef inline int64_t take_steps(
     cdef double weight, size, change, per_count, unit_weight = 0, bias_damping = 0
     cdef double at_mean, at_iterate = 0, evidence, unit_loss = 1
     cdef Units units
+    cdef bint fresh
     cdef double spare  # Lets the compiler drop the work on a lone slope that nobody reads.
     cdef double* unused = &spare if outputs == 1 else reach
     cdef int64_t done, k
@@ -288,7 +294,8 @@ cdef inline int64_t take_steps(
             at_mean, evidence = 0, weight * unit_weight / unit_loss
             for k in range(outputs):
                 at_mean += unused[k] * leads[k]
-            follow(clock, evidence * at_mean, evidence * at_iterate, clock.rows < rule.fresh_until)
+            fresh = clock.rows < rule.fresh_until
+            follow(clock, watch, evidence * at_mean, evidence * at_iterate, fresh)
         if step.damping and problem.fit_intercept:
             for k in range(outputs):
                 size = fabs(slopes[k])
@@ -318,7 +325,7 @@ cdef inline int64_t take_steps(
 
 def run(
     rows, targets, const int32_t[::1] order, weights, intercepts, scratch,
-    Problem problem, Rule rule, Clock clock, Statistics seen, Tally tally,
+    Problem problem, Rule rule, Clock clock, Watch watch, Statistics seen, Tally tally,
     expansion=None, factors=None,
 ):
     require_formula(&problem.loss)
@@ -341,11 +348,11 @@ def run(
     with nogil:
         if expanded or factorized:
             done = take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
-                              &problem, &rule, &clock, &seen, &tally, expanded, factorized)
+                              &problem, &rule, &clock, &watch, &seen, &tally, expanded, factorized)
         elif W.outputs == 1:
             done = take_steps(&X, &Y, &order[0], order.shape[0], W, 1, intercept, spare,
-                              &problem, &rule, &clock, &seen, &tally, NULL, NULL)
+                              &problem, &rule, &clock, &watch, &seen, &tally, NULL, NULL)
         else:
             done = take_steps(&X, &Y, &order[0], order.shape[0], W, W.outputs, intercept, spare,
-                              &problem, &rule, &clock, &seen, &tally, NULL, NULL)
-    return done, clock, seen, tally
+                              &problem, &rule, &clock, &watch, &seen, &tally, NULL, NULL)
+    return done, clock, watch, seen, tally

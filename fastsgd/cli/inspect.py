@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from fastsgd.cli.output import plain_label, show
 from fastsgd.encoders.table.encoder import target_of
+from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving import read_model, steps_of
 from fastsgd.fitting.model_file import open_model
@@ -18,7 +19,7 @@ LARGEST = 10
 def run(arguments: Namespace) -> None:
     with open_model(arguments.model) as tree:
         encoder, model = steps_of(read_model(tree))
-        fitted = model.__fastsgd_fitted__
+        fitted = fitted_of(model)
         facts: dict[str, Any] = {
             "estimator": tree.text("estimator"),
             "format_version": tree.integer("version"),
@@ -52,7 +53,7 @@ def _largest(model: Any, weights: sp.coo_array, encoder: Any) -> dict[str, float
     names, largest = getattr(model, "feature_names_in_", None), {}
     if hasattr(encoder, "get_feature_names_out"):
         names = encoder.get_feature_names_out()
-    from_one = model.__fastsgd_fitted__.schema.zero_based is False
+    from_one = fitted_of(model).schema.zero_based is False
     for at in np.argsort(-np.abs(weights.data), kind="stable")[:LARGEST]:
         column = weights.col[at]
         name = str(column + from_one if names is None else names[column])

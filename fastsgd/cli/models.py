@@ -8,6 +8,8 @@ from sklearn.base import is_classifier
 
 import fastsgd
 from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, given_options, literal
+from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.base import job_of
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.named import MODELS
 from fastsgd.estimators.saving import load, steps_of
@@ -29,8 +31,10 @@ def build_estimator(arguments: Namespace) -> Any:
         raise ValueError(f"{option} cannot search for alpha. Give a number.")
     estimator = _named(arguments.model, arguments.task, by_sgd="solver" not in given)
     counts_epochs = isinstance(estimator, StochasticEstimator) and arguments.epochs is not None
-    if counts_epochs and not given.get("early_stopping"):
+    if counts_epochs and given.get("early_stopping") in (None, False, "auto"):
         given.setdefault("tol", None)
+        if estimator.early_stopping == "auto" and given["tol"] is not None:
+            given["early_stopping"] = False
     return _with_parameters(estimator, given, arguments)
 
 
@@ -54,7 +58,7 @@ def load_initial(arguments: Namespace) -> Any:
 
 def _at_odds(encoder: Any, estimator: Any, arguments: Namespace) -> list[str]:
     """The options of the first training may be given again, but not others."""
-    fitted, task = estimator.__fastsgd_fitted__, _task_of(estimator)
+    fitted, task = fitted_of(estimator), _task_of(estimator)
     settled = {
         "task": task,
         "n_features": fitted.schema.n_features,
@@ -102,7 +106,7 @@ def _with_parameters(estimator: Any, given: dict[str, Any], arguments: Namespace
         raise ValueError(f"{type(estimator).__name__} has no parameter {name!r}. {mend}.")
     if arguments.online and "grow" in known:
         given = {"grow": True} | given
-    estimator.set_params(**given).__fastsgd_job__()
+    job_of(estimator.set_params(**given))
     steps_by_alpha = getattr(estimator, "learning_rate", None) == "optimal"
     if "alpha" in given and estimator.penalty is None and not steps_by_alpha:
         warnings.warn(

@@ -14,6 +14,7 @@ from fastsgd.cli.data import Trained, require_rows
 from fastsgd.cli.feed import Rows, joined, open_feed
 from fastsgd.cli.output import counted, tell
 from fastsgd.cli.signals import undisturbed
+from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.solvers.progress import progress_bar
 
 BATCH_ROWS = 1000  # A new model that cannot grow takes its classes and width from this many.
@@ -43,12 +44,12 @@ class _Student:
     """Trains a stand-in, so that the estimator keeps its parameters and its columns' names."""
 
     def __init__(self, estimator: Any, in_order: bool, zero_based: bool | None) -> None:
-        self._estimator, fitted = estimator, estimator.__fastsgd_fitted__
+        self._estimator, fitted = estimator, fitted_of(estimator)
         self._schema = replace(fitted.schema, zero_based=zero_based)
         self.model = clone(estimator).set_params(verbose=0)
         if in_order:
             self.model.set_params(shuffle=False, sampling="permutation")
-        self.model.__fastsgd_fitted__ = replace(fitted, schema=replace(fitted.schema, names=None))
+        install(self.model, replace(fitted, schema=replace(fitted.schema, names=None)))
         self.grows = getattr(estimator, "grow", False)
         self.n_rows, self.total_loss, self.total_weight = 0, 0.0, 0.0
 
@@ -77,17 +78,15 @@ class _Student:
                 self.model.partial_fit(rows.X, rows.y, sample_weight=rows.weights)
                 if not epoch:
                     self.n_rows, self.total_weight = len(rows.y), 1.0
-                    self.total_loss = self.model.__fastsgd_fitted__.training.history["objective"][
-                        -1
-                    ]
+                    self.total_loss = self.model.progressive_loss_
                 bar.update(len(rows.y))
 
     def publish(self) -> None:
-        fitted = self.model.__fastsgd_fitted__
+        fitted = fitted_of(self.model)
         width = fitted.schema.n_features
         names = self._schema.names if width == self._schema.n_features else None
         schema = replace(self._schema, n_features=width, names=names)
-        self._estimator.__fastsgd_fitted__ = replace(fitted, schema=schema)
+        install(self._estimator, replace(fitted, schema=schema))
 
 
 class _Follower:

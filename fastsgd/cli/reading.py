@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from fastsgd.cli.arguments import SVMLIGHT_OPTIONS, TABLE_OPTIONS, given_options
 from fastsgd.cli.data import Batch, is_npz, load_npz, suspecting_table, text_sources
 from fastsgd.cli.output import counted
+from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._column_range import ColumnRange
@@ -67,7 +68,7 @@ class ModelInput:
 
     @classmethod
     def of(cls, model: Any) -> "ModelInput":
-        fitted = model.__fastsgd_fitted__
+        fitted = fitted_of(model)
         n_labels = fitted.labels.outputs if fitted.labels.multilabel_dtype else None
         return cls(fitted.schema.n_features, fitted.schema.zero_based, n_labels)
 

@@ -27,7 +27,8 @@ from fastsgd.cli.models import build_estimator, load_initial
 from fastsgd.cli.online import learn
 from fastsgd.cli.output import counted, show, tell
 from fastsgd.cli.reading import ModelInput
-from fastsgd.estimators.base import note_base
+from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.base import note_input
 from fastsgd.estimators.saving import save, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.estimators.streaming import Caching, fit_tables, fit_text
@@ -83,7 +84,7 @@ def _summary(
         "estimator": type(estimator).__name__,
         "rows": trained.n_rows,
         "n_features": estimator.n_features_in_,
-        "zero_based": estimator.__fastsgd_fitted__.schema.zero_based,
+        "zero_based": fitted_of(estimator).schema.zero_based,
         "alpha": getattr(estimator, "alpha_", estimator.alpha),
         "iterations": estimator.n_iter_,
         "objective": objectives[-1] if objectives else None,
@@ -144,7 +145,7 @@ def _fit_loaded(estimator: Any, arguments: Namespace) -> Trained:
     model_input = ModelInput(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
     validation = _load_validation(model_input, arguments)
     estimator.fit(X, y, **_as_keywords(validation, estimator))
-    note_base(estimator, zero_based)
+    note_input(estimator, zero_based=zero_based)
     return Trained(X.shape[0], validation)
 
 
@@ -179,7 +180,8 @@ def _fit_on_cluster(estimator: Any, arguments: Namespace) -> Trained:
         X, y, zero_based = read_files(arguments.data, _read_options(estimator, arguments), client)
         require_rows(X.shape[0], arguments.data)
         validation = _load_validation(ModelInput(X.shape[1], zero_based), arguments)
-        note_base(fit(estimator, X, y, client, **_as_keywords(validation, estimator)), zero_based)
+        fit(estimator, X, y, client, **_as_keywords(validation, estimator))
+    note_input(estimator, zero_based=zero_based)
     return Trained(X.shape[0], validation)
 
 

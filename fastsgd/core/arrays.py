@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from types import EllipsisType
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastsgd.core.threads import map_range
+
+Part: TypeAlias = tuple[EllipsisType, int | slice]
 
 CACHE_LINE = 64
 BLOCK_ITEMS = 1 << 16
@@ -60,7 +63,11 @@ class LazyArray:
     def shape(self) -> tuple[int, ...]:
         return len(self), *self[:0].shape[1:]
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: slice | np.ndarray) -> np.ndarray: ...
+    @overload
+    def __getitem__(self, index: Part) -> "LazyArray": ...
+    def __getitem__(self, index: slice | np.ndarray | Part) -> "np.ndarray | LazyArray":
         """Some rows; or for an index such as [..., 0], a part of every row, lazily again."""
         if isinstance(index, tuple):
             return LazyArray(self._records, lambda records: self._read(records)[index])

@@ -1,51 +1,92 @@
 """The best model that ignores X: where intercepts start, and what a fit must beat."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logit
+from scipy.special import logit, logsumexp
 
 from fastsgd.constants import CONSTANT_SEARCH_ROWS
 from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Targets
 
 
+class Constant(NamedTuple):
+    scores: np.ndarray  # Of each output, beside any offset. They are 0 without an intercept.
+    loss: float  # Their mean loss.
+    slope_unit: float = 1.0  # Under a log link, the mean of `Loss.slope_unit` over the rows.
+
+    def curvature(self, loss: Loss) -> float:
+        """A typical one. That of a kink is taken over the distance that the scores must travel."""
+        if loss.power:
+            return self.slope_unit
+        if loss.curvature is None:
+            return 1.0 if loss.margin else len(self.scores) / (self.loss or 1.0)
+        return loss.curvature
+
+
 def best_constant(
     loss: Loss, targets: Targets, fit_intercept: bool, exact: bool = False, n_rows: float = 0
-) -> tuple[np.ndarray, float]:
-    """The constant score of each output (0 without an intercept), and its mean loss.
-
-    `n_rows` is how many rows the targets stand for, if they are only a summary.
-    """
-    if targets.regression:
-        scores = np.array([_best_score(loss, targets, exact) if fit_intercept else 0.0])
-        return scores, loss.mean(targets, scores)
+) -> Constant:
+    """`n_rows` is how many rows the targets stand for, if they are only a summary."""
+    if targets.regression or targets.offset is not None:
+        moves = fit_intercept and not loss.least_at_zero
+        scores = np.array([_best_score(loss, targets, exact) if moves else 0.0])
+        typical = scores[0] + _typical_offset(loss, targets)
+        return Constant(scores, loss.mean(targets, scores), loss.slope_unit(typical))
 
     shares = targets.positive_shares()
-    # A class that has no rows, or all of them, would put the best score at infinity.
-    least = min(0.5 / (n_rows or len(targets)), 0.25)
-    finite = np.where(shares <= 0, least, np.where(shares >= 1, 1 - least, shares))
+    finite = _inside(shares, n_rows or len(targets))
     if loss.joint:
         scores = (np.log(finite) - np.log(finite).mean()) * fit_intercept
-        return scores, float(np.logaddexp.reduce(scores) - shares @ scores)
+        return Constant(scores, float(np.logaddexp.reduce(scores) - shares @ scores))
     scores, value = np.zeros(len(shares)), 0.0
     for k, share in enumerate(shares):
         two_rows = Targets.of_classes(np.arange(2), 2, np.array([1 - share, share]))
         if fit_intercept and not loss.least_at_zero:
             scores[k] = logit(finite[k]) if loss.logistic else _best_score(loss, two_rows)
         value += loss.mean(two_rows, scores[k])
-    return scores, value
+    return Constant(scores, value)
+
+
+def _inside(shares: np.ndarray, n_rows: float) -> np.ndarray:
+    """A class that has no rows, or all of them, would put the best score at infinity."""
+    least = min(0.5 / n_rows, 0.25)
+    return np.where(shares <= 0, least, np.where(shares >= 1, 1 - least, shares))
+
+
+def _typical_offset(loss: Loss, targets: Targets) -> float:
+    """Under a log link, the one offset that would give the same mean `slope_unit`."""
+    if targets.offset is None or not 0 < loss.power < 2:
+        return 0.0
+    rise = 2 - loss.power
+    return float(logsumexp(rise * targets.offset, b=_shares(targets))) / rise
+
+
+def _shares(targets: Targets) -> np.ndarray:
+    weights = np.ones(len(targets)) if targets.weights is None else targets.weights
+    return weights / weights.sum()
 
 
 def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
+    if loss.power and (offset := targets.offset) is not None:
+        shares = _shares(targets)
+        y = targets.values if shares @ targets.values else 0.5 / len(targets)
+        observed = logsumexp((1 - loss.power) * offset, b=shares * y)
+        return float(observed - logsumexp((2 - loss.power) * offset, b=shares))
     if loss.quadratic or loss.power:
-        return float(loss.score_for(targets.mean(targets.values), least=0.5 / len(targets)))
+        return float(loss.score_for(targets.mean(targets.residuals()), least=0.5 / len(targets)))
     rows = targets.counted_rows()
     sample = targets.take(rows if exact else rows[:: -(-len(rows) // CONSTANT_SEARCH_ROWS)])
 
     def slope(score: float) -> float:
-        return sample.mean(loss.evaluate(sample, np.full((len(sample), 1), score))[1][:, 0])
+        scores = sample.with_offset(np.full((len(sample), 1), score))
+        return sample.mean(loss.evaluate(sample, scores)[1][:, 0])
 
-    low, high = float(sample.values.min()), float(sample.values.max())
+    ends = sample.residuals()
+    if loss.logistic:
+        ends = ends - sample.values + logit(_inside(targets.positive_shares(), len(targets)))
+    low, high = float(ends.min()), float(ends.max())
     if slope(low) >= 0:
         return low
     if slope(high) <= 0:

@@ -1,8 +1,9 @@
 """All that is known of each loss. Its formula is in _kernels/losses.pxd."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fastsgd._kernels.losses import LossKind, evaluate_rows
 from fastsgd.core.probabilities import of_clipped_scores, of_log_odds, of_softmax
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import map_range
+
+Scores = TypeVar("Scores", float, np.ndarray)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +51,10 @@ class Loss:
         ends = {loss.power: loss for loss in LOSSES.values() if not loss.shaped_by}
         return ends.get(parameter) or replace(self, parameter=parameter, power=parameter)
 
-    def prediction(self, scores: Any) -> Any:
+    def prediction(self, scores: Scores) -> Scores:
         return np.exp(scores) if self.power else scores
 
-    def score_for(self, prediction: Any, least: float = 1.0) -> Any:
+    def score_for(self, prediction: Scores, least: float = 1.0) -> Scores:
         """The inverse of `prediction`. A log link takes `least` in place of 0."""
         return np.log(prediction + least * (prediction == 0)) if self.power else prediction
 
@@ -78,51 +81,43 @@ class Loss:
         }
 
     def evaluate(self, targets: Targets, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's loss, summed over outputs, and its slopes. Neither is weighted."""
+        """Each row's loss, summed over outputs, and its slopes, at its whole scores. Unweighted."""
         return evaluate_rows(self.as_struct(), targets, np.ascontiguousarray(scores, np.float64))
 
     def mean(self, targets: Targets, scores: np.ndarray) -> float:
-        """The weighted mean loss. `scores` is rows x outputs, or one row that stands for all."""
+        """The weighted mean loss of a model's scores: rows x outputs, or one row for all."""
         scores = np.broadcast_to(scores, (len(targets), targets.outputs))
 
         def total(start: int, stop: int) -> float:
             part = targets.take(slice(start, stop))
-            weight = part.total_weight()
-            return weight and weight * part.mean(self.evaluate(part, scores[start:stop])[0])
+            weight, whole = part.total_weight(), part.with_offset(scores[start:stop])
+            return weight and weight * part.mean(self.evaluate(part, whole)[0])
 
         return sum(map_range(total, len(targets), 4 * scores.size)) / targets.total_weight()
 
 
-_CLASSES: dict[str, Any] = {"classifies": True}
-_NUMBERS: dict[str, Any] = {"regresses": True}
-_BOTH = _CLASSES | _NUMBERS
-_LOGISTIC: dict[str, Any] = {"logistic": True, "bounded_slope": True}
+_of_classes = partial(Loss, classifies=True)
+_of_numbers = partial(Loss, regresses=True)
+_of_both = partial(Loss, classifies=True, regresses=True)
 _RECORDS = (
-    Loss("hinge", None, **_CLASSES, bounded_slope=True, margin=1),
-    Loss("perceptron", None, **_CLASSES, bounded_slope=True, margin=0),
-    Loss("squared_hinge", 2.0, **_CLASSES, margin=1),
-    Loss(
-        "modified_huber", 2.0, **_CLASSES, bounded_slope=True, margin=1,
-        probabilities=of_clipped_scores,
+    _of_classes("hinge", None, bounded_slope=True, margin=1),
+    _of_classes("perceptron", None, bounded_slope=True, margin=0),
+    _of_classes("squared_hinge", 2.0, margin=1),
+    _of_classes(
+        "modified_huber", 2.0, bounded_slope=True, margin=1, probabilities=of_clipped_scores
     ),
-    Loss("log_loss", 0.25, **_CLASSES, **_LOGISTIC, probabilities=of_log_odds),
+    _of_classes("log_loss", 0.25, bounded_slope=True, logistic=True, probabilities=of_log_odds),
     # Reached through multi_class, and not by its name.
-    Loss("multinomial", 0.5, **_LOGISTIC, joint=True, probabilities=of_softmax),
-    Loss("squared_error", 1.0, **_BOTH, quadratic=True),
-    Loss("huber", 1.0, **_BOTH, bounded_slope=True, shaped_by="epsilon"),
-    Loss("epsilon_insensitive", None, **_BOTH, bounded_slope=True, shaped_by="epsilon"),
-    Loss("squared_epsilon_insensitive", 2.0, **_BOTH, shaped_by="epsilon"),
-    Loss("quantile", None, **_NUMBERS, bounded_slope=True, shaped_by="quantile"),
-    Loss("poisson", np.inf, **_NUMBERS, power=1.0),
-    Loss("tweedie", np.inf, **_NUMBERS, shaped_by="power", power=1.5),
-    Loss("gamma", np.inf, **_NUMBERS, power=2.0),
-)  # fmt: skip
+    Loss(
+        "multinomial", 0.5, bounded_slope=True, logistic=True, joint=True, probabilities=of_softmax
+    ),
+    _of_both("squared_error", 1.0, quadratic=True),
+    _of_both("huber", 1.0, bounded_slope=True, shaped_by="epsilon"),
+    _of_both("epsilon_insensitive", None, bounded_slope=True, shaped_by="epsilon"),
+    _of_both("squared_epsilon_insensitive", 2.0, shaped_by="epsilon"),
+    _of_numbers("quantile", None, bounded_slope=True, shaped_by="quantile"),
+    _of_numbers("poisson", np.inf, power=1.0),
+    _of_numbers("tweedie", np.inf, shaped_by="power", power=1.5),
+    _of_numbers("gamma", np.inf, power=2.0),
+)
 LOSSES = {loss.name: loss for loss in _RECORDS}
-
-
-def loss_of(parameters: Mapping[str, Any], outputs: int = 1) -> Loss:
-    """The loss that an estimator's parameters name."""
-    if outputs > 1 and parameters.get("multi_class") == "multinomial":
-        return LOSSES["multinomial"]
-    loss = LOSSES[parameters["loss"]]
-    return loss.shaped(float(parameters[loss.shaped_by])) if loss.shaped_by else loss

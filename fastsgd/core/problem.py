@@ -1,11 +1,12 @@
-"""What a fit minimises. It is frozen when the fit starts."""
+"""What a fit minimises: in the user's words, and as solvers see it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, fields, replace
 
-from fastsgd.core.loss import Loss, loss_of
+from fastsgd.core.loss import LOSSES, Loss
 from fastsgd.core.regularization import Penalty
+
+ClassWeight = Mapping[Hashable, float] | str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,13 +17,39 @@ class Problem:
     outputs: int = 1
     regression: bool = False
 
-    @classmethod
-    def of(cls, parameters: Mapping[str, Any], outputs: int = 1) -> "Problem":
-        """From the parameters of an estimator, of which only classifiers have `multi_class`."""
-        return cls(
-            loss_of(parameters, outputs),
-            Penalty.named(parameters["penalty"], parameters["alpha"], parameters.get("l1_ratio")),
-            bool(parameters["fit_intercept"]),
-            outputs,
-            "multi_class" not in parameters,
-        )
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Criterion:
+    """The parameters that say what is minimised, and so what a score means, under their names."""
+
+    regression: bool
+    loss: str
+    penalty: str | None = "l2"
+    alpha: float = 1.0
+    l1_ratio: float | None = None
+    fit_intercept: bool = True
+    epsilon: float = 0.1
+    quantile: float = 0.5
+    power: float = 1.5
+    class_weight: ClassWeight = None
+    multi_class: str = "ovr"
+
+    def loss_for(self, outputs: int = 1) -> Loss:
+        if outputs > 1 and self.multi_class == "multinomial":
+            return LOSSES["multinomial"]
+        loss = LOSSES[self.loss]
+        return loss.shaped(float(getattr(self, loss.shaped_by))) if loss.shaped_by else loss
+
+    def problem(self, outputs: int = 1) -> Problem:
+        penalty = Penalty.named(self.penalty, self.alpha, self.l1_ratio)
+        intercept = bool(self.fit_intercept)
+        return Problem(self.loss_for(outputs), penalty, intercept, outputs, self.regression)
+
+    def frozen(self) -> "Criterion":
+        """With its own class weights, since the user's may be edited later."""
+        if not isinstance(self.class_weight, Mapping):
+            return self
+        return replace(self, class_weight=dict(self.class_weight))
+
+
+CRITERION = frozenset(field.name for field in fields(Criterion)) - {"regression"}

@@ -1,7 +1,6 @@
 """The penalty on the weights, l1 * |w|_1 + l2 / 2 * |w|_2^2, and any constraints on them."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -12,7 +11,7 @@ PENALTIES = ("l2", "l1", "elasticnet", None)
 Bounds = tuple[np.ndarray, np.ndarray]  # Low and high, each 1 x 1 or columns x 1.
 
 
-def soft(values: np.ndarray, threshold: Any) -> np.ndarray:
+def soft(values: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
     return values - np.clip(values, -threshold, threshold)
 
 
@@ -73,7 +72,7 @@ class Penalty:
         boxed = self.bounds is not None and all(np.isfinite(side).all() for side in self.bounds)
         return bool(self.l1 or self.l2 or boxed or self.radius is not None)
 
-    def shrink(self, weights: np.ndarray, steps: Any) -> np.ndarray:
+    def shrink(self, weights: np.ndarray, steps: float | np.ndarray) -> np.ndarray:
         """The proximal step of the L1 penalty and the constraints; a step of 0 only projects."""
         if self.smooth:
             return weights
@@ -118,7 +117,9 @@ class Penalty:
     def _clip(self, weights: np.ndarray) -> np.ndarray:
         return weights if self.bounds is None else np.clip(weights, *self.bounds)
 
-    def _into_ball(self, weights: np.ndarray, steps: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _into_ball(
+        self, weights: np.ndarray, steps: float | np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The nearest allowed weights in the metric 1 / steps, and each output's multiplier."""
         steps, prices = np.broadcast_to(steps, weights.shape), np.zeros(weights.shape[1])
 

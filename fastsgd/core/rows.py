@@ -1,7 +1,7 @@
 """CSR rows in the form that kernels may trust."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 from fastsgd._kernels import rows as compiled
 from fastsgd._kernels import simd
 from fastsgd.core.threads import map_range
+
+Matrix: TypeAlias = np.ndarray | sp.sparray | sp.spmatrix  # With unchecked contents.
 
 MOST_INDEX = np.iinfo(np.int32).max
 LEAST_FULL = 1 / 8  # The share of non-zeros below which skipping the zeros repays a copy.
@@ -61,7 +63,7 @@ class Rows:
         )
 
 
-def checked_rows(X: Any, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
+def checked_rows(X: Matrix, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
     """Rows of a SciPy matrix or a 2-D array. X is never changed, and only copied to repair it."""
     rows = unchecked_rows(X, dtype)
     found = _scan(rows, threads)
@@ -78,7 +80,7 @@ def checked_rows(X: Any, dtype: DTypeLike | None = None, threads: int = 1) -> Ro
     return Rows(rows.offsets, rows.columns, rows.values, rows.n_columns, found["squares"], ones)
 
 
-def require_matrix(X: Any) -> None:
+def require_matrix(X: Matrix) -> None:
     if X.ndim != 2:
         raise ValueError(f"X must have 2 dimensions, not {X.ndim}. Reshape your data.")
     if X.dtype.kind not in "biuf":
@@ -89,12 +91,12 @@ def require_matrix(X: Any) -> None:
         raise ValueError(f"X has shape {X.shape}; the limit is {MOST_INDEX} rows and columns.")
 
 
-def unchecked_rows(X: Any, dtype: DTypeLike | None = None) -> Rows:
+def unchecked_rows(X: Matrix, dtype: DTypeLike | None = None) -> Rows:
     """The right types and lengths, but contents that only a checking kernel may read."""
     require_matrix(X)
     if dtype is None:
         dtype = _float_for(X)
-    if not sp.issparse(X):
+    if isinstance(X, np.ndarray):
         return _from_dense(_converted(X, dtype))
     if X.format != "csr":
         X = _to_csr(X, dtype)
@@ -131,7 +133,7 @@ def compressed(rows: Rows) -> Rows:
     return checked_rows(rows.values.reshape(rows.n_rows, -1))
 
 
-def _float_for(X: Any) -> DTypeLike:
+def _float_for(X: Matrix) -> DTypeLike:
     return np.float32 if X.dtype.type is np.float32 else np.float64
 
 
@@ -165,7 +167,7 @@ def _from_dense(X: np.ndarray) -> Rows:
     return Rows(offsets, columns, values, n_columns)
 
 
-def _from_compressed(X: Any, shape: tuple[int, int], dtype: DTypeLike, line: str) -> Rows:
+def _from_compressed(X: sp.sparray, shape: tuple[int, int], dtype: DTypeLike, line: str) -> Rows:
     offsets, columns = X.indptr, X.indices
     if offsets.dtype.kind not in "iu" or columns.dtype.kind not in "iu":
         raise ValueError("X's indptr and indices must hold integers.")
@@ -185,7 +187,7 @@ def _from_compressed(X: Any, shape: tuple[int, int], dtype: DTypeLike, line: str
     )
 
 
-def _to_csr(X: Any, dtype: DTypeLike) -> Any:
+def _to_csr(X: sp.sparray, dtype: DTypeLike) -> sp.csr_array:
     """SciPy's conversions trust their input, and would add repeats in a narrow dtype."""
     if X.format == "csc":
         flipped = _from_compressed(X, X.shape[::-1], dtype, "column")
@@ -236,7 +238,7 @@ def _explain(rows: Rows, line: str, place: str) -> NoReturn:
     raise ValueError(describe_non_finite(rows.values[at], f"{where}, {place} {columns[at]}"))
 
 
-def describe_non_finite(value: Any, where: str) -> str:
+def describe_non_finite(value: np.floating | np.ndarray, where: str) -> str:
     fault = "NaN" if np.isnan(value) else f"infinity or a value too large for {value.dtype}"
     return f"X contains {fault} in {where}."
 

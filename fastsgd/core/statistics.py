@@ -34,11 +34,13 @@ def target_scales(targets: Targets, loss: Loss, constant: float) -> Statistics:
     if not targets.regression:
         return {"center": 0.0, "spread": 0.0}
     center = float(loss.prediction(constant))
+    if loss.power and targets.offset is not None:
+        center = targets.mean(loss.prediction(constant + targets.offset))
     return {"center": center, "spread": _spread(targets, loss, center) or abs(center) or 1.0}
 
 
 def _spread(targets: Targets, loss: Loss, center: float) -> float:
-    distances = targets.values - center
+    distances = (targets.values if loss.power else targets.residuals()) - center
     if not loss.bounded_slope:
         return float(np.sqrt(targets.mean(np.square(distances, out=distances))))
     if not (mean := targets.mean(np.abs(distances, out=distances))):

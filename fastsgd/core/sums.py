@@ -8,7 +8,7 @@ division, so results for blocks of rows add up to the result for all of them.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from fastsgd.core.statistics import Statistics
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together, slices
 from fastsgd.core.transposed import Transposed
+
+Struct = dict[str, float]  # A C struct, as Cython passes it.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,6 +37,15 @@ class Evaluation(NamedTuple):
     slack: float  # How far the tangents of the smoothed loss lie below the loss.
     mistakes: float  # The weight of the misclassified rows.
     flows: np.ndarray  # The intercepts' gradient from each group of rows: see `slope_groups`.
+
+
+class DualState(NamedTuple):
+    """What dual steps change, and their settings: see _kernels/sdca.pyx."""
+
+    duals: np.ndarray
+    sums: np.ndarray
+    centers: np.ndarray
+    settings: Struct
 
 
 class LossSums(Protocol):
@@ -170,12 +181,12 @@ class RowSums:
         map_range(partial(add, out=out), len(factors), self._work(len(factors)))
         return out
 
-    def ascend(self, order: np.ndarray, duals: np.ndarray, *rest: Any) -> dict[str, float]:
-        """Steps of dual ascent: see `run` in _kernels/sdca.pyx."""
-        return sdca.run(self.rows, self.targets, self.loss.as_struct(), order, duals, *rest)
-
-    def settle(self, *arguments: Any) -> tuple[int, float]:
-        return sdca.settle(self.rows, self.targets, self.loss.as_struct(), *arguments)
+    def ascend(
+        self, order: np.ndarray, state: DualState, tally: Struct, flags: np.ndarray
+    ) -> Struct:
+        """Dual steps: see `run` in _kernels/sdca.pyx."""
+        loss = self.loss.as_struct()
+        return sdca.run(self.rows, self.targets, loss, order, *state, tally, flags)
 
     def inspect(
         self,

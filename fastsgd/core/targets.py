@@ -1,11 +1,12 @@
-"""What each row should predict, and how much it counts."""
+"""The checked record of each row's target, weight, offset and group, which kernels read."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd.core.row_data import stacked
 from fastsgd.core.rows import Rows
 
 
@@ -13,9 +14,10 @@ from fastsgd.core.rows import Rows
 class Targets:
     """Made by the three class methods, which say what `values` holds."""
 
-    values: Any
+    values: np.ndarray
     weights: np.ndarray | None  # float64; None when all are equal.
     offset: np.ndarray | None = None  # float64, added to each row's score. Only with one output.
+    groups: np.ndarray | None = None  # As given. Rows of one group are held out together.
     outputs: int = 1
     regression: bool = False
 
@@ -45,10 +47,36 @@ class Targets:
     def multilabel(self) -> bool:
         return self.values.ndim == 2
 
+    @property
+    def flags(self) -> sp.csr_array:
+        """`values` of multilabel data, in its own type."""
+        return self.values
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that has an item for each row. Whatever cuts or moves rows goes through this."""
+        names = "values", "weights", "offset", "groups"
+        return {name: array for name in names if (array := getattr(self, name)) is not None}
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Targets":
+        arrays = {name: function(array) for name, array in self.arrays().items()}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
     def take(self, rows: np.ndarray | slice) -> "Targets":
-        weights = None if self.weights is None else np.ascontiguousarray(self.weights[rows])
-        values = self.values[rows] if self.multilabel else np.ascontiguousarray(self.values[rows])
-        return replace(self, values=values, weights=weights)
+        return self.map(lambda a: a[rows] if a.ndim == 2 else np.ascontiguousarray(a[rows]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Targets"]) -> "Targets":
+        each = [part.arrays() for part in parts]
+        arrays = {name: stacked([own[name] for own in each]) for name in each[0]}
+        return replace(parts[0], **arrays)  # type: ignore[arg-type]
+
+    def with_offset(self, scores: np.ndarray) -> np.ndarray:
+        """The whole scores, from a model's own, which are rows x outputs."""
+        return scores if self.offset is None else scores + self.offset[:, None]
+
+    def residuals(self) -> np.ndarray:
+        """What the offset leaves of the targets, under a loss without a log link."""
+        return self.values if self.offset is None else self.values - self.offset
 
     def only(self, outputs: np.ndarray) -> "Targets":
         """The problem of one output against the rest, or of some classes among themselves."""
@@ -57,8 +85,8 @@ class Targets:
         if len(outputs) > 1:  # Rows of the other classes have no weight.
             numbers = np.maximum(np.searchsorted(outputs, self.values, "right") - 1.0, 0)
             return replace(self, values=numbers, outputs=len(outputs))
-        member = self.values[:, outputs].toarray() if self.multilabel else self.values == outputs
-        return Targets.of_classes(member.reshape(-1), 2, self.weights)
+        member = self.flags[:, outputs].toarray() if self.multilabel else self.values == outputs
+        return replace(self, values=2.0 * member.reshape(-1) - 1.0, outputs=1)
 
     def counted_rows(self) -> np.ndarray:
         """The rows of positive weight, as int32. Training treats the others as absent."""
@@ -84,7 +112,7 @@ class Targets:
     def class_totals(self) -> np.ndarray:
         """The weight of each class or label."""
         if self.multilabel:
-            weights, flags = self.weights, self.values
+            weights, flags = self.weights, self.flags
             each = None if weights is None else np.repeat(weights, np.diff(flags.indptr))
             return np.bincount(flags.indices, each, self.outputs)
         numbers = self.values > 0 if self.outputs == 1 else self.values.astype(np.intp)
@@ -131,27 +159,3 @@ class Batch:
 def require_weight(total: float) -> None:
     if not total:
         raise ValueError("The weights of all rows are zero: at least one must be positive.")
-
-
-def require_finite(values: np.ndarray, name: str) -> None:
-    if not (finite := np.isfinite(values)).all():
-        at = np.unravel_index(finite.argmin(), values.shape)
-        fault = "NaN" if np.isnan(values[at]) else "infinity"
-        raise ValueError(f"{name} contains {fault} in row {at[0]}.")
-
-
-def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray | None:
-    if weights is None:
-        return None
-    weights = np.asarray(weights, np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"{name} has shape {weights.shape}, but there are {n_rows} rows.")
-    require_finite(weights, name)
-    if (negative := weights < 0).any():
-        raise ValueError(f"{name} is negative in row {negative.argmax()}.")
-    with np.errstate(over="ignore"):
-        if np.isinf(weights.sum()):
-            raise ValueError(f"The sum of {name} is too large for float64. Scale it down.")
-    return np.require(weights, requirements=["C", "A"])

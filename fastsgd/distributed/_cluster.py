@@ -7,12 +7,14 @@ whatever a dead worker held, and gets the same bits.
 from collections.abc import Callable, Sequence
 from itertools import count
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import dask
 from dask.core import flatten
 from distributed import Client, Future, futures_of, get_client
+
+T = TypeVar("T")
 
 ROLL_CALL_SECONDS = 1.0
 
@@ -68,9 +70,9 @@ class Cluster:
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
             return self.submit(_same, value, at=0)
 
-    def spread(self, future: Future) -> list[Future]:
+    def spread(self, future: Future | T) -> list[Future | T]:
         """A copy within reach of each home, handed down a tree so that no one link carries all."""
-        copies = [future]
+        copies: list[Future | T] = [future]
         for k in range(1, len(self.homes)):
             parent = copies[k & (k - 1)]
             passes_on = k % 2 == 0 and k + 1 < len(self.homes)

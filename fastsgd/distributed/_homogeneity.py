@@ -60,10 +60,11 @@ def _hashed_columns(sample: Shard) -> np.ndarray:
 
 
 def _target_codes(targets: Targets) -> np.ndarray:
-    """Each row's weight, and that times its target; classes become random numbers."""
+    """Each row's weight, and that times its target and offset; classes become random numbers."""
     values = targets.values
     if targets.outputs > 1:
         table = np.random.default_rng(0).normal(size=(targets.outputs, 3))
         values = values @ table if values.ndim == 2 else table[values.astype(np.intp)]
-    codes = np.column_stack([np.ones(len(targets)), values])
+    offset = [] if targets.offset is None else [targets.offset]
+    codes = np.column_stack([np.ones(len(targets)), values, *offset])
     return codes if targets.weights is None else codes * targets.weights[:, None]

@@ -9,12 +9,14 @@ import dask.array as da
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastsgd.distributed._blocks import blank_row, by_rows, in_block
-from fastsgd.estimators.base import Estimator
+from fastsgd.distributed._blocks import blank_row, by_rows, cut_alike, in_block
+from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.base import Estimator, holding, note_input
+from fastsgd.estimators.coefficients import require_linear
 from fastsgd.fitting.fitted import Training
 
 
-def predict(estimator: Any, X: Any) -> da.Array:
+def predict(estimator: Any, X: Any, *, offset: Any = None) -> da.Array:
     """The estimator's `predict` on a Dask array. Nothing runs until the result is computed.
 
     Parameters
@@ -22,6 +24,8 @@ def predict(estimator: Any, X: Any) -> da.Array:
     estimator : fitted estimator
     X : Dask array or DataFrame
         Of sparse or dense blocks.
+    offset : number or Dask array, optional
+        Added to the score of each row.
 
     Examples
     --------
@@ -30,10 +34,10 @@ def predict(estimator: Any, X: Any) -> da.Array:
     >>> fastsgd.distributed.predict(model, da.ones((2, 1))).compute().tolist()
     ['yes', 'yes']
     """
-    return _by_blocks(estimator, "predict", X)
+    return _by_blocks(estimator, "predict", X, offset)
 
 
-def decision_function(estimator: Any, X: Any) -> da.Array:
+def decision_function(estimator: Any, X: Any, *, offset: Any = None) -> da.Array:
     """A classifier's `decision_function` on a Dask array, as lazy as `predict`.
 
     Parameters
@@ -41,6 +45,8 @@ def decision_function(estimator: Any, X: Any) -> da.Array:
     estimator : fitted classifier
     X : Dask array or DataFrame
         Of sparse or dense blocks.
+    offset : number or Dask array, optional
+        Added to the score of each row.
 
     Examples
     --------
@@ -49,25 +55,29 @@ def decision_function(estimator: Any, X: Any) -> da.Array:
     >>> fastsgd.distributed.decision_function(model, da.ones((2, 1))).shape
     (2,)
     """
-    return _by_blocks(estimator, "decision_function", X)
+    return _by_blocks(estimator, "decision_function", X, offset)
 
 
-def _by_blocks(estimator: Any, method: str, X: Any) -> da.Array:
+def _by_blocks(estimator: Any, method: str, X: Any, offset: Any) -> da.Array:
     if not (isinstance(estimator, Estimator) and hasattr(estimator, method)):
         raise TypeError(f"{type(estimator).__name__} is no fastsgd estimator with a {method}.")
     X, blank = by_rows(X), blank_row(X)
     check_is_fitted(estimator)
-    model, fitted = object.__new__(type(estimator)), estimator.__fastsgd_fitted__
-    model.__dict__ = dict(estimator.__dict__)
-    model.__fastsgd_fitted__ = replace(fitted, training=Training())
-    model = deepcopy(model)  # So that the result is that of the model as it is now.
-    empty = getattr(model, method)(blank)[:0]
-    model.feature_names_in_ = None  # They have been checked, and blocks have none.
+    if offset is not None:
+        require_linear(estimator, "An offset")
+    # A copy, so that the result is that of the model as it is now.
+    model = deepcopy(holding(estimator, replace(fitted_of(estimator), training=Training())))
+    empty = _answer(model, method, blank, np.zeros(1) if np.ndim(offset) else offset)[:0]
+    note_input(model, names=None, offset=None)  # Both have been checked, and blocks have no names.
+    if np.ndim(offset):
+        X, offset = cut_alike(X, offset=offset)
+        offset = offset[:, None] if offset.ndim == 1 else offset
     # Not `drop_axis`, which joins the blocks of a row: older Dask cannot do that to a csr_array.
     table = empty[:, None] if empty.ndim == 1 else empty
     results = da.map_blocks(
         _apply,
         X,
+        offset,
         dask.delayed(model, traverse=False),  # One task, which all the blocks share.
         method,
         empty_result=table,
@@ -77,8 +87,19 @@ def _by_blocks(estimator: Any, method: str, X: Any) -> da.Array:
     return results[:, 0] if empty.ndim == 1 else results
 
 
+def _answer(model: Estimator, method: str, X: Any, offset: Any) -> np.ndarray:
+    return getattr(model, method)(X, **({} if offset is None else {"offset": offset}))
+
+
 def _apply(
-    X: Any, model: Any, method: str, empty_result: np.ndarray, block_id: tuple[int, ...] = (0,)
+    X: Any,
+    offset: Any,
+    model: Estimator,
+    method: str,
+    empty_result: np.ndarray,
+    block_id: tuple[int, ...] = (0,),
 ) -> np.ndarray:
+    if not X.shape[0]:
+        return empty_result
     with in_block(block_id[0]):
-        return getattr(model, method)(X).reshape(X.shape[0], -1) if X.shape[0] else empty_result
+        return _answer(model, method, X, offset).reshape(X.shape[0], -1)

@@ -1,7 +1,8 @@
 """The tasks of local SGD: a replica trains on its shard, and replicas add up."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fastsgd.solvers.order import epoch_orders
 from fastsgd.solvers.sgd.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.sgd.replicas import Replicas, add_up
 from fastsgd.solvers.sgd.settings import SGDSettings
-from fastsgd.solvers.source import Measure
+from fastsgd.solvers.source import T
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +78,25 @@ def add(*sums: ReplicaSum, share: float = 1.0) -> ReplicaSum:
     )
 
 
-def mean(*sums: Any) -> Learner:
-    """Of `ReplicaSum`s or a `Blank`, in arrays of its own: a task must not change its inputs."""
+def mean(*sums: ReplicaSum | Blank) -> Learner:
+    """In arrays of its own: a task must not change its inputs."""
     if isinstance(sums[0], Blank):
         return sums[0].learner()
-    return add(*sums, share=1 / sum(s.count for s in sums)).learner
+    trained = [each for each in sums if isinstance(each, ReplicaSum)]
+    return add(*trained, share=1 / sum(each.count for each in trained)).learner
 
 
-def measure_mean(measure: Measure, shard: Shard, counted: np.ndarray | None, *sums: Any) -> Any:
-    return measure(_batch(shard, counted), mean(*sums) if sums else None)
+def measure_rows(measure: Callable[[Batch], T], shard: Shard, counted: np.ndarray | None) -> T:
+    return measure(_batch(shard, counted))
+
+
+def measure_mean(
+    measure: Callable[[Batch, Learner], T],
+    shard: Shard,
+    counted: np.ndarray | None,
+    *sums: ReplicaSum | Blank,
+) -> T:
+    return measure(_batch(shard, counted), mean(*sums))
 
 
 def _batch(shard: Shard, counted: np.ndarray | None) -> Batch:

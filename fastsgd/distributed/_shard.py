@@ -1,8 +1,9 @@
 """Checked rows on a worker, and the tasks that cut, deal and join them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,15 +24,13 @@ class Shard:
 
     def __sizeof__(self) -> int:
         """Dask places tasks, and spills results, by this."""
-        return sum(array.nbytes for part in vars(self).values() for array in _arrays(part).values())
+        arrays = self.rows.offsets, self.rows.columns, self.rows.values
+        return sum(
+            getattr(each, "nbytes", 0) for each in (*arrays, *self.targets.arrays().values())
+        )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Arrays arrive at any offset in a message, but kernels need them aligned."""
-        for name, part in state.items():
-            aligned = {key: np.require(a, requirements="A") for key, a in _arrays(part).items()}
-            vars(self)[name] = replace(part, **aligned)
-        if self.targets.multilabel:
-            vars(self)["targets"] = replace(self.targets, values=self.targets.values.copy())
+    def __reduce__(self) -> tuple[Callable[[Rows, Targets], "Shard"], tuple[Rows, Targets]]:
+        return _arrived, (self.rows, self.targets)
 
     def take(self, chosen: np.ndarray | slice) -> "Shard":
         rows = self.rows
@@ -47,15 +46,16 @@ class Summary(NamedTuple):
     n_stored: int
     squares: float
     weight: float
-    class_totals: Any  # None for regression.
+    class_totals: np.ndarray | None  # None for regression.
     n_columns: int
     dtype: np.dtype
     multilabel: bool
+    has_offset: bool
 
     def joined(self, other: "Summary") -> "Summary":
-        sums = [None if a is None else a + b for a, b in zip(self[:5], other[:5], strict=True)]
+        sums = [None if a is None else add(a, b) for a, b in zip(self[:5], other[:5], strict=True)]
         dtype = np.result_type(self.dtype, other.dtype)
-        return Summary._make([*sums, self.n_columns, dtype, self.multilabel])
+        return Summary._make([*sums, self.n_columns, dtype, self.multilabel, self.has_offset])
 
     def typical(self) -> Targets:
         if not np.isfinite(self.weight):
@@ -71,12 +71,21 @@ def summarize(shard: Shard | None) -> Summary | None:
     rows, targets = shard.rows, shard.targets
     totals = None if targets.regression else targets.class_totals()
     sums = rows.n_rows, rows.n_stored, rows.squares, targets.total_weight(), totals
-    return Summary(*sums, rows.n_columns, rows.dtype, targets.multilabel)
+    return Summary(
+        *sums, rows.n_columns, rows.dtype, targets.multilabel, targets.offset is not None
+    )
 
 
-def _arrays(part: Rows | Targets) -> dict[str, Any]:
-    fields = {name: getattr(part, name) for name in part.__dataclass_fields__}
-    return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+def _arrived(rows: Rows, targets: Targets) -> Shard:
+    """Arrays arrive at any offset in a message, but kernels need them aligned."""
+
+    def aligned(array: np.ndarray) -> np.ndarray:
+        return array.copy() if sp.issparse(array) else np.require(array, requirements="A")
+
+    offsets, columns, values = map(aligned, (rows.offsets, rows.columns, rows.values))
+    ones = None if rows.ones is None else aligned(rows.ones)
+    rows = replace(rows, offsets=offsets, columns=columns, values=values, ones=ones)
+    return Shard(rows, targets.map(aligned))
 
 
 def deal(shard: Shard, hands: int, hand: int, seed: Sequence[int]) -> Shard:
@@ -101,10 +110,4 @@ def join(dtype: np.dtype, *shards: Shard) -> Shard:
         sum(part.squares for part in parts),
         max(ones, key=len).astype(dtype) if len(ones) == len(parts) else None,
     )
-    each = [shard.targets.values for shard in shards]
-    values = sp.vstack(each, "csr") if first.targets.multilabel else np.concatenate(each)
-    weights = [shard.targets.weights for shard in shards if shard.targets.weights is not None]
-    return Shard(
-        rows,
-        replace(first.targets, values=values, weights=np.concatenate(weights) if weights else None),
-    )
+    return Shard(rows, Targets.joined([shard.targets for shard in shards]))

@@ -2,18 +2,18 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count, pairwise
 from operator import add
 from time import monotonic
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from distributed import Future
 
 from fastsgd.constants import MOST_MERGES, WORK_PER_ROUND, WORK_PER_SENT_NUMBER
-from fastsgd.core.constant import best_constant
+from fastsgd.core.constant import Constant, best_constant
 from fastsgd.core.loss import Loss
 from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Batch, Targets
@@ -22,18 +22,20 @@ from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._sharding import Shards
 from fastsgd.distributed._sums import ClusterSums
 from fastsgd.models.model import Model
+from fastsgd.solvers.candidate import Candidate
 from fastsgd.solvers.order import hold_out
 from fastsgd.solvers.sgd.learner import Learner, add_tallies
 from fastsgd.solvers.sgd.replicas import Advance
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.source import (
     Calibration,
-    Measure,
     MemorySource,
     Position,
     Segments,
     SummedSource,
-)  # fmt: skip
+    T,
+    Trainee,
+)
 
 # The most training that is done again after a worker's death, an epoch aside.
 CHECKPOINT_SECONDS = 60.0
@@ -43,10 +45,12 @@ class RemoteLearner:
     """What the epoch loop uses of a learner. The weights stay on the workers until asked for."""
 
     def __init__(self, cluster: Cluster, learner: Learner, blank: bool) -> None:
-        self.cluster, self.problem, self.rule = cluster, learner.problem, learner.rule
+        self.cluster, self.problem = cluster, learner.problem
         self.shell, self.n_numbers = replica.shell_of(learner), learner.weights.size
         self.last_penalty = 0.0
-        self.sums: list[Any] = [replica.Blank(self.shell, len(learner.weights))]
+        self.sums: Sequence[Future | replica.Blank] = [
+            replica.Blank(self.shell, len(learner.weights))
+        ]
         if not blank:
             self.restart_from(learner)
 
@@ -58,7 +62,7 @@ class RemoteLearner:
         few = len(replicas) <= 2
         self.sums = replicas if few else [self.cluster.combine(replica.add, replicas)]
 
-    def at_homes(self) -> list[list[Future]]:
+    def at_homes(self) -> list[list[Future | replica.Blank]]:
         """The `sums`, which hold all the replicas between them, for each shard."""
         return list(map(list, zip(*map(self.cluster.spread, self.sums), strict=True)))
 
@@ -68,7 +72,7 @@ class RemoteLearner:
     def penalty(self, threads: int = 1) -> float:
         return self.last_penalty
 
-    def coefficients(self) -> np.ndarray:
+    def coefficients(self, threads: int = 1) -> np.ndarray:
         return self.fetch().coefficients()
 
     def model(self, threads: int = 1) -> Model:
@@ -76,6 +80,9 @@ class RemoteLearner:
 
     def slow_down(self) -> bool:
         return self.shell.slow_down()
+
+    def finished(self) -> Learner:
+        return self.fetch().finished()
 
     def copy(self) -> Self:
         return copy.copy(self)
@@ -86,14 +93,28 @@ class ClusterSource(SummedSource):
 
     local = False
 
-    def __init__(self, shards: Shards, counted: list[Any] | None = None) -> None:
+    def __init__(self, shards: Shards, counted: Sequence[Future | None] | None = None) -> None:
         self.shards, self.cluster, self.threads = shards, shards.cluster, shards.threads
         self.counted, whole = counted or [None] * len(shards.futures), shards.summary
         self.n_rows, self.n_columns, self.dtype = whole.n_rows, whole.n_columns, whole.dtype
         self.n_stored, self.squares, self.typical = whole.n_stored, whole.squares, whole.typical()
 
-    def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
-        return self.cluster.combine(combine, self._on_each(measure, learner)).result()
+    def fold(self, measure: Callable[[Batch], T], combine: Callable[[T, T], T] = add) -> T:
+        return self.cluster.combine(combine, self._on_each(measure)).result()
+
+    def fold_with(
+        self,
+        candidate: Candidate,
+        measure: Callable[[Batch, Candidate], T],
+        combine: Callable[[T, T], T] = add,
+    ) -> T:
+        assert isinstance(candidate, RemoteLearner)
+        shards, submit = self.shards.futures, self.cluster.submit
+        found = [
+            submit(replica.measure_mean, measure, shards[k], self.counted[k], *sums, at=k)
+            for k, sums in enumerate(candidate.at_homes())
+        ]
+        return self.cluster.combine(combine, found).result()
 
     def split(self, fraction: float, seed: int) -> tuple["ClusterSource", "ClusterSource"]:
         kept, held = (self._on_each(partial(_split, fraction, seed, side)) for side in (0, 1))
@@ -102,29 +123,25 @@ class ClusterSource(SummedSource):
     def calibrate(self, learner: Learner) -> Calibration:
         """The shards are alike, so the mean of what each finds for itself serves for all."""
         found = self.cluster.gather(self._on_each(partial(_calibrate, replica.shell_of(learner))))
-        parts, constants, losses, samples = zip(*found, strict=True)
+        parts, constants, samples = zip(*found, strict=True)
         seen = {name: np.array([part[name] for part in parts]) for name in parts[0]}
         shares = seen["weight"] / seen["weight"].sum()
         statistics = {name: float(values.sum()) for name, values in seen.items()}
         statistics["center"] = float(shares @ seen["center"])
         # A shard whose targets are all equal has no spread, and gives a stand-in.
-        varied = np.array(losses) > 0
+        varied = np.array([constant.loss > 0 for constant in constants])
         statistics["spread"] = float(seen["spread"][varied | ~varied.any()].max())
         self.size = int(seen["rows"].max())
         self.n_rows = self.size * len(parts)
-        constant, loss = shares @ np.array(constants), float(shares @ losses)
-        return Calibration(statistics, constant, loss, samples[0])
+        return Calibration(statistics, _mean_constant(shares, constants), samples[0])
 
     def adopt(self, learner: Learner, blank: bool) -> RemoteLearner:
         return RemoteLearner(self.cluster, learner, blank)
 
-    def collect(self, adopted: RemoteLearner) -> Learner:
-        return adopted.fetch()
-
     def segments(
-        self, learner: RemoteLearner, settings: SGDSettings, start: Position, advance: Advance
+        self, learner: Trainee, settings: SGDSettings, start: Position, advance: Advance
     ) -> Segments:
-        assert start == Position()
+        assert start == Position() and isinstance(learner, RemoteLearner)
         rounds, saved = self._rounds(learner), monotonic()
         spans = list(pairwise(self.size * k // rounds for k in range(rounds + 1)))
         for epoch in count():
@@ -144,22 +161,17 @@ class ClusterSource(SummedSource):
     def sums(self, loss: Loss, own: Targets, kept: np.ndarray, threads: int) -> ClusterSums:
         return ClusterSums(self.shards, loss, kept)
 
-    def constant(self, problem: Problem, own: Targets) -> tuple[np.ndarray, float]:
-        if not problem.regression:
+    def constant(self, problem: Problem, own: Targets) -> Constant:
+        if not (problem.regression or self.shards.summary.has_offset):
             return super().constant(problem, own)
         found = self.cluster.gather(self._on_each(partial(_constant, problem)))
-        weights, constants, losses = map(np.array, zip(*found, strict=True))
-        shares = weights / weights.sum()
-        return shares @ constants, float(shares @ losses)
+        weights, constants = zip(*found, strict=True)
+        return _mean_constant(np.array(weights), constants)
 
-    def _on_each(self, measure: Measure, learner: RemoteLearner | None = None) -> list[Future]:
-        homes = learner.at_homes() if learner else [[] for _ in self.counted]
-        return [
-            self.cluster.submit(
-                replica.measure_mean, measure, shard, self.counted[k], *homes[k], at=k
-            )
-            for k, shard in enumerate(self.shards.futures)
-        ]
+    def _on_each(self, measure: Callable[[Batch], object]) -> list[Future]:
+        return self.cluster.on_each(
+            partial(replica.measure_rows, measure), self.shards.futures, self.counted
+        )
 
     def _rounds(self, learner: RemoteLearner) -> int:
         if (replicas := len(self.counted)) == 1:
@@ -184,14 +196,20 @@ class ClusterSource(SummedSource):
         return cluster.on_each(replica.report, learner.sums)
 
 
-def _split(fraction: float, seed: int, side: int, batch: Batch, _: None) -> np.ndarray:
+def _split(fraction: float, seed: int, side: int, batch: Batch) -> np.ndarray:
     return hold_out(batch, fraction, seed)[side].counted
 
 
-def _calibrate(shell: Learner, batch: Batch, _: None) -> Calibration:
+def _calibrate(shell: Learner, batch: Batch) -> Calibration:
     return MemorySource(batch).calibrate(shell)
 
 
-def _constant(problem: Problem, batch: Batch, _: None) -> tuple[float, np.ndarray, float]:
+def _constant(problem: Problem, batch: Batch) -> tuple[float, Constant]:
     targets = batch.targets
-    return targets.total_weight(), *best_constant(problem.loss, targets, problem.fit_intercept)
+    return targets.total_weight(), best_constant(problem.loss, targets, problem.fit_intercept)
+
+
+def _mean_constant(weights: np.ndarray, constants: Sequence[Constant]) -> Constant:
+    shares = weights / weights.sum()
+    scores, loss, slope_unit = (shares @ np.array(each) for each in zip(*constants, strict=True))
+    return Constant(scores, float(loss), float(slope_unit))

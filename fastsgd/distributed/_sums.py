@@ -1,9 +1,10 @@
 """The objective's sums over all the shards, for the batch solvers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from distributed import Future
@@ -12,6 +13,8 @@ from fastsgd.core.loss import Loss
 from fastsgd.core.sums import Evaluation, Point, RowSums
 from fastsgd.distributed._shard import Shard
 from fastsgd.distributed._sharding import Shards
+
+Terms = tuple[np.ndarray | float, ...]  # That add up over the shards.
 
 INLINE_BYTES = 1 << 19  # Up to this, a copy in each task is quicker than a tree of transfers.
 
@@ -54,7 +57,7 @@ class ClusterSums:
 
     def evaluate(self, at: Point) -> Evaluation:
         evaluations = self.cluster.on_each(_evaluation, self._evaluated_at(at))
-        return Evaluation(*self._total(evaluations))
+        return Evaluation._make(self._total(evaluations))
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
         return self._ask("hessian_product", at, direction)[0]
@@ -64,7 +67,7 @@ class ClusterSums:
 
     def tangent(self, at: Point, scales: np.ndarray) -> tuple[float, np.ndarray]:
         height, gradient = self._ask("tangent", at, scales)
-        return height, gradient
+        return float(height), gradient
 
     def hessian(self, at: Point) -> np.ndarray:
         return self._ask("hessian", at)[0]
@@ -78,39 +81,42 @@ class ClusterSums:
             self._at = at
         return self._evaluated
 
-    def _ask(self, method: str, at: Point, *arrays: np.ndarray) -> list[Any]:
-        lists = self.shards, self._evaluated_at(at), *map(self._sent, arrays)
-        return self._total(self.cluster.on_each(partial(_answer, self._problem, method), *lists))
+    def _ask(self, method: str, at: Point, *arrays: np.ndarray) -> list[np.ndarray]:
+        answer, evaluated = partial(_answer, self._problem, method), self._evaluated_at(at)
+        sent = [self._sent(array) for array in arrays]
+        return self._total(self.cluster.on_each(answer, self.shards, evaluated, *sent))
 
-    def _sent(self, array: np.ndarray) -> list[Any]:
+    def _sent(self, array: np.ndarray) -> Sequence[np.ndarray | Future]:
         array = array.copy()  # It may be sent later, and solvers reuse theirs.
         if array.nbytes * len(self.shards) <= 2 * INLINE_BYTES:
             return [array] * len(self.shards)
         return self.cluster.spread(self.cluster.send(array))
 
-    def _total(self, answers: list[Future]) -> list[Any]:
+    def _total(self, answers: list[Future]) -> list[np.ndarray]:
         total = self.cluster.combine(_add, answers).result()
         return [np.require(term, None, ["A", "W"]) if np.ndim(term) else term for term in total]
 
 
-def _evaluate(problem: Subproblem, smoothing: float, shard: Shard, coefficients: Any) -> Evaluated:
+def _evaluate(
+    problem: Subproblem, smoothing: float, shard: Shard, coefficients: np.ndarray
+) -> Evaluated:
     sums, point = problem.sums(shard), Point(np.require(coefficients, requirements="A"), smoothing)
     return Evaluated(point, sums.evaluate(point), sums.per_row(point))
 
 
-def _evaluation(evaluated: Evaluated) -> tuple[Any, ...]:
+def _evaluation(evaluated: Evaluated) -> Terms:
     return tuple(evaluated.evaluation)
 
 
 def _answer(
     problem: Subproblem, method: str, shard: Shard, evaluated: Evaluated, *arrays: np.ndarray
-) -> tuple[Any, ...]:
+) -> Terms:
     sums = problem.sums(shard)
     sums.recall(evaluated.point, *evaluated.per_row)
     answer = getattr(sums, method)(evaluated.point, *(np.require(a, None, "A") for a in arrays))
     return answer if isinstance(answer, tuple) else (answer,)
 
 
-def _add(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+def _add(one: Terms, other: Terms) -> Terms:
     with np.errstate(all="ignore"):  # A trial step may overflow.
         return tuple(map(add, one, other))

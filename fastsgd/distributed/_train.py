@@ -4,14 +4,17 @@ from typing import Any, TypeVar
 
 from distributed import Client
 
-from fastsgd.core.problem import Problem
+from fastsgd.core.row_data import RowData
 from fastsgd.distributed._blocks import is_lazy
 from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._dataset import ClusterData
+from fastsgd.estimators.attributes import install
+from fastsgd.estimators.base import job_of
+from fastsgd.estimators.coefficients import require_linear
 from fastsgd.estimators.linear import BaseLinear
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
-from fastsgd.fitting.dataset import Validation, validation_in_memory
+from fastsgd.fitting.dataset import HeldOut, validation_in_memory
 from fastsgd.fitting.job import Job
 
 E = TypeVar("E")
@@ -25,8 +28,10 @@ def fit(
     client: Client | None = None,
     sample_weight: Any = None,
     *,
+    offset: Any = None,
     X_val: Any = None,
     y_val: Any = None,
+    offset_val: Any = None,
 ) -> E:
     """Fit an SGD, linear, polynomial or FM estimator on rows that stay on a cluster's workers.
 
@@ -42,7 +47,9 @@ def fit(
         By default the current one.
     sample_weight : Dask array, optional
         How much each row counts.
-    X_val, y_val : Dask arrays or arrays in memory, optional
+    offset : number or Dask array, optional
+        Added to the score of each row, as in the `fit` of an SGD or linear estimator.
+    X_val, y_val, offset_val : Dask arrays or arrays in memory, optional
         Rows that are scored after each epoch, as in the `fit` of the estimators that take them.
 
     Examples
@@ -56,14 +63,16 @@ def fit(
     """
     model: Any = estimator
     job = supported_job(model)
-    held: Validation | None = validation_in_memory(X_val, y_val)
+    if offset is not None or offset_val is not None:
+        require_linear(model, "An offset")
+    held: HeldOut | None = validation_in_memory(X_val, RowData(y_val, offset=offset_val))
     if held and not job.stochastic:
         raise ValueError(f"{job.owner} has no epochs to score X_val after. Leave it out.")
     with Cluster(client) as cluster:
-        data = ClusterData(cluster, job.owner, X, y, sample_weight)
+        data = ClusterData(cluster, job.owner, X, RowData(y, sample_weight, offset))
         if is_lazy(X_val):
-            held = ClusterData(cluster, job.owner, X_val, y_val)
-        model.__fastsgd_fitted__ = driver.fit(job, data, held)
+            held = ClusterData(cluster, job.owner, X_val, RowData(y_val, offset=offset_val))
+        install(model, driver.fit(job, data, held))
     return estimator
 
 
@@ -73,14 +82,14 @@ def supported_job(estimator: object) -> Job:
             f"{type(estimator).__name__} cannot train on a cluster. Only fastsgd's SGD, linear, "
             "polynomial and FM estimators can."
         )
-    job = estimator.__fastsgd_job__()
+    job = job_of(estimator)
     if job.searches:
         raise ValueError(
             "alpha='auto' cannot search on a cluster. Find `alpha_` on a sample in memory, and "
             "pass that number."
         )
     if isinstance(estimator, BaseLinear):
-        if not Problem.of(job.parameters).loss.smooth:
+        if not job.criterion.loss_for().smooth:
             raise ValueError(
                 f"loss={estimator.loss!r} is not smooth, so {job.owner} cannot fit it on a "
                 "cluster. Use SGDClassifier or SGDRegressor."

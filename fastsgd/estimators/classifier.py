@@ -8,13 +8,20 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from fastsgd.core.loss import LOSSES, loss_of
-from fastsgd.docstrings import with_parameters
-from fastsgd.estimators.attributes import Field
-from fastsgd.estimators.base import Estimator, parametrized
-from fastsgd.estimators.descriptions import ARGUMENTS
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.row_data import RowData
+from fastsgd.estimators.attributes import Field, fitted_of
+from fastsgd.estimators.base import Estimator, criterion_of, parametrized
 from fastsgd.estimators.parameters import one_of
 from fastsgd.models.model import is_right
+
+
+def has_probabilities(classifier: "Classifier") -> bool:
+    criterion = fitted_of(classifier).criterion
+    name = criterion.loss if criterion else classifier.loss
+    if not (classifier._losses.accepts(name) and LOSSES[name].probabilities):
+        raise AttributeError(f"Probabilities are not available for loss={name!r}.")
+    return True
 
 
 @parametrized
@@ -26,44 +33,64 @@ class Classifier(ClassifierMixin, Estimator):
     _losses = one_of(name for name in LOSSES if LOSSES[name].classifies)
     classes_ = Field("labels", "classes")
 
-    def _has_probabilities(self) -> bool:
-        parameters = self.__fastsgd_fitted__.parameters
-        name = parameters["loss"] if parameters else self.loss
-        if not (self._losses.accepts(name) and LOSSES[name].probabilities):
-            raise AttributeError(f"Probabilities are not available for loss={name!r}.")
-        return True
-
-    @with_parameters(ARGUMENTS)
     def decision_function(self, X: Any) -> np.ndarray:
-        """A score for each row and class; for two classes, only that of `classes_[1]`."""
-        scores = self._predict(self._fitted(), X, np.asarray)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        """A score for each row and class; for two classes, only that of `classes_[1]`.
 
-    @with_parameters(ARGUMENTS)
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        """
+        return self._scores(X)
+
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row, or for multilabel data a 0 or 1 for each label."""
-        fitted = self._fitted()
-        if fitted.labels.classes is None:
-            raise AttributeError(f"Assign classes_ too, before {type(self).__name__} predicts.")
-        return self._predict(fitted, X, fitted.labels.predicted)
+        """The class of each row, or for multilabel data a 0 or 1 for each label.
 
-    @available_if(_has_probabilities)
-    @with_parameters(ARGUMENTS)
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        """
+        return self._labels(X)
+
+    @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class, in the order of `classes_`."""
+        """The probability of each class, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        """
         return self._probabilities(X, log=False)
 
-    @available_if(_has_probabilities)
-    @with_parameters(ARGUMENTS)
+    @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The logarithm of `predict_proba`, accurate where that rounds to 0."""
+        """The logarithm of `predict_proba`, accurate where that rounds to 0.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        """
         return self._probabilities(X, log=True)
 
-    @with_parameters(ARGUMENTS)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows whose class is predicted, or all of whose labels are."""
-        if (fitted := self._fitted()).labels.multilabel_dtype:  # Spares the rows x labels flags.
-            return self._mean(fitted, is_right, X, y, sample_weight, scoring=True)
+        """The share of the rows whose class is predicted, or all of whose labels are.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        """
+        fitted = self._require_fitted()
+        if fitted.labels.multilabel_dtype:  # Spares the rows x labels flags.
+            return self._mean(fitted, is_right, X, RowData(y, sample_weight), scoring=True)
         return super().score(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
@@ -71,16 +98,27 @@ class Classifier(ClassifierMixin, Estimator):
         tags.classifier_tags.multi_label = self.multi_class == "ovr"
         return tags
 
-    def _probabilities(self, X: Any, log: bool) -> np.ndarray:
-        fitted = self._fitted()
+    def _scores(self, X: Any, offset: Any = None) -> np.ndarray:
+        scores = self._predict(self._require_fitted(), X, np.asarray, offset)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _labels(self, X: Any, offset: Any = None) -> np.ndarray:
+        fitted = self._require_fitted()
+        if fitted.labels.classes is None:
+            raise AttributeError(f"Assign classes_ too, before {type(self).__name__} predicts.")
+        return self._predict(fitted, X, fitted.labels.predicted, offset)
+
+    def _probabilities(self, X: Any, log: bool, offset: Any = None) -> np.ndarray:
+        fitted = self._require_fitted()
         outputs = fitted.model.weights.shape[1]
-        of_scores: Any = loss_of(self._objective(fitted), outputs).probabilities
+        of_scores = criterion_of(self, fitted).loss_for(outputs).probabilities
+        assert of_scores is not None
 
         def finish(scores: np.ndarray) -> np.ndarray:
-            if np.size(fitted.labels.classes) == 1 and fitted.labels.classes is not None:
+            if len(fitted.labels.array) == 1:
                 return np.full_like(scores, 0.0 if log else 1.0)
             if outputs == 1:
                 return of_scores(np.hstack([-scores, scores]), False, log)
             return of_scores(scores, not fitted.labels.multilabel_dtype, log)
 
-        return self._predict(fitted, X, finish)
+        return self._predict(fitted, X, finish, offset)

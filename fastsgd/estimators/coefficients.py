@@ -1,5 +1,6 @@
 """`coef_`, for the estimators whose prediction function is linear."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
@@ -7,7 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import RegressorMixin
 
+from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.estimators.base import SearchingEstimator, parametrized
+from fastsgd.fitting.fitted import Draft
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
 
@@ -23,10 +26,12 @@ class LinearEstimator(SearchingEstimator):
     @property
     def coef_(self) -> Any:
         """The weights in scikit-learn's shape. Edits, in place or by assignment, take effect."""
-        model = self.__fastsgd_fitted__.model
-        if model.weights is None:
+        parts = fitted_of(self).parts
+        if parts.weights is None:
             raise AttributeError(f"{type(self).__name__} has no coef_ before it is fitted.")
-        weights, model.shared = model.read_out(), True
+        weights: Any = parts.weights
+        if isinstance(parts, Model):
+            weights, parts.shared = parts.read_out(), True
         flat = isinstance(self, RegressorMixin) and not sp.issparse(weights)
         return weights[:, 0] if flat else weights.T
 
@@ -40,20 +45,29 @@ class LinearEstimator(SearchingEstimator):
             weights = coef.astype(dtype, copy=False).T
         else:
             weights = np.array(coef.T, dtype, order="C")
-        fitted, n_columns = self.__fastsgd_fitted__, weights.shape[0]
-        model = Model(Linear(n_columns), weights, fitted.model.intercept, shared=True)
-        schema = replace(fitted.schema, n_features=n_columns)
-        self.__fastsgd_fitted__ = replace(fitted, schema=schema, model=model)
+        fitted, n_columns = fitted_of(self), weights.shape[0]
+        fitted = fitted.with_parts(Draft(Linear(n_columns), weights, fitted.parts.intercept))
+        install(self, replace(fitted, schema=replace(fitted.schema, n_features=n_columns)))
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, and drop the training state, to save memory."""
-        self.coef_ = sp.csr_matrix(self._fitted().model.read_out().T)
-        fitted = self.__fastsgd_fitted__
-        self.__fastsgd_fitted__ = replace(fitted, training=replace(fitted.training, learner=None))
+        self.coef_ = sp.csr_matrix(self._require_fitted().model.read_out().T)
+        fitted = fitted_of(self)
+        install(self, replace(fitted, training=replace(fitted.training, learner=None)))
         return self
 
     def densify(self) -> Self:
         """Store `coef_` as a dense array again."""
-        if sp.issparse(weights := self._fitted().model.weights):
-            self.coef_ = weights.T.toarray()
+        if sp.issparse(self._require_fitted().model.weights):
+            self.coef_ = self.coef_.toarray()
         return self
+
+    def _function_of(self) -> Callable[[int], Linear]:
+        return Linear
+
+
+def require_linear(estimator: object, feature: str) -> None:
+    if not isinstance(estimator, LinearEstimator):
+        raise ValueError(
+            f"{feature} needs an SGD or Linear estimator, not {type(estimator).__name__}."
+        )

@@ -1,6 +1,5 @@
 """`to_sklearn`: the same model in scikit-learn's own classes."""
 
-from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -14,11 +13,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
-from fastsgd.core.loss import loss_of
+from fastsgd.core.problem import Criterion
 from fastsgd.encoders.text_fields import KINDS as VECTORIZERS
 from fastsgd.encoders.vectorizers import sklearn_copy
+from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.base import criterion_of
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving import KINDS as ESTIMATORS
+from fastsgd.fitting.warning import warn
 
 _SGD = ("loss", "epsilon", "penalty", "alpha", "l1_ratio", "class_weight")
 # The losses that scikit-learn's SGD lacks: the class for each, and the parameters that it shares.
@@ -93,9 +95,10 @@ def to_sklearn(model: Any) -> Any:
 
 def _linear(model: LinearEstimator) -> Any:
     check_is_fitted(model)
-    fitted = model.__fastsgd_fitted__
-    parameters = deepcopy(fitted.parameters or model.get_params())
-    weights = fitted.model.read_out().T
+    fitted = fitted_of(model)
+    if fitted.schema.offset:
+        warn("This model was trained with an offset, which the copy's scores will leave out.")
+    weights: Any = fitted.model.read_out().T
     coef = np.array(weights.toarray() if sp.issparse(weights) else weights, np.float64, order="C")
     intercept = np.array(np.broadcast_to(fitted.model.intercept, len(coef)), np.float64)
     shared = {
@@ -103,7 +106,7 @@ def _linear(model: LinearEstimator) -> Any:
         for name in ("n_features_in_", "feature_names_in_", "classes_")
         if hasattr(model, name)
     }
-    theirs = _counterpart(parameters, len(coef), is_classifier(model))
+    theirs = _counterpart(criterion_of(model, fitted).frozen(), len(coef))
     if fitted.labels.multilabel_dtype:
         labels = [
             _with(clone(theirs), shared, classes_=np.arange(2), coef_=w[None], intercept_=b[None])
@@ -121,16 +124,19 @@ def _linear(model: LinearEstimator) -> Any:
     return _with(theirs, shared, coef_=coef[0], intercept_=intercept[0])
 
 
-def _counterpart(parameters: Mapping[str, Any], outputs: int, classifies: bool) -> Any:
+def _counterpart(criterion: Criterion, outputs: int) -> Any:
     """Unfitted."""
-    sgd = linear_model.SGDClassifier if classifies else linear_model.SGDRegressor
-    kind, names = _OTHER_LOSSES.get(loss_of(parameters, outputs).name, (sgd, _SGD))
-    settings = {name: parameters[name] for name in (*names, "fit_intercept") if name in parameters}
+    sgd = linear_model.SGDRegressor if criterion.regression else linear_model.SGDClassifier
+    kind, names = _OTHER_LOSSES.get(criterion.loss_for(outputs).name, (sgd, _SGD))
+    settings = {name: getattr(criterion, name) for name in (*names, "fit_intercept")}
+    if criterion.regression:
+        settings.pop("class_weight", None)
     if settings.get("l1_ratio", 0) is None:  # scikit-learn 1.6 wants a number even if it is unused.
         del settings["l1_ratio"]
     return kind(**settings)
 
 
 def _with(estimator: Any, shared: dict[str, Any], **own: Any) -> Any:
-    vars(estimator).update(shared | own)
+    for name, value in (shared | own).items():
+        setattr(estimator, name, value)
     return estimator

@@ -1,11 +1,12 @@
 """Factorization machines of any degree."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY
+from functools import partial
 
-from fastsgd.core.problem import Problem
 from fastsgd.estimators.attributes import Derived, as_coef, read_only_by_output
 from fastsgd.estimators.base import parametrized
-from fastsgd.estimators.parameters import integer
+from fastsgd.estimators.parameters import BOOLEAN, Allowed, integer, one_of
 from fastsgd.estimators.stochastic import (
     StochasticClassifier,
     StochasticEstimator,
@@ -17,7 +18,9 @@ from fastsgd.models.function import MOST_DEGREE
 
 
 def _factor_alpha(fitted: Fitted) -> float:
-    return fitted.model.function.factor_alpha(Problem.of(fitted.parameters or {}).penalty)
+    function, criterion = fitted.model.function, fitted.criterion
+    assert isinstance(function, Factorized) and criterion is not None
+    return function.factor_alpha(criterion.problem().penalty)
 
 
 @parametrized
@@ -28,10 +31,22 @@ class BaseFM(StochasticEstimator):
     interaction_only: bool = True
 
     _function = Factorized
-    _narrower = {"degree": integer(2, MOST_DEGREE)}  # noqa: RUF012
+    _narrower = {  # noqa: RUF012
+        "degree": integer(2, MOST_DEGREE),
+        "early_stopping": Allowed(
+            "'auto', True or False",
+            lambda value: BOOLEAN.accepts(value) or one_of(["auto"]).accepts(value),
+        ),
+    }
     coef_ = Derived(lambda fitted: as_coef(read_only_by_output(fitted)[..., 0], fitted))
     factors_ = Derived(lambda fitted: read_only_by_output(fitted)[..., 1:])
     factor_alpha_ = Derived(_factor_alpha)
+
+    def _function_of(self) -> Callable[[int], Factorized]:
+        degree, n_factors, distinct = int(self.degree), int(self.n_factors), self.interaction_only
+        return partial(
+            Factorized, degree=degree, n_factors=n_factors, interaction_only=bool(distinct)
+        )
 
 
 @parametrized
@@ -40,6 +55,98 @@ class FMClassifier(StochasticClassifier, BaseFM):
 
     It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
     summed squares of `factors_`; `penalty=None` drops both.
+
+    Parameters
+    ----------
+    loss : str, default='log_loss'
+        What a wrong score costs: 'hinge', 'perceptron', 'squared_hinge', 'modified_huber',
+        'log_loss', 'squared_error', 'huber', 'epsilon_insensitive', 'squared_epsilon_insensitive'.
+        'log_loss' and 'modified_huber' give probabilities.
+    penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
+        The penalty on the weights: half their squares, their sizes, a mix, or none.
+    alpha : float or 'auto', default=2e-05
+        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
+        does best on held-out rows.
+    fit_intercept : bool, default=True
+        Whether there is an intercept. It is never penalised.
+    epsilon : float, default=0.1
+        The width of 'huber' and of the insensitive losses.
+    max_iter : int, default=1000
+        The most epochs.
+    n_jobs : int or None, default=None
+        Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
+        `n_jobs` give the same model.
+    random_state : int, RandomState or None, default=None
+        Seeds the order of the rows and every other random choice.
+    verbose : int, default=0
+        1 shows a progress bar.
+    cv : int, splitter, pairs of row numbers or None, default=None
+        The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out a
+        fifth of the rows, or takes 5 folds of fewer than 5,000.
+    scoring : str, callable or None, default=None
+        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
+        accuracy under a hinge. It also replaces `score` in `early_stopping`.
+    l1_ratio : float or None, default=0.15
+        The L1 share of the 'elasticnet' penalty.
+    tol : float or None, default=0.001
+        The least gain that counts as progress, relative to the objective. None runs all `max_iter`
+        epochs.
+    n_iter_no_change : int, default=5
+        How many epochs in a row must bring no progress before training stops.
+    early_stopping : bool or 'auto', default='auto'
+        Stop when the score on held-out rows stops improving, and keep the best epoch. The rows are
+        `X_val` if that is given, and otherwise part of X. 'auto' holds out part of X if that has at
+        least 500 rows and `tol` is set, and only scores `X_val`.
+    validation_fraction : float, default=0.1
+        The share of the rows that `early_stopping` holds out.
+    shuffle : bool, default=True
+        Whether each epoch visits the rows in a new random order.
+    sampling : {'permutation', 'block', 'uniform'}, default='permutation'
+        How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. 'uniform'
+        draws with replacement.
+    half_life : float or None, default=None
+        In `partial_fit`, a row counts half as much after that many more rows. With None, the past
+        fades when the data changes. It needs the step rule 'auto'.
+    degree : int, default=2
+        The polynomial's highest total degree.
+    n_factors : int, default=16
+        The length of each column's embedding. All degrees from 2 up share the factors.
+    interaction_only : bool, default=True
+        Leave out the monomials in which a column occurs more than once.
+    class_weight : dict, 'balanced' or None, default=None
+        Multiplies the weights of each class's rows. 'balanced' gives all classes the same total.
+    multi_class : {'ovr', 'multinomial'}, default='ovr'
+        'ovr' fits each class against the rest. 'multinomial' fits them together, and needs
+        loss='log_loss'. A y with a 0/1 column for each label is multilabel, and needs 'ovr'.
+
+    Attributes
+    ----------
+    coef_ : array of shape (outputs, columns)
+        The linear weights. There is one output for two classes, and else one for each class.
+    alpha_ : float
+        The penalty's strength that was used.
+    alpha_search_ : dict of lists
+        After alpha='auto': each `alpha` that was tried, strongest first, and its `score`.
+    intercept_ : array of shape (outputs,)
+        Added to each score.
+    classes_ : array
+        The class labels, sorted.
+    factors_ : array of shape (outputs, columns, n_factors)
+        A column that training never met has zeros.
+    factor_alpha_ : float
+        The strength of the L2 penalty on `factors_`: 3 * alpha * the loss's typical slope.
+    n_iter_ : int
+        The epochs or iterations of the last call.
+    history_ : dict of lists
+        The `objective`, `validation_score` and `seconds` of each of those.
+    progressive_loss_ : float
+        After `partial_fit`: the mean loss of that batch, each row scored before it was learnt.
+    t_ : float
+        The rows trained on over all epochs, plus 1.
+    n_features_in_ : int
+        The columns of X.
+    feature_names_in_ : array of str
+        Their names, only if X had any.
 
     Examples
     --------
@@ -53,6 +160,7 @@ class FMClassifier(StochasticClassifier, BaseFM):
     loss: str = "log_loss"
     _: KW_ONLY
     alpha: float | str = 2e-5
+    early_stopping: bool | str = "auto"
 
 
 @parametrized
@@ -61,6 +169,96 @@ class FMRegressor(StochasticRegressor, BaseFM):
 
     It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
     summed squares of `factors_`; `penalty=None` drops both.
+
+    Parameters
+    ----------
+    loss : str, default='squared_error'
+        What a wrong score costs: 'squared_error', 'huber', 'epsilon_insensitive',
+        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. The last three
+        have a log link, so `predict` gives exp(score).
+    penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
+        The penalty on the weights: half their squares, their sizes, a mix, or none.
+    alpha : float or 'auto', default=2e-05
+        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
+        does best on held-out rows.
+    fit_intercept : bool, default=True
+        Whether there is an intercept. It is never penalised.
+    epsilon : float, default=0.1
+        The width of 'huber' and of the insensitive losses.
+    max_iter : int, default=1000
+        The most epochs.
+    n_jobs : int or None, default=None
+        Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
+        `n_jobs` give the same model.
+    random_state : int, RandomState or None, default=None
+        Seeds the order of the rows and every other random choice.
+    verbose : int, default=0
+        1 shows a progress bar.
+    cv : int, splitter, pairs of row numbers or None, default=None
+        The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out a
+        fifth of the rows, or takes 5 folds of fewer than 5,000.
+    scoring : str, callable or None, default=None
+        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
+        accuracy under a hinge. It also replaces `score` in `early_stopping`.
+    l1_ratio : float or None, default=0.15
+        The L1 share of the 'elasticnet' penalty.
+    tol : float or None, default=0.001
+        The least gain that counts as progress, relative to the objective. None runs all `max_iter`
+        epochs.
+    n_iter_no_change : int, default=5
+        How many epochs in a row must bring no progress before training stops.
+    early_stopping : bool or 'auto', default='auto'
+        Stop when the score on held-out rows stops improving, and keep the best epoch. The rows are
+        `X_val` if that is given, and otherwise part of X. 'auto' holds out part of X if that has at
+        least 500 rows and `tol` is set, and only scores `X_val`.
+    validation_fraction : float, default=0.1
+        The share of the rows that `early_stopping` holds out.
+    shuffle : bool, default=True
+        Whether each epoch visits the rows in a new random order.
+    sampling : {'permutation', 'block', 'uniform'}, default='permutation'
+        How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. 'uniform'
+        draws with replacement.
+    half_life : float or None, default=None
+        In `partial_fit`, a row counts half as much after that many more rows. With None, the past
+        fades when the data changes. It needs the step rule 'auto'.
+    degree : int, default=2
+        The polynomial's highest total degree.
+    n_factors : int, default=16
+        The length of each column's embedding. All degrees from 2 up share the factors.
+    interaction_only : bool, default=True
+        Leave out the monomials in which a column occurs more than once.
+    quantile : float, default=0.5
+        The quantile that loss='quantile' estimates.
+    power : float, default=1.5
+        For 'tweedie', the power of the mean that y's variance grows with. 1 is 'poisson' and 2 is
+        'gamma'.
+
+    Attributes
+    ----------
+    coef_ : array of shape (columns,)
+        The linear weights.
+    alpha_ : float
+        The penalty's strength that was used.
+    alpha_search_ : dict of lists
+        After alpha='auto': each `alpha` that was tried, strongest first, and its `score`.
+    intercept_ : array of shape (1,)
+        Added to each score.
+    factors_ : array of shape (outputs, columns, n_factors)
+        A column that training never met has zeros.
+    factor_alpha_ : float
+        The strength of the L2 penalty on `factors_`: 3 * alpha * the loss's typical slope.
+    n_iter_ : int
+        The epochs or iterations of the last call.
+    history_ : dict of lists
+        The `objective`, `validation_score` and `seconds` of each of those.
+    progressive_loss_ : float
+        After `partial_fit`: the mean loss of that batch, each row scored before it was learnt.
+    t_ : float
+        The rows trained on over all epochs, plus 1.
+    n_features_in_ : int
+        The columns of X.
+    feature_names_in_ : array of str
+        Their names, only if X had any.
 
     Examples
     --------
@@ -73,3 +271,4 @@ class FMRegressor(StochasticRegressor, BaseFM):
 
     _: KW_ONLY
     alpha: float | str = 2e-5
+    early_stopping: bool | str = "auto"

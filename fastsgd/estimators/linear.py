@@ -1,18 +1,20 @@
 """Linear models that are solved to a stated tolerance."""
 
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Bounds
-from fastsgd.estimators.attributes import Field
-from fastsgd.estimators.base import parametrized
-from fastsgd.estimators.classifier import Classifier
+from fastsgd.core.row_data import RowData
+from fastsgd.estimators.attributes import Field, install
+from fastsgd.estimators.base import job_of, parametrized
 from fastsgd.estimators.coefficients import LinearEstimator
+from fastsgd.estimators.offsets import OffsetClassifier, OffsetRegressor
 from fastsgd.estimators.parameters import POSITIVE
-from fastsgd.estimators.regressor import Regressor
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import MemoryData
 from fastsgd.solvers.exact.choice import check_solver
 from fastsgd.solvers.exact.objective import ExactSettings
 
@@ -29,6 +31,31 @@ class BaseLinear(LinearEstimator):
     gap_ = Field("training", "gap")
     solver_ = Field("training", "solver")
 
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, groups: Any = None
+    ) -> Self:
+        """Minimise the objective to within `tol`, or give a ConvergenceWarning.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        offset : number or array of shape (rows,), optional
+            Added to the score of each row, such as the logarithm of its exposure. It needs a model
+            with one output. The number 0 says that none is meant.
+        groups : array of shape (rows,), optional
+            Rows of one group stay on one side of every fold and hold-out that alpha='auto' and
+            `early_stopping` make. A splitter in `cv` is given them.
+        """
+        data = MemoryData(X, RowData(y, sample_weight, offset, groups))
+        install(self, driver.fit(job_of(self), data))
+        return self
+
     def _settings(self, problem: Problem) -> tuple[ExactSettings, dict[str, str]]:
         radius = None if self.l1_radius is None else float(self.l1_radius)
         limits = _checked_bounds(self.bounds), radius
@@ -40,8 +67,85 @@ class BaseLinear(LinearEstimator):
 
 
 @parametrized
-class LinearClassifier(Classifier, BaseLinear):
+class LinearClassifier(OffsetClassifier, BaseLinear):
     """A linear classifier at the optimum of weighted mean loss plus penalty.
+
+    Parameters
+    ----------
+    loss : str, default='log_loss'
+        What a wrong score costs: 'hinge', 'squared_hinge', 'modified_huber', 'log_loss',
+        'squared_error', 'huber', 'epsilon_insensitive', 'squared_epsilon_insensitive'. 'log_loss'
+        and 'modified_huber' give probabilities. A loss with a kink needs some L2 penalty.
+    penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
+        The penalty on the weights: half their squares, their sizes, a mix, or none.
+    alpha : float or 'auto', default=0.0001
+        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
+        does best on held-out rows.
+    fit_intercept : bool, default=True
+        Whether there is an intercept. It is never penalised.
+    epsilon : float, default=0.1
+        The width of 'huber' and of the insensitive losses.
+    max_iter : int, default=1000
+        The most iterations of the solver.
+    n_jobs : int or None, default=None
+        Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
+        `n_jobs` give the same model.
+    random_state : int, RandomState or None, default=None
+        Seeds every random choice. None is a fixed seed.
+    verbose : int, default=0
+        1 shows a progress bar.
+    cv : int, splitter, pairs of row numbers or None, default=None
+        The folds on which alpha='auto' scores. None holds out a fifth of the rows, or takes 5 folds
+        of fewer than 5,000.
+    scoring : str, callable or None, default=None
+        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
+        accuracy under a hinge.
+    l1_ratio : float or None, default=0.15
+        The L1 share of the 'elasticnet' penalty.
+    warm_start : bool, default=False
+        Whether `fit` starts from the fitted `coef_` and `intercept_`.
+    solver : {'auto', 'normal', 'newton', 'sdca', 'cd', 'gd', 'saga'}, default='auto'
+        'auto' chooses from the loss, the penalty and the data, and changes course if progress
+        stalls.
+    tol : float, default=0.0001
+        The relative distance from the optimal objective that is allowed. With solver='gd' it limits
+        the norm of the gradient instead, and with 'newton' that of the step.
+    bounds : a pair (low, high), or None, default=None
+        Limits on each weight. A side is None, a number, or one number for each column.
+    l1_radius : float or None, default=None
+        A limit on the L1 norm of the weights, for each class.
+    class_weight : dict, 'balanced' or None, default=None
+        Multiplies the weights of each class's rows. 'balanced' gives all classes the same total.
+    multi_class : {'ovr', 'multinomial'}, default='ovr'
+        'ovr' fits each class against the rest. 'multinomial' fits them together, and needs
+        loss='log_loss'. A y with a 0/1 column for each label is multilabel, and needs 'ovr'.
+
+    Attributes
+    ----------
+    coef_ : array of shape (outputs, columns)
+        The weights, which can be edited or assigned. There is one output for two classes, and else
+        one for each class.
+    alpha_ : float
+        The penalty's strength that was used.
+    alpha_search_ : dict of lists
+        After alpha='auto': each `alpha` that was tried, strongest first, and its `score`.
+    intercept_ : array of shape (outputs,)
+        Added to each score.
+    classes_ : array
+        The class labels, sorted.
+    gap_ : float
+        A proven bound on the relative distance from the optimal objective. NaN if neither a penalty
+        nor a constraint confines the weights.
+    solver_ : str
+        What ran, such as 'sdca', or 'sdca+newton' after a change of course.
+    n_iter_ : int
+        The epochs or iterations of the last call.
+    history_ : dict of lists
+        The `objective`, `validation_score` and `seconds` of each of those.
+    n_features_in_ : int
+        The columns of X.
+    feature_names_in_ : array of str
+        Their names, only if X had any.
 
     Examples
     --------
@@ -56,8 +160,82 @@ class LinearClassifier(Classifier, BaseLinear):
 
 
 @parametrized
-class LinearRegressor(Regressor, BaseLinear):
+class LinearRegressor(OffsetRegressor, BaseLinear):
     """A linear regressor at the optimum of weighted mean loss plus penalty.
+
+    Parameters
+    ----------
+    loss : str, default='squared_error'
+        What a wrong score costs: 'squared_error', 'huber', 'epsilon_insensitive',
+        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. The last three
+        have a log link, so `predict` gives exp(score). A loss with a kink needs some L2 penalty.
+    penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
+        The penalty on the weights: half their squares, their sizes, a mix, or none.
+    alpha : float or 'auto', default=0.0001
+        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
+        does best on held-out rows.
+    fit_intercept : bool, default=True
+        Whether there is an intercept. It is never penalised.
+    epsilon : float, default=0.1
+        The width of 'huber' and of the insensitive losses.
+    max_iter : int, default=1000
+        The most iterations of the solver.
+    n_jobs : int or None, default=None
+        Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
+        `n_jobs` give the same model.
+    random_state : int, RandomState or None, default=None
+        Seeds every random choice. None is a fixed seed.
+    verbose : int, default=0
+        1 shows a progress bar.
+    cv : int, splitter, pairs of row numbers or None, default=None
+        The folds on which alpha='auto' scores. None holds out a fifth of the rows, or takes 5 folds
+        of fewer than 5,000.
+    scoring : str, callable or None, default=None
+        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
+        accuracy under a hinge.
+    l1_ratio : float or None, default=0.15
+        The L1 share of the 'elasticnet' penalty.
+    warm_start : bool, default=False
+        Whether `fit` starts from the fitted `coef_` and `intercept_`.
+    solver : {'auto', 'normal', 'newton', 'sdca', 'cd', 'gd', 'saga'}, default='auto'
+        'auto' chooses from the loss, the penalty and the data, and changes course if progress
+        stalls.
+    tol : float, default=0.0001
+        The relative distance from the optimal objective that is allowed. With solver='gd' it limits
+        the norm of the gradient instead, and with 'newton' that of the step.
+    bounds : a pair (low, high), or None, default=None
+        Limits on each weight. A side is None, a number, or one number for each column.
+    l1_radius : float or None, default=None
+        A limit on the L1 norm of the weights, for each class.
+    quantile : float, default=0.5
+        The quantile that loss='quantile' estimates.
+    power : float, default=1.5
+        For 'tweedie', the power of the mean that y's variance grows with. 1 is 'poisson' and 2 is
+        'gamma'.
+
+    Attributes
+    ----------
+    coef_ : array of shape (columns,)
+        The weights, which can be edited or assigned.
+    alpha_ : float
+        The penalty's strength that was used.
+    alpha_search_ : dict of lists
+        After alpha='auto': each `alpha` that was tried, strongest first, and its `score`.
+    intercept_ : array of shape (1,)
+        Added to each score.
+    gap_ : float
+        A proven bound on the relative distance from the optimal objective. NaN if neither a penalty
+        nor a constraint confines the weights.
+    solver_ : str
+        What ran, such as 'sdca', or 'sdca+newton' after a change of course.
+    n_iter_ : int
+        The epochs or iterations of the last call.
+    history_ : dict of lists
+        The `objective`, `validation_score` and `seconds` of each of those.
+    n_features_in_ : int
+        The columns of X.
+    feature_names_in_ : array of str
+        Their names, only if X had any.
 
     Examples
     --------

@@ -10,15 +10,14 @@ import scipy.sparse as sp
 from fastsgd.core.arrays import aligned_copy
 from fastsgd.core.gram import Kernel
 from fastsgd.core.loss import LOSSES
-from fastsgd.core.problem import Problem
+from fastsgd.core.problem import Criterion, Problem
 from fastsgd.core.regularization import Penalty
-from fastsgd.fitting.fitted import Fitted, Training, objective_parameters
+from fastsgd.fitting.fitted import Draft, Fitted, Training
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.schema import Schema
 from fastsgd.models.expansion import Expansion
 from fastsgd.models.factorized import Factorized
 from fastsgd.models.linear import Linear
-from fastsgd.models.model import Model
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import StepRule
@@ -50,7 +49,9 @@ for _path, _names in OLD_NAMES.items():
     vars(_module).update(dict.fromkeys(_names, Stored))
 
 
-def take_fitted(state: dict[str, Any], function_type: type, stochastic: bool) -> Fitted | None:
+def take_fitted(
+    state: dict[str, Any], criterion: Criterion, function_type: type, stochastic: bool
+) -> Fitted | None:
     """Takes all that was learnt out of an estimator's state, if that is in the old form."""
     if not {"_model", "_kernel"} & state.keys():
         return None
@@ -58,7 +59,7 @@ def take_fitted(state: dict[str, Any], function_type: type, stochastic: bool) ->
     def take(name: str) -> Any:
         return state.pop(name, None)
 
-    schema = Schema(take("n_features_in_"), take("feature_names_in_"), take("_zero_based"))
+    schema = Schema(take("n_features_in_") or 0, take("feature_names_in_"), take("_zero_based"))
     labels = Labels(take("classes_"), take("_multilabel_dtype"), take("_class_counts"))
     intercept, stored, learner, seed = map(take, ("intercept_", "_model", "_learner", "_seed"))
     if function_type is Expansion:
@@ -78,8 +79,8 @@ def take_fitted(state: dict[str, Any], function_type: type, stochastic: bool) ->
         history, take("n_iter_"), take("solver_"), take("gap_"), take("t_"), seed, learner,
         bool(take("_history_lacks_penalty")),
     )  # fmt: skip
-    parameters = history and objective_parameters(state)
-    return Fitted(schema, labels, Model(function, weights, intercept, True), parameters, training)
+    fitted = Fitted(schema, labels, Draft(), criterion.frozen() if history else None, training)
+    return fitted.with_parts(Draft(function, weights, intercept))
 
 
 def _learner(state: dict[str, Any], function: Any, seed: int) -> Learner:

@@ -142,7 +142,9 @@ PARAMETERS = {
 }
 
 
-def check_parameters(owner: str, values: Mapping[str, Any], table: Mapping[str, Allowed]) -> None:
+def check_parameters(
+    owner: str, values: Mapping[str, object], table: Mapping[str, Allowed]
+) -> None:
     for name, value in values.items():
         if not table[name].accepts(value):
             raise ValueError(

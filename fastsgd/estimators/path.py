@@ -7,7 +7,10 @@ from sklearn.base import clone
 
 from fastsgd.core.constant import best_constant
 from fastsgd.core.problem import Problem
+from fastsgd.core.row_data import RowData
 from fastsgd.core.sums import Point
+from fastsgd.estimators.attributes import install
+from fastsgd.estimators.base import job_of
 from fastsgd.estimators.linear import BaseLinear
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import MemoryData
@@ -59,19 +62,17 @@ def regularization_path(
     if estimator.penalty is None:
         raise ValueError("regularization_path needs a penalty, but the estimator's is None.")
     model = clone(estimator).set_params(warm_start=True, verbose=0, alpha=1.0)
-    job = model.__fastsgd_job__()
-    reader, source = driver.prepare(job, MemoryData(X, y, sample_weight))
+    job = job_of(model)
+    reader, source = driver.prepare(job, MemoryData(X, RowData(y, sample_weight)))
     assert isinstance(source, SummedSource)
-    problem = Problem.of(job.parameters, reader.labels.outputs)
+    problem = job.criterion.problem(reader.labels.outputs)
     alphas = _grid(problem, source) if alphas is None else _checked_alphas(alphas)
 
     coefs = intercepts = np.empty(0)
     with progress_bar(estimator.verbose, len(alphas), "fits") as bar:
         for done, i in enumerate(np.argsort(-alphas, kind="stable")):
             model.alpha = float(alphas[i])
-            model.__fastsgd_fitted__ = driver.train(
-                model.__fastsgd_job__().seeded(), reader, source
-            )
+            install(model, driver.train(job_of(model).seeded(), reader, source))
             if not done:
                 coefs = np.empty((len(alphas), *model.coef_.shape))
                 intercepts = np.empty((len(alphas), *model.intercept_.shape))
@@ -92,7 +93,7 @@ def _grid(problem: Problem, source: SummedSource) -> np.ndarray:
     loss, targets, steepest, share = problem.loss, source.typical, 0.0, problem.penalty.l1
     for kept in separate_outputs(problem, targets):
         own, blank = targets.only(kept), np.zeros((source.n_columns + 1, len(kept)))
-        blank[-1] = best_constant(loss, own, problem.fit_intercept, exact=True)[0]
+        blank[-1] = best_constant(loss, own, problem.fit_intercept, exact=True).scores
         gradient = source.sums(loss, own, kept, source.threads).evaluate(Point(blank)).gradient
         steepest = max(steepest, float(np.abs(gradient[:-1]).max()) / own.total_weight())
     first = (steepest or 1.0) * (1 + 1e-9) / max(share, LEAST_L1_SHARE)

@@ -8,9 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from fastsgd.core.loss import LOSSES
-from fastsgd.docstrings import with_parameters
-from fastsgd.estimators.base import Estimator, parametrized
-from fastsgd.estimators.descriptions import ARGUMENTS
+from fastsgd.estimators.base import Estimator, criterion_of, parametrized
 from fastsgd.estimators.parameters import one_of
 
 
@@ -22,16 +20,25 @@ class Regressor(RegressorMixin, Estimator):
     power: float = 1.5
 
     _losses = one_of(name for name in LOSSES if LOSSES[name].regresses)
+    _regresses = True
 
-    @with_parameters(ARGUMENTS)
     def predict(self, X: Any) -> np.ndarray:
-        """The predicted target of each row: its score, or with a log link exp(score)."""
-        fitted = self._fitted()
-        loss = LOSSES[self._objective(fitted)["loss"]]
-        return self._predict(fitted, X, loss.prediction)[:, 0]
+        """The predicted target of each row: its score, or with a log link exp(score).
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        """
+        return self._amounts(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         logged = self._losses.accepts(self.loss) and LOSSES[self.loss].power
         tags.target_tags.positive_only = bool(logged)
         return tags
+
+    def _amounts(self, X: Any, offset: Any = None) -> np.ndarray:
+        fitted = self._require_fitted()
+        loss = LOSSES[criterion_of(self, fitted).loss]
+        return self._predict(fitted, X, loss.prediction, offset)[:, 0]

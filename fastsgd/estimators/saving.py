@@ -6,14 +6,14 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from fastsgd.encoders import fields
-from fastsgd.estimators.base import Estimator, own_name
+from fastsgd.estimators.base import Estimator, own_name, read_estimator, write_estimator
 from fastsgd.estimators.fm import FMClassifier, FMRegressor
 from fastsgd.estimators.kernel import KernelClassifier, KernelRegressor
 from fastsgd.estimators.linear import LinearClassifier, LinearRegressor
 from fastsgd.estimators.polynomial import PolynomialClassifier, PolynomialRegressor
 from fastsgd.estimators.sgd import SGDClassifier, SGDRegressor
 from fastsgd.fitting.model_file import ModelFile, open_model, write_model
-from fastsgd.io._archive import Section
+from fastsgd.io._archive import Section, Tree
 
 KINDS: dict[str, type[Estimator]] = {
     kind.__name__: kind
@@ -48,7 +48,7 @@ def save(model: Any, path: ModelFile, *, compact: bool = False) -> None:
     encoder, estimator = steps_of(model)
     own_name(estimator)
     more = {} if encoder is None else pipeline_fields(model, encoder)
-    write_model(path, estimator.__fastsgd_write__(compact) | more, read_model)
+    write_model(path, write_estimator(estimator, compact) | more, read_model)
 
 
 def load(path: ModelFile) -> Any:
@@ -76,7 +76,7 @@ def load(path: ModelFile) -> Any:
 
 
 def read_model(tree: Section) -> Any:
-    estimator = KINDS[tree.choice("estimator", KINDS)].__fastsgd_read__(tree)
+    estimator = read_estimator(KINDS[tree.choice("estimator", KINDS)], tree)
     if "encoder" not in tree.fields:
         return estimator
     encoder, width = fields.read_encoder(tree.section("encoder"))
@@ -104,7 +104,6 @@ def steps_of(model: Any) -> tuple[Any, Any]:
     return steps[0], steps[1]
 
 
-def pipeline_fields(pipeline: Pipeline, encoder: Any) -> dict[str, Any]:
-    """Version 2 keeps older releases from loading the estimator without its encoder."""
+def pipeline_fields(pipeline: Pipeline, encoder: Any) -> Tree:
     names = [name for name, _ in pipeline.steps]
-    return {"version": 2, "steps": names, "encoder": fields.write_encoder(encoder)}
+    return {"steps": names, "encoder": fields.write_encoder(encoder)}

@@ -4,11 +4,10 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 from fastsgd.core.problem import Problem
-from fastsgd.docstrings import with_parameters
-from fastsgd.estimators.attributes import Field
-from fastsgd.estimators.base import SearchingEstimator, parametrized
+from fastsgd.core.row_data import RowData
+from fastsgd.estimators.attributes import Field, install
+from fastsgd.estimators.base import SearchingEstimator, job_of, parametrized
 from fastsgd.estimators.classifier import Classifier
-from fastsgd.estimators.descriptions import ARGUMENTS
 from fastsgd.estimators.regressor import Regressor
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import MemoryData, validation_in_memory
@@ -22,7 +21,7 @@ class StochasticEstimator(SearchingEstimator):
     l1_ratio: float | None = 0.15
     tol: float | None = 1e-3
     n_iter_no_change: int = 5
-    early_stopping: bool = False
+    early_stopping: bool | str = False
     validation_fraction: float = 0.1
     shuffle: bool = True
     sampling: str = "permutation"
@@ -32,30 +31,57 @@ class StochasticEstimator(SearchingEstimator):
     t_ = Field("training", "t")
     progressive_loss_ = Field("training", "progressive_loss")
 
-    @with_parameters(ARGUMENTS)
     def fit(
         self,
         X: Any,
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Train a new model."""
-        data, held = MemoryData(X, y, sample_weight), (X_val, y_val, sample_weight_val)
-        self.__fastsgd_fitted__ = driver.fit(
-            self.__fastsgd_job__(), data, validation_in_memory(*held)
-        )
+        """Train a new model.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        groups : array of shape (rows,), optional
+            Rows of one group stay on one side of every fold and hold-out that alpha='auto' and
+            `early_stopping` make. A splitter in `cv` is given them.
+        X_val : as X, optional
+            Rows that are scored after each epoch, into `history_`. With `early_stopping=True` they
+            decide when to stop, in place of held-out rows of X.
+        y_val : as y, optional
+            Their targets.
+        sample_weight_val : as sample_weight, optional
+            Their weights.
+        """
+        data = MemoryData(X, RowData(y, sample_weight, groups=groups))
+        held = validation_in_memory(X_val, RowData(y_val, sample_weight_val))
+        install(self, driver.fit(job_of(self), data, held))
+        return self
+
+    def _learn(self, X: Any, data: RowData, classes: Any = None) -> Self:
+        install(self, partial_fit(job_of(self), MemoryData(X, data), classes))
         return self
 
     def _settings(self, problem: Problem) -> tuple[SGDSettings, dict[str, str]]:
+        optional = isinstance(self.early_stopping, str)
+        stops_early = self.tol is not None if optional else self.early_stopping
         settings = SGDSettings(
             rule=StepRule(half_life=self.half_life and float(self.half_life)),
             max_epochs=int(self.max_iter),
             sampling=self.sampling if self.shuffle else None,
-            stopping="validation" if self.early_stopping else "objective",
+            stopping="validation" if stops_early else "objective",
+            optional_stopping=optional,
             tol=self.tol,
             patience=self.n_iter_no_change,
             validation_fraction=self.validation_fraction,
@@ -66,19 +92,37 @@ class StochasticEstimator(SearchingEstimator):
 
 @parametrized
 class StochasticClassifier(Classifier, StochasticEstimator):
-    @with_parameters(ARGUMENTS)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Make one pass over a batch, from where earlier training stopped."""
-        data = MemoryData(X, y, sample_weight)
-        self.__fastsgd_fitted__ = partial_fit(self.__fastsgd_job__(), data, classes)
-        return self
+        """Make one pass over a batch, from where earlier training stopped.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        classes : array, optional
+            All the labels that will ever occur. The first call needs it, unless `grow` is set.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        """
+        return self._learn(X, RowData(y, sample_weight), classes)
 
 
 @parametrized
 class StochasticRegressor(Regressor, StochasticEstimator):
-    @with_parameters(ARGUMENTS)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Make one pass over a batch, from where earlier training stopped."""
-        data = MemoryData(X, y, sample_weight)
-        self.__fastsgd_fitted__ = partial_fit(self.__fastsgd_job__(), data)
-        return self
+        """Make one pass over a batch, from where earlier training stopped.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        """
+        return self._learn(X, RowData(y, sample_weight))

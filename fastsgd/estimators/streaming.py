@@ -11,8 +11,10 @@ from numpy.typing import DTypeLike
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
+from fastsgd.core.row_data import RowData
 from fastsgd.encoders.fields import adopt
-from fastsgd.estimators.base import defaults_of, own_name
+from fastsgd.estimators.attributes import install
+from fastsgd.estimators.base import defaults_of, job_of, own_name, parameters_of
 from fastsgd.estimators.saving import pipeline_fields, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
@@ -149,8 +151,9 @@ def fit_text(
         options = replace(options, n_jobs=estimator.n_jobs)
         with progress_bar(estimator.verbose, None, "B") as bar:
             cache = stack.enter_context(open_cache(sources, options, caching.cache_dir, bar.update))
-        held = validation_in_memory(*load_validation(cache))
-        estimator.__fastsgd_fitted__ = driver.fit(job, StreamData(cache), held, checkpoint=saver)
+        X_val, y_val = load_validation(cache)
+        held = validation_in_memory(X_val, RowData(y_val))
+        install(estimator, driver.fit(job, StreamData(cache), held, checkpoint=saver))
     return cache.n_rows
 
 
@@ -167,12 +170,13 @@ def fit_tables(
     with ExitStack() as stack:
         with progress_bar(estimator.verbose, None, "B") as bar:
             cache = stack.enter_context(files.cached(draft, caching.cache_dir, bar.update))
-        held = validation_in_memory(*load_validation(draft, cache.classes))
+        X_val, y_val = load_validation(draft, cache.classes)
+        held = validation_in_memory(X_val, RowData(y_val))
         if saver:
             saver.more = pipeline_fields(pipeline, draft)
         fitted = driver.fit(job, StreamData(cache), held, checkpoint=saver)
     adopt(encoder, draft)
-    estimator.__fastsgd_fitted__ = fitted
+    install(estimator, fitted)
     return cache.n_rows
 
 
@@ -185,11 +189,12 @@ def _prepare(
             f"{type(estimator).__name__} needs all its rows in memory. Only fastsgd's SGD, "
             "polynomial and FM estimators can train on a stream."
         )
-    job = estimator.__fastsgd_job__()
+    job = job_of(estimator)
     if caching.checkpoint is None:
         if caching.resume:
             raise ValueError("resume needs the checkpoint to resume from.")
         return job, None
     own_name(estimator)
     require_writable(caching.checkpoint, inputs=sources)
-    return job, Checkpoint(caching.checkpoint, caching.resume, defaults_of(type(estimator)))
+    parameters, defaults = parameters_of(estimator), defaults_of(type(estimator))
+    return job, Checkpoint(caching.checkpoint, caching.resume, parameters, defaults)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastsgd.core.targets import Batch, Targets
-from fastsgd.fitting.driver import checked_classes
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, UnknownLabel, as_labels, class_numbers
 from fastsgd.fitting.reader import require_targets
@@ -17,11 +17,11 @@ def expected_classes(job: Job, y: Any, classes: Any) -> tuple[Labels, Labels]:
     """Those that are known before the batch's first row, and after its last."""
     known = job.earlier.labels if job.earlier.can_predict else Labels()
     require_targets(job.owner, y)
-    grow = job.parameters.get("grow")
+    grow = job.grow
     if known.classes is None and np.shape(y)[1:] not in ((), (1,)):
         known = Labels.of(y)
     if known.multilabel_dtype:
-        wider = grow and np.shape(y)[1:] > (len(known.classes),)
+        wider = grow and np.shape(y)[1:] > (len(known.array),)
         known = labels = Labels.of(y) if wider else known
     elif grow:
         known = known if classes is None else _joined(known, classes)
@@ -30,7 +30,7 @@ def expected_classes(job: Job, y: Any, classes: Any) -> tuple[Labels, Labels]:
         if classes is None:
             mend = ", unless grow=True" * (grow is False)
             raise ValueError(f"classes must be passed on the first call to partial_fit{mend}.")
-        known = labels = checked_classes(Labels.of(classes))
+        known = labels = Labels.of(classes).checked()
     elif classes is None or _same(classes, known.classes):
         labels = known
     else:
@@ -46,7 +46,7 @@ def expected_classes(job: Job, y: Any, classes: Any) -> tuple[Labels, Labels]:
     return known, labels
 
 
-def _same(classes: Any, known: Any) -> bool:
+def _same(classes: Any, known: np.ndarray) -> bool:
     in_order = np.asarray(classes).tolist() == np.asarray(known).tolist()  # The quick case.
     return in_order or np.array_equal(np.unique(classes), known)
 
@@ -60,12 +60,12 @@ def _joined(known: Labels, y: Any) -> Labels:
         class_numbers(y, known.classes)
         return known
     new = Labels.of(y)
-    if isinstance(new.classes[0], str) != isinstance(known.classes[0], str):
+    if isinstance(new.array[0], str) != isinstance(known.array[0], str):
         raise ValueError(
-            f"y has labels such as {new.classes[:1].tolist()[0]!r}, but the classes so far are "
+            f"y has labels such as {new.array[:1].tolist()[0]!r}, but the classes so far are "
             f"{known.classes}. Text and numbers cannot be mixed."
         )
-    if not np.array_equal(known.classes, np.unique(known.classes)):
+    if not np.array_equal(known.array, np.unique(known.array)):
         raise ValueError(f"classes_ must be sorted to grow, but it is {known.classes}.")
     return Labels.joined([Labels(known.classes), new])
 
@@ -77,14 +77,15 @@ def stages(
     if known is not labels and in_order:
         targets, order = batch.targets, batch.counted
         numbers = (targets.values > 0 if targets.outputs == 1 else targets.values).astype(np.intp)
-        present = np.isin(labels.classes, [] if known.classes is None else known.classes)
+        present = np.isin(labels.array, known.array)
         arriving, firsts = np.unique(numbers[order], return_index=True)
         start = 0
         for stop in [*np.sort(firsts[~present[arriving]]), len(order)]:
             if stop > start:
                 places = np.maximum(present.cumsum() - 1, 0)[numbers]
                 own = Targets.of_classes(places, int(present.sum()), targets.weights)
-                yield Labels(labels.classes[present]), Batch(batch.rows, own, order[start:stop])
+                own = replace(own, offset=targets.offset)
+                yield Labels(labels.array[present]), Batch(batch.rows, own, order[start:stop])
             present[numbers[order[stop : stop + 1]]], start = True, stop
         batch = batch.of_rows(order[:0])  # Other classes may have only rows of no weight.
     yield labels, batch

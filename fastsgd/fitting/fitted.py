@@ -1,28 +1,23 @@
 """All that an estimator has learnt: one value, which predicting, saving and pickling read."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from fastsgd.core.problem import Problem
+from fastsgd.core.problem import Criterion
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.schema import Schema
-from fastsgd.io._archive import Section
-from fastsgd.models.function import PredictionFunction
+from fastsgd.io._archive import Section, Tree
+from fastsgd.models.function import PredictionFunction, RowFunction, Weights
 from fastsgd.models.model import Model
-from fastsgd.solvers.progress import History, empty_history
-from fastsgd.solvers.sgd.epochs import Outcome
+from fastsgd.solvers.loop import History, empty_history
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.state import MOST_ROWS, read_state, write_state
+from fastsgd.solvers.task import Outcome
 
-# The parameters that say what is minimised, and so what a score means.
-OBJECTIVE = (
-    "loss", "epsilon", "quantile", "power", "penalty", "alpha", "l1_ratio", "fit_intercept",
-    "class_weight", "multi_class",
-)  # fmt: skip
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,35 +34,53 @@ class Training:
     lacks_penalty: bool = False  # Whether the history's objective is only the loss.
     progressive_loss: float | None = None  # Of the last batch.
     search: History | None = None  # Each `alpha` that alpha="auto" tried, and its `score`.
-    checked: tuple[Mapping[str, Any], Any, Any] | None = None  # Its parameters, settings, notices.
 
     @classmethod
-    def of_epochs(cls, outcome: Outcome, seed: int) -> "Training":
-        history, solver = outcome.history, "+".join(dict.fromkeys(outcome.solvers))
-        return cls(
-            history,
-            len(history["objective"]),
-            solver,
-            None,
-            outcome.rows + 1,
-            seed,
-            outcome.learner,
-        )
+    def of(cls, outcome: Outcome, seed: int | None) -> "Training":
+        """`seed` is None unless it trained by epochs."""
+        history, solver = outcome.history, "+".join(dict.fromkeys(outcome.solvers)) or None
+        training = cls(history, len(history["objective"]), solver)
+        if seed is None:
+            return replace(training, gap=outcome.gap)
+        return replace(training, t=outcome.rows + 1.0, seed=seed, learner=outcome.learner)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """The parts of a model that a user has assigned so far. Before a fit there are none."""
+
+    function: PredictionFunction | None = None
+    weights: Weights | None = None
+    intercept: np.ndarray | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Fitted:
-    """Before a fit, and while a user sets a model by hand, some of its fields are None."""
-
     schema: Schema = field(default_factory=Schema)
     labels: Labels = field(default_factory=Labels)
-    model: Model = field(default_factory=lambda: Model(None, None, None))
-    parameters: Mapping[str, Any] | None = None  # Those of OBJECTIVE, as they were at the fit.
+    parts: Model | Draft = field(default_factory=Draft)
+    criterion: Criterion | None = None  # As it was at the fit. A model set by hand has none.
     training: Training = field(default_factory=Training)
+    # Of the held-out rows that a scorer is about to predict, since it passes no offset itself.
+    standing_offset: np.ndarray | None = None
 
     @property
     def can_predict(self) -> bool:
-        return self.model.weights is not None and self.model.intercept is not None
+        return isinstance(self.parts, Model)
+
+    @property
+    def model(self) -> Model:
+        assert isinstance(self.parts, Model)
+        return self.parts
+
+    def offset_or(self, given: T) -> T | np.ndarray | None:
+        return self.standing_offset if given is None else given
+
+    def with_parts(self, draft: Draft) -> "Fitted":
+        """Whoever assigns weights may also edit them later."""
+        if draft.function is None or draft.weights is None or draft.intercept is None:
+            return replace(self, parts=draft)
+        return replace(self, parts=Model(draft.function, draft.weights, draft.intercept, True))
 
     @property
     def learner(self) -> Learner | None:
@@ -79,12 +92,12 @@ class Fitted:
 
     def history(self) -> History | None:
         history = self.training.history
-        if history is None or self.parameters is None or not self.training.lacks_penalty:
+        if history is None or self.criterion is None or not self.training.lacks_penalty:
             return history
-        penalty = self.model.penalty(Problem.of(self.parameters).penalty)
+        penalty = self.model.penalty(self.criterion.problem().penalty)
         return history | {"objective": [loss + penalty for loss in history["objective"]]}
 
-    def write(self, compact: bool = False, pickled: bool = False) -> dict[str, Any]:
+    def write(self, compact: bool = False, pickled: bool = False) -> Tree:
         """The fields of the model file, as views of the arrays."""
         model = self.model
         intercept = np.array(model.intercept, np.float64, ndmin=1)
@@ -99,11 +112,11 @@ class Fitted:
     def read(
         cls,
         tree: Section,
-        parameters: Mapping[str, Any],
+        criterion: Criterion,
         function_type: type[PredictionFunction],
         stochastic: bool,
     ) -> "Fitted":
-        regression, schema = "multi_class" not in parameters, Schema.read(tree.section("input"))
+        regression, schema = criterion.regression, Schema.read(tree.section("input"))
         if regression and tree.has("labels"):
             tree.refuse("labels", "be null for a regressor")
         labels = Labels() if regression else Labels.read(tree.section("labels"))
@@ -116,15 +129,15 @@ class Fitted:
         if tree.has("training"):
             training = _read_training(tree.section("training"), model, regression, stochastic)
             training = replace(training, search=_read_search(tree.section("training")))
-        return cls(schema, labels, model, objective_parameters(parameters), training)
+        return cls(schema, labels, model, criterion, training)
 
-    def _write_training(self, compact: bool) -> dict[str, Any] | None:
+    def _write_training(self, compact: bool) -> Tree | None:
         training, history = self.training, self.history() if not compact else None
         if training.history is None:
             return None
         arrays = {name: np.array(values, float) for name, values in (history or {}).items()}
         search = training.search
-        fields = {
+        fields: Tree = {
             "iterations": training.iterations,
             "history": arrays or None,
             "solver": training.solver,
@@ -141,29 +154,27 @@ class Fitted:
         }
 
 
-def objective_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    kept = {name: parameters[name] for name in OBJECTIVE if name in parameters}
-    if isinstance(kept.get("class_weight"), Mapping):
-        kept["class_weight"] = dict(kept["class_weight"])  # The user's may be edited later.
-    return kept
-
-
 def _read_training(fields: Section, model: Model, regression: bool, stochastic: bool) -> Training:
     history, iterations = _read_history(fields), fields.integer("iterations")
     named = fields.fields.get("solver") is not None if stochastic else fields.has("solver")
     solver = fields.text("solver") if named else None
     if not stochastic:
         return Training(history, iterations, solver, fields.number("gap", finite=False))
-    if not re.fullmatch("[0-9]{1,1000}", fields.text("seed")):
-        fields.refuse("seed", "be a string of digits")
-    seed, learner = int(fields.text("seed")), None
+    seed, learner = read_seed(fields), None
     if fields.has("state"):
+        assert isinstance(model.function, RowFunction)
         outputs = model.weights.shape[1]
         learner = read_state(fields.section("state"), model.function, outputs, regression, seed)
     t = fields.number("rows_seen", 0, MOST_ROWS) + 1
     has_loss = fields.fields.get("progressive_loss") is not None
     loss = fields.number("progressive_loss", finite=False) if has_loss else None
     return Training(history, iterations, solver, None, t, seed, learner, progressive_loss=loss)
+
+
+def read_seed(training: Section) -> int:
+    if not re.fullmatch("[0-9]{1,1000}", training.text("seed")):
+        training.refuse("seed", "be a string of digits")
+    return int(training.text("seed"))
 
 
 def _read_search(training: Section) -> History | None:

@@ -1,54 +1,65 @@
 """The rows that a search trains on and those that it scores. Each is a list, never a copy."""
 
-import copy
-from typing import Any
+from numbers import Integral
 
 import numpy as np
 
 from fastsgd.constants import LEAST_SEARCH_ROWS, SEARCH_FOLDS, SEARCH_HOLD_OUT
-from fastsgd.solvers.order import by_class
+from fastsgd.core.targets import Batch
+from fastsgd.solvers.order import count_groups, dealt
 from fastsgd.solvers.source import Batches, MemorySource, Source
 
 Fold = tuple[Source, Batches]
+Pair = tuple[np.ndarray, ...]  # The rows to train on, and those to score.
 
 
-def folds_of(source: Source, held: Batches | None, cv: Any, seed: int) -> list[Fold]:
+def folds_of(source: Source, held: Batches | None, cv: object, seed: int) -> list[Fold]:
     if not isinstance(source, MemorySource):
         if cv is not None and held is None:
             raise ValueError("cv needs all the rows in memory. For a stream, leave it None.")
-        return [(source, held) if held else copy.copy(source).split(SEARCH_HOLD_OUT, seed)]
-    counted = np.sort(source.batch.counted)
+        return [(source, held) if held else source.split(SEARCH_HOLD_OUT, seed)]
+    batch = source.batch
     if held:
-        return [(source.of_rows(counted), held)]
-    if cv is not None:
-        pairs = _pairs(source, cv, counted)
+        return [(source.of_rows(np.sort(batch.counted)), held)]
+    if cv is None:
+        pairs = _dealt_pairs(batch, None, seed)
+    elif isinstance(cv, Integral) and batch.targets.groups is not None:
+        pairs = _dealt_pairs(batch, int(cv), seed)
     else:
-        if len(counted) < 2:
-            raise ValueError("alpha='auto' needs rows to hold out, but n_samples=1.")
-        large, dealt = len(counted) >= LEAST_SEARCH_ROWS, by_class(source.batch, counted, seed)
-        step = round(1 / SEARCH_HOLD_OUT) if large else min(SEARCH_FOLDS, len(dealt))
-        hands = [slice(k, None, step) for k in range(1 if large else step)]
-        pairs = [(np.sort(np.delete(dealt, hand)), np.sort(dealt[hand])) for hand in hands]
+        pairs = _split_pairs(batch, cv)
     threads = max(source.threads // len(pairs), 1)
     return [
-        (
-            source.of_rows(kept, threads),
-            MemorySource(source.batch.of_rows(left_out), threads, source.dense),
-        )
-        for kept, left_out in pairs
+        (source.of_rows(kept, threads), MemorySource(batch.of_rows(rest), threads, source.dense))
+        for kept, rest in pairs
     ]
 
 
-def _pairs(source: MemorySource, cv: Any, counted: np.ndarray) -> list[tuple[Any, ...]]:
+def _dealt_pairs(batch: Batch, n_folds: int | None, seed: int) -> list[Pair]:
+    """Rows, or whole groups, are dealt like cards, so that each class spreads evenly."""
+    if len(batch.counted) < 2:
+        raise ValueError("alpha='auto' needs rows to hold out, but n_samples=1.")
+    rows, cards = dealt(batch, seed)
+    size = len(rows) if cards is None else count_groups(cards, n_folds or 2)
+    one_will_do = n_folds is None and len(rows) >= LEAST_SEARCH_ROWS
+    count = min(round(1 / SEARCH_HOLD_OUT) if one_will_do else n_folds or SEARCH_FOLDS, size)
+    hands = (np.arange(size, dtype=np.int32) if cards is None else cards) % count
+    return [
+        (np.sort(rows[hands != k]), np.sort(rows[hands == k]))
+        for k in range(1 if one_will_do else count)
+    ]
+
+
+def _split_pairs(batch: Batch, cv: object) -> list[Pair]:
     from sklearn.model_selection import check_cv  # Slow to import.
 
-    targets, rows = source.batch.targets, np.arange(len(source.batch.targets), dtype=np.int32)
+    targets, rows = batch.targets, np.arange(len(batch.targets), dtype=np.int32)
     y = np.zeros(len(rows)) if targets.multilabel else targets.values
     splitter = check_cv(cv, y, classifier=not (targets.regression or targets.multilabel))
+    groups = () if targets.groups is None else (targets.groups,)
     try:
         pairs = [
-            tuple(np.intersect1d(rows[np.asarray(side)], counted) for side in pair)
-            for pair in splitter.split(rows[:, None], y)
+            tuple(np.intersect1d(rows[np.asarray(side)], batch.counted) for side in pair)
+            for pair in splitter.split(rows[:, None], y, *groups)
         ]
     except IndexError as error:
         raise ValueError(f"cv must give the numbers of rows of X: {error}.") from None

@@ -1,73 +1,83 @@
 """What an estimator asks of the driver, as plain values."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from fastsgd.core.loss import loss_of
+from fastsgd.core.problem import Criterion
 from fastsgd.core.threads import thread_count
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.models.function import PredictionFunction
-from fastsgd.models.linear import Linear
 from fastsgd.solvers.exact.objective import ExactSettings
 from fastsgd.solvers.sgd.settings import SGDSettings
 
+Settings = SGDSettings | ExactSettings
+
 
 @dataclass(frozen=True, slots=True)
+class Scoring:
+    """The user's `scoring`, which needs an estimator to call."""
+
+    scorer: str | Callable[..., float]
+    estimator_of: Callable[[Fitted], object]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
     owner: str  # The estimator's class, for messages.
-    parameters: Mapping[str, Any]  # Checked.
-    function_type: type[PredictionFunction]
-    settings: SGDSettings | ExactSettings
-    earlier: Fitted  # What a warm start or `partial_fit` goes on from.
-    estimator_of: Callable[[Fitted], Any]  # Gives a copy of the estimator that holds this.
+    criterion: Criterion
+    function_of: Callable[[int], PredictionFunction]  # For so many columns.
+    settings: Settings
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+    searches: bool = False  # Whether alpha is still to be chosen. Until then it is 1.
+    cv: object = None  # The user's own.
+    scoring: Scoring | None = None
+    warm_start: bool = False
+    grow: bool | None = None  # None where there is no such parameter.
+    earlier: Fitted = field(default_factory=Fitted)  # For a warm start or `partial_fit`.
     notices: Sequence[str] = ()  # About parameters that have no effect.
 
     @property
     def regression(self) -> bool:
-        return "multi_class" not in self.parameters
+        return self.criterion.regression
 
     @property
     def stochastic(self) -> bool:
         return isinstance(self.settings, SGDSettings)
 
     @property
-    def automatic(self) -> bool:
-        """Whether the method is open. Averaging, the stored order and the perceptron fix it."""
-        settings = self.settings
-        if not (isinstance(settings, SGDSettings) and self.function_type is Linear):
-            return False
-        free = settings.rule.name == "auto" and not settings.rule.average
-        return free and bool(settings.sampling) and not loss_of(self.parameters).least_at_zero
+    def planned(self) -> bool:
+        return isinstance(self.settings, SGDSettings) and self.settings.planned
+
+    @property
+    def stops_early(self) -> bool:
+        return isinstance(self.settings, SGDSettings) and self.settings.stopping == "validation"
 
     @property
     def threads(self) -> int:
-        return thread_count(self.parameters["n_jobs"])
+        return thread_count(self.n_jobs)
 
     @property
     def balances_classes(self) -> bool:
-        return self.parameters.get("class_weight") == "balanced"
-
-    @property
-    def searches(self) -> bool:
-        return isinstance(self.parameters["alpha"], str)
+        return self.criterion.class_weight == "balanced"
 
     def at(self, alpha: float) -> "Job":
-        settings = self.settings
+        settings, criterion = self.settings, replace(self.criterion, alpha=alpha)
         if isinstance(settings, SGDSettings):
             settings = replace(settings, rule=replace(settings.rule, alpha=alpha))
-        return replace(self, parameters={**self.parameters, "alpha": alpha}, settings=settings)
+        return replace(self, criterion=criterion, settings=settings, searches=False)
+
+    def seed(self) -> int:
+        """A draw from `random_state`. Without one, an exact solver gives one model each time."""
+        state = self.random_state
+        if isinstance(state, np.random.RandomState):
+            return int(state.randint(1 << 31))
+        if state is None:
+            return int(np.random.randint(1 << 31)) if self.stochastic else 0  # noqa: NPY002
+        return int(state)
 
     def seeded(self, seed: int | None = None) -> "Job":
-        """With the given seed in its settings, or else one from `random_state`."""
-        state = self.parameters["random_state"] if seed is None else seed
-        if state is None and not self.stochastic:
-            state = 0  # An exact solver gives the same model each time.
-        if not isinstance(state, int | np.integer):
-            state = check_random_state(state).randint(1 << 31)
-        if state == self.settings.seed:
-            return self
-        return replace(self, settings=replace(self.settings, seed=int(state)))
+        seed = self.seed() if seed is None else seed
+        return replace(self, settings=replace(self.settings, seed=seed))

@@ -1,7 +1,7 @@
 """From the user's class labels to class numbers and row weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from numbers import Real
@@ -13,8 +13,9 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastsgd.core.arrays import row_blocks
-from fastsgd.core.targets import checked_weights, require_finite
-from fastsgd.io._archive import Section
+from fastsgd.core.problem import ClassWeight
+from fastsgd.core.row_data import checked_weights, require_finite
+from fastsgd.io._archive import Section, Tree
 
 _BLOCK = 1 << 16  # Rows encoded at a time, which bounds the temporary arrays.
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -36,7 +37,7 @@ class UnknownLabel(ValueError):
 class Labels:
     """A classifier's classes. A regressor has none."""
 
-    classes: Any = None
+    classes: np.ndarray | None = None
     multilabel_dtype: str | None = None  # Set when y had a column for each label.
     counts: np.ndarray | None = None  # Rows of positive weight, for class_weight="balanced".
 
@@ -56,12 +57,22 @@ class Labels:
         """Of all the rows, from those of some blocks."""
         if parts[0].multilabel_dtype:
             return parts[0]
-        each = np.concatenate([part.classes for part in parts])
+        each = np.concatenate([part.array for part in parts])
         classes, counts = _distinct(each), [p.counts for p in parts if p.counts is not None]
         if not counts:
             return cls(classes)
         totals = np.bincount(class_numbers(each, classes), np.concatenate(counts))
         return cls(classes, None, totals.astype(np.int64))
+
+    @property
+    def array(self) -> np.ndarray:
+        """The classes as an array, whatever a user may have assigned."""
+        return np.empty(0) if self.classes is None else np.asarray(self.classes)
+
+    def checked(self) -> "Labels":
+        if len(self.array) < 2:
+            raise ValueError(f"At least 2 classes are needed, but y has 1 class: {self.classes}.")
+        return self
 
     @property
     def outputs(self) -> int:
@@ -73,10 +84,10 @@ class Labels:
             return (scores > 0).astype(self.multilabel_dtype)
         binary = scores.shape[1] == 1
         numbers = scores[:, 0] > 0 if binary else scores.argmax(axis=1)
-        return np.asarray(self.classes).take(numbers, mode="clip")  # A stream may have one so far.
+        return self.array.take(numbers, mode="clip")  # A stream may have one so far.
 
-    def write(self, pickled: bool) -> dict[str, Any]:
-        classes = np.asarray(self.classes)
+    def write(self, pickled: bool) -> Tree:
+        classes = self.array
         dtype = "str" if classes.dtype.kind in "UT" else classes.dtype.name
         if dtype not in _CLASS_TYPES and not pickled:
             raise ValueError(f"A model file cannot hold classes of dtype {classes.dtype}.")
@@ -119,7 +130,7 @@ def _read_classes(fields: Section) -> np.ndarray:
     return classes
 
 
-def as_labels(y: Any) -> Any:
+def as_labels(y: Any) -> np.ndarray:
     """An array with one label a row, or for multilabel data a CSR matrix of flags."""
     if sp.issparse(y) and y.shape[1:] > (1,):
         return _as_flags(y)
@@ -228,9 +239,11 @@ def _places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return found
 
 
-def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
+def class_weights(
+    class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray | None
+) -> np.ndarray:
     """The weight of each class; `counts` are its rows, needed only for "balanced"."""
-    if class_weight == "balanced":
+    if not isinstance(class_weight, Mapping):
         assert counts is not None
         return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
     known = classes.tolist()

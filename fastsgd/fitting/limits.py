@@ -1,18 +1,17 @@
 """Fits that could not finish, or hardly, are found out before they start."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from fastsgd.core.memory import can_hold
-from fastsgd.core.problem import Problem
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.reader import Reader
 from fastsgd.fitting.warning import warn
-from fastsgd.models.expansion import Expansion
 from fastsgd.models.factorized import Factorized
+from fastsgd.models.function import PredictionFunction, RowFunction
 from fastsgd.models.polynomial import Polynomial
+from fastsgd.solvers.kernel.fit import KernelSettings
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import SGDSettings
 
@@ -34,7 +33,7 @@ def check_size(job: Job, reader: Reader, dtype: np.dtype, n_rows: int) -> None:
             f"y has {labels.outputs:,} different labels in {n_rows:,} rows, and each gets a model "
             f"of its own, which may take very long. {_regressor_advice(job)}"
         )
-    exact_kernel = isinstance(reader.function, Expansion) and not job.parameters["n_components"]
+    exact_kernel = isinstance(job.settings, KernelSettings) and not job.settings.n_components
     if exact_kernel and n_rows > MANY_KERNEL_ROWS:
         warn(
             f"An exact kernel model of {n_rows:,} rows may take very long, as its time grows with "
@@ -43,16 +42,15 @@ def check_size(job: Job, reader: Reader, dtype: np.dtype, n_rows: int) -> None:
 
 
 def require_room(job: Job, reader: Reader, dtype: np.dtype, n_rows: int) -> None:
-    function: Any = reader.function
-    outputs = reader.labels.outputs
-    if isinstance(function, Expansion):
-        count = min(job.parameters["n_components"] or n_rows, n_rows)
+    function, outputs = reader.function, reader.labels.outputs
+    if isinstance(job.settings, KernelSettings):
+        count = min(job.settings.n_components or n_rows, n_rows)
         unit, mend = "rows", "Set a smaller n_components"
     elif isinstance(function, Polynomial):
         count, unit = function.n_weights, "buckets" if function.n_buckets else "monomials"
         mend = "Set a smaller n_buckets"
     else:
-        count, unit = function.n_weights, "columns"
+        count, unit = reader.schema.n_features, "columns"
         mend = "Drop rare columns or hash them into fewer"
     if isinstance(function, Factorized):
         mend += ", or lower n_factors"
@@ -70,11 +68,11 @@ def require_room(job: Job, reader: Reader, dtype: np.dtype, n_rows: int) -> None
         )
 
 
-def _bytes_per_weight(job: Job, function: Any, outputs: int, dtype: np.dtype) -> int:
+def _bytes_per_weight(job: Job, function: PredictionFunction, outputs: int, dtype: np.dtype) -> int:
     """For all outputs: what the solver works in, and the model that is copied out of that."""
-    if not isinstance(job.settings, SGDSettings):
+    if not (isinstance(job.settings, SGDSettings) and isinstance(function, RowFunction)):
         return 2 * 8 * outputs
-    problem = Problem.of(job.parameters, outputs)
+    problem = job.criterion.problem(outputs)
     hollow = new_learner(problem, job.settings.rule, function, dtype, 0, _no_weights)
     kept = outputs * (1 + getattr(function, "n_factors", 0))
     return (math.prod(hollow.weights.shape[1:]) + kept) * dtype.itemsize

@@ -1,40 +1,55 @@
 """The frame of a model file: its format, its version and the estimator's parameters."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
 from typing import IO, Any
 
 from fastsgd import __version__
+from fastsgd.core.problem import CRITERION
 from fastsgd.fitting.fitted import Fitted
-from fastsgd.io._archive import Damaged, Members, Section, flatten, read_archive, write_archive
+from fastsgd.io._archive import (
+    Damaged,
+    Members,
+    Section,
+    Tree,
+    flatten,
+    read_archive,
+    write_archive,
+)
 from fastsgd.io._atomic import atomic_write
 from fastsgd.io._fields import Rehearsal
 from fastsgd.io._streams import borrow, file_name
 from fastsgd.io._values import read_value, write_value
 
-FORMAT, VERSION = "fastsgd-model", 2
+FORMAT, VERSION = "fastsgd-model", 3
+Parameters = Mapping[str, object]  # An estimator's, which are only stored and compared here.
 ModelFile = str | os.PathLike[str] | IO[bytes]
 
 
-def tree_of(
-    kind: str, parameters: Mapping[str, Any], fitted: Fitted, compact: bool = False
-) -> dict[str, Any]:
-    tree = {
+def tree_of(kind: str, parameters: Parameters, fitted: Fitted, compact: bool = False) -> Tree:
+    now = {name: write_value(parameters[name], name) for name in sorted(parameters)}
+    tree: Tree = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"fastsgd {__version__}",
         "estimator": kind,
-        "parameters": {name: write_value(parameters[name], name) for name in sorted(parameters)},
+        "parameters": now,
         **fitted.write(compact),
     }
-    at_fit = {name: write_value(value, name) for name, value in (fitted.parameters or {}).items()}
-    changed = {name: value for name, value in at_fit.items() if value != tree["parameters"][name]}
+    at_fit = {name: write_value(v, name) for name, v in fitted_parameters(fitted, now).items()}
+    changed = {name: value for name, value in at_fit.items() if value != now[name]}
     return tree | {"fitted_parameters": changed} if changed else tree
 
 
-def storable(parameters: Mapping[str, Any]) -> dict[str, Any]:
+def fitted_parameters(fitted: Fitted, names: Iterable[str]) -> Tree:
+    """Those of some parameters that say what was minimised, as they were at the fit."""
+    criterion = fitted.criterion
+    return {name: getattr(criterion, name) for name in names if criterion and name in CRITERION}
+
+
+def storable(parameters: Parameters) -> Tree:
     """A splitter or a scorer is code, which a file does not hold. Only a later fit reads them."""
     return {
         name: value if name not in ("cv", "scoring") or isinstance(value, str | Integral) else None
@@ -42,7 +57,7 @@ def storable(parameters: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def read_parameters(fields: Section, defaults: Mapping[str, Any], kind: str) -> dict[str, Any]:
+def read_parameters(fields: Section, defaults: Parameters, kind: str) -> dict[str, Any]:
     """A parameter that is newer than the file keeps its default."""
     for name in fields.fields.keys() - defaults.keys():
         fields.refuse(name, f"be a parameter of {kind}; a newer fastsgd may know it")
@@ -50,7 +65,7 @@ def read_parameters(fields: Section, defaults: Mapping[str, Any], kind: str) -> 
 
 
 def write_model(
-    target: ModelFile, tree: dict[str, Any], read: Callable[[Section], object] = lambda tree: None
+    target: ModelFile, tree: Tree, read: Callable[[Section], object] = lambda tree: None
 ) -> None:
     """Attributes can be edited, and a file that `read` would refuse must not replace a good one."""
     try:

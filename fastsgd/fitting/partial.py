@@ -1,138 +1,133 @@
 """The driver's other entry: one pass over a batch, from where earlier training stopped."""
 
 from dataclasses import replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from fastsgd.core.problem import Problem
+from fastsgd.core.row_data import is_offset, require_one_output
 from fastsgd.core.targets import Batch
 from fastsgd.fitting.arrivals import expected_classes, stages
 from fastsgd.fitting.dataset import MemoryData
-from fastsgd.fitting.driver import starting_point
-from fastsgd.fitting.fitted import Fitted, Training, objective_parameters
+from fastsgd.fitting.fitted import Fitted, Training
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, UnknownLabel
 from fastsgd.fitting.limits import require_room
 from fastsgd.fitting.reader import Reader
-from fastsgd.fitting.schema import Schema
-from fastsgd.fitting.warning import warn
-from fastsgd.solvers.progress import empty_history, progress_bar
+from fastsgd.fitting.schema import OffsetSource
+from fastsgd.fitting.start import starting_point
+from fastsgd.models.function import RowFunction
+from fastsgd.solvers.loop import Iteration, Loop
+from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.sgd import divergence, growth, online
 from fastsgd.solvers.sgd.learner import Learner, add_tallies
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import SGDSettings
+from fastsgd.solvers.sgd.undo import undoable
 
 
 def partial_fit(job: Job, data: MemoryData, classes: Any = None) -> Fitted:
     """The history's objective leaves out the penalty, which would cost a pass over the columns."""
-    for notice in job.notices:
-        warn(notice)
-    began, earlier, blank = perf_counter(), job.earlier, not job.earlier.can_predict
-    if blank and job.parameters["early_stopping"]:
+    earlier, blank, settings = job.earlier, not job.earlier.can_predict, job.settings
+    assert isinstance(settings, SGDSettings)
+    if blank and job.stops_early and not settings.optional_stopping:
         raise ValueError("early_stopping should be False with partial_fit.")
-    given, job = job, _with_chosen_alpha(job)
+    job = _with_chosen_alpha(job)
     announced, reader, batch = _read(job, data, classes)
     if not (blank or len(batch.counted)):
         return earlier
-    settings = job.seeded(earlier.training.seed).settings
-    assert isinstance(settings, SGDSettings)
+    seed = job.seed() if earlier.training.seed is None else earlier.training.seed
     grown = reader.schema is not earlier.schema or reader.labels is not earlier.labels
     if grown or earlier.training.learner is None:
         require_room(job, reader, batch.rows.dtype, batch.rows.n_rows)
 
-    known = earlier.labels
+    in_order, known, tallies, loss = not settings.sampling, earlier.labels, [], None
     if blank:  # In the stored order, a class starts at its first row.
-        known = next(stages(announced, reader.labels, batch, not settings.sampling))[0]
-    learner = _learner(job, reader, known, settings, batch.rows.dtype)
+        known = next(stages(announced, reader.labels, batch, in_order))[0]
+    learner = _learner(job, reader, known, seed, batch.rows.dtype)
     if grown and reader.function != learner.function:
         growth.add_columns(learner, reader.schema.n_features)
-    batch, tallies = batch.of_rows(online.begin_batch(learner, batch.counted, settings)), []
+    batch = batch.of_rows(online.begin_batch(learner, batch.counted, settings.sampling, seed))
     with (
-        learner.undoable(batch.rows) as touched,
+        undoable(learner, batch.rows) as touched,
         progress_bar(settings.verbose, len(batch.counted), "rows") as bar,
     ):
-        for labels, part in stages(announced, reader.labels, batch, not settings.sampling):
-            if labels.classes is not None and len(labels.classes) > len(known.classes):
-                places = np.searchsorted(labels.classes, known.classes)
-                growth.add_classes(learner, Problem.of(job.parameters, labels.outputs), places)
+        loop: Loop[Learner] = Loop(1, bar, counts_rows=True)
+        for labels, part in stages(announced, reader.labels, batch, in_order):
+            if labels is not known and len(labels.array) > len(known.array):
+                places = np.searchsorted(labels.array, known.array)
+                growth.add_classes(learner, job.criterion.problem(labels.outputs), places)
             known = labels
-            tallies.append(online.train(learner, part, bar.update))
-        tally, history, loss = add_tallies(tallies), empty_history(), None
-        if tally["weight"]:
+            tallies.append(online.train(learner, part, loop.advance))
+        if (tally := add_tallies(tallies))["weight"]:
             divergence.check_batch(learner, touched, batch.targets, tally)
-            loss = tally["loss"] / tally["weight"]
-            history |= {"objective": [loss], "seconds": [perf_counter() - began]}
-    rows, epochs = learner.clock["rows"], len(history["objective"])
+            loop.run([Iteration(learner, loss := tally["loss"] / tally["weight"])])
     training = Training(
-        history, epochs, "sgd", t=rows + 1, seed=settings.seed, learner=learner, lacks_penalty=True,
-        progressive_loss=loss, search=earlier.training.search,
-        checked=(given.parameters, settings, job.notices),
+        loop.history, loop.count, "sgd", t=learner.clock["rows"] + 1, seed=seed, learner=learner,
+        lacks_penalty=True, progressive_loss=loss, search=earlier.training.search,
     )  # fmt: skip
     model = learner.model(lazy=True)
-    return Fitted(reader.schema, reader.labels, model, reader.parameters, training)
+    return Fitted(reader.schema, reader.labels, model, reader.criterion, training)
 
 
 def _with_chosen_alpha(job: Job) -> Job:
     if not job.searches:
         return job
-    if job.earlier.parameters is None:
+    if job.earlier.criterion is None:
         raise ValueError(
             "alpha='auto' needs all the rows, so partial_fit cannot start with it. Call fit first, "
             "or set a number."
         )
-    return job.at(job.earlier.parameters["alpha"])
+    return job.at(job.earlier.criterion.alpha)
 
 
-def _read(job: Job, data: MemoryData, classes: Any) -> tuple[Labels, Reader, Batch]:
+def _read(job: Job, given: MemoryData, classes: Any) -> tuple[Labels, Reader, Batch]:
     """The classes that are known before the batch; a reader of all of it; and the checked batch."""
-    earlier, grow = job.earlier, job.parameters.get("grow")
+    earlier, data = job.earlier, given.data
     if earlier.can_predict:
-        schema = earlier.schema.widened(data.X, job.owner) if grow else earlier.schema
-        X = schema.matrix(data.X, job.owner, grow)
+        schema = earlier.schema.widened(given.X, job.owner) if job.grow else earlier.schema
+        X = schema.matrix(given.X, job.owner, job.grow)
+        schema.expect_offset(data.offset, job.owner)
+        if not schema.offset and is_offset(data.offset):
+            schema = replace(schema, offset=OffsetSource())
     else:
-        schema, X = Schema.of(data.X, job.owner)
+        schema, X = given.schema(job), given.X
     announced = labels = earlier.labels
-    parameters = objective_parameters(job.parameters)
     if not job.regression:
         announced, labels = expected_classes(job, data.y, classes)
-        if grow and isinstance(weights := parameters["class_weight"], dict):
-            # It may name classes that are yet to come.
-            parameters["class_weight"] = dict.fromkeys(labels.classes.tolist(), 1.0) | weights
-    function = job.function_type.of(job.parameters, schema.n_features)
-    reader, trained = (
-        Reader(job.owner, parameters, schema, labels, function),
-        earlier.training.learner,
-    )
+    if schema.offset:
+        require_one_output(labels.outputs)
+    reader, trained = Reader.of(job, schema, labels), earlier.training.learner
+    if job.grow and isinstance(weights := reader.criterion.class_weight, dict):
+        weights = dict.fromkeys(labels.array.tolist(), 1.0) | weights  # It may name later classes.
+        reader = replace(reader, criterion=replace(reader.criterion, class_weight=weights))
     try:
-        batch = reader.batch(X, data.y, data.sample_weight, trained and trained.weights.dtype)
+        batch = reader.batch(X, data, trained.weights.dtype if trained else None)
     except UnknownLabel as error:
-        raise ValueError(f"{error}{' Set grow=True to take it.' * (grow is False)}") from None
+        raise ValueError(f"{error}{' Set grow=True to take it.' * (job.grow is False)}") from None
     return announced, reader, batch
 
 
-def _learner(
-    job: Job, reader: Reader, labels: Labels, settings: SGDSettings, dtype: np.dtype
-) -> Learner:
+def _learner(job: Job, reader: Reader, labels: Labels, seed: int, dtype: np.dtype) -> Learner:
     """One that starts from the fitted model, in its shape, however the estimator came by that."""
-    earlier, model, function = job.earlier, job.earlier.model, reader.function
-    problem = Problem.of(job.parameters, labels.outputs)
+    earlier, function, problem = job.earlier, reader.function, job.criterion.problem(labels.outputs)
+    if earlier.can_predict and reader.schema.n_features != earlier.schema.n_features:
+        function = earlier.model.function
+    assert isinstance(function, RowFunction) and isinstance(job.settings, SGDSettings)
     if not earlier.can_predict:
-        return new_learner(problem, settings.rule, function, dtype, settings.seed)
-    if reader.schema is not earlier.schema:
-        function = model.function
-    learner = online.successor(earlier.training.learner, problem, settings.rule, function)
+        return new_learner(problem, job.settings.rule, function, dtype, seed)
+    model, trained = earlier.model, earlier.training.learner
+    learner = online.successor(trained, problem, job.settings.rule, function)
     if learner is None:
-        learner = new_learner(problem, settings.rule, function, dtype, settings.seed)
+        learner = new_learner(problem, job.settings.rule, function, dtype, seed)
         learner.inherit((earlier.training.t or 1.0) - 1)
-    elif earlier.training.learner and not online.is_edited(model, earlier.training.learner):
+    elif trained and not online.is_edited(model, trained):
         return learner
     if function.editable:
         as_fitted = replace(reader, schema=earlier.schema, labels=labels)
-        weights, intercept = starting_point(as_fitted, (None, None), model)
-        assert intercept is not None
-        learner.start_from(weights, intercept)
+        start = starting_point(as_fitted, (None, None), model)
+        assert start.intercept is not None
+        learner.start_from(start.weights, start.intercept)
     else:
         learner.intercepts[0] += model.intercept - learner.intercept()
     return learner

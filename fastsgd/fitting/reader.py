@@ -1,16 +1,25 @@
-"""Turns the user's X, y and weights into checked rows and targets, for one model."""
+"""Turns the user's X and `RowData` into checked rows and targets, for one model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from fastsgd.core.loss import loss_of
-from fastsgd.core.targets import Batch, Targets, checked_weights, require_finite
+from fastsgd.core.problem import Criterion
+from fastsgd.core.row_data import (
+    RowData,
+    checked_groups,
+    checked_offset,
+    checked_weights,
+    require_finite,
+)
+from fastsgd.core.rows import Matrix
+from fastsgd.core.targets import Batch, Targets
+from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, as_labels, class_numbers, class_weights
 from fastsgd.fitting.schema import Schema
+from fastsgd.fitting.warning import warn
 from fastsgd.models.function import PredictionFunction
 
 
@@ -19,48 +28,61 @@ class Reader:
     """Small enough to send to a cluster's workers."""
 
     owner: str
-    parameters: Mapping[str, Any]
+    criterion: Criterion
     schema: Schema
     labels: Labels
     function: PredictionFunction
+    numbered: bool = False  # Whether y holds places among the classes, as a table's cache does.
+
+    @classmethod
+    def of(cls, job: Job, schema: Schema, labels: Labels) -> "Reader":
+        """Every fit starts with this, so it also gives the job's notices."""
+        for notice in job.notices:
+            warn(notice)
+        function = job.function_of(schema.n_features)
+        return cls(job.owner, job.criterion.frozen(), schema, labels, function)
 
     def batch(
-        self, X: Any, y: Any, weights: Any, dtype: Any, threads: int = 1, scoring: bool = False
+        self,
+        X: Matrix,
+        data: RowData,
+        dtype: np.dtype | None,
+        threads: int = 1,
+        scoring: bool = False,
     ) -> Batch:
         """X is a matrix that the schema has passed. A dtype of None leaves the choice to it."""
         rows = self.function.training_rows(X, dtype, threads)
-        return Batch.of(rows, self.targets(y, weights, rows.n_rows, scoring))
+        return Batch.of(rows, self.targets(data, rows.n_rows, scoring))
 
-    def targets(self, y: Any, weights: Any, n_rows: int, scoring: bool = False) -> Targets:
+    def targets(self, data: RowData, n_rows: int, scoring: bool = False) -> Targets:
         """For `scoring`, rows are weighed as `score` does: without class weights."""
-        require_targets(self.owner, y)
-        if "multi_class" in self.parameters:
-            y = as_labels(y)
+        require_targets(self.owner, data.y)
+        if self.criterion.regression:
+            self.criterion.loss_for().require_valid(y := checked_numbers(data.y, n_rows))
+            targets = Targets.of_numbers(y, checked_weights(data.sample_weight, n_rows))
+        else:
+            y = as_labels(data.y)
             require_length(y.shape[0], n_rows)
-            return self._classes(y, checked_weights(weights, n_rows), scoring)
-        loss_of(self.parameters).require_valid(y := checked_numbers(y, n_rows))
-        return Targets.of_numbers(y, checked_weights(weights, n_rows))
+            targets = self._classes(y, checked_weights(data.sample_weight, n_rows), scoring)
+        if data.offset is None and data.groups is None:
+            return targets
+        offset = checked_offset(data.offset, n_rows, targets.outputs)
+        return replace(targets, offset=offset, groups=checked_groups(data.groups, n_rows))
 
-    def _classes(self, y: Any, weights: np.ndarray | None, scoring: bool) -> Targets:
-        classes, class_weight = np.asarray(self.labels.classes), self.parameters["class_weight"]
+    def _classes(self, y: np.ndarray, weights: np.ndarray | None, scoring: bool) -> Targets:
+        classes, class_weight = self.labels.array, self.criterion.class_weight
         if y.shape[1:] != ((len(classes),) if self.labels.multilabel_dtype else ()):
             raise ValueError(f"y has shape {y.shape}, unlike the y that was trained on.")
         if y.ndim == 2:
-            if class_weight is not None or self.parameters["multi_class"] != "ovr":
+            if class_weight is not None or self.criterion.multi_class != "ovr":
                 raise ValueError(
                     "A multilabel y needs multi_class='ovr' and class_weight=None. "
                     "Weigh its rows with sample_weight."
                 )
             return Targets.of_labels(y, weights)
-        return self.numbered(class_numbers(y, classes), weights, scoring)
-
-    def numbered(
-        self, numbers: np.ndarray, weights: np.ndarray | None, scoring: bool = False
-    ) -> Targets:
-        """From places among the classes, and weights that have been checked."""
-        classes, class_weight = np.asarray(self.labels.classes), self.parameters["class_weight"]
-        counts = self.labels.counts
+        numbers = y.astype(np.int32) if self.numbered else class_numbers(y, classes)
         if class_weight is not None and not scoring:
+            counts = self.labels.counts
             if counts is None and class_weight == "balanced":
                 counts = np.bincount(numbers, minlength=len(classes))
             by_class = class_weights(class_weight, classes, counts)[numbers]
@@ -69,6 +91,7 @@ class Reader:
 
 
 def checked_numbers(y: Any, n_rows: int) -> np.ndarray:
+    """Of a regression."""
     y = np.asarray(y)
     if y.dtype.kind == "c":
         raise ValueError("y must hold real numbers. Complex data not supported.")

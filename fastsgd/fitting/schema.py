@@ -1,6 +1,6 @@
 """The columns that a model was trained on, and the check of other data against them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -10,18 +10,28 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from fastsgd.core.rows import MOST_INDEX, checked_rows, require_matrix
-from fastsgd.io._archive import Section
+from fastsgd.core.rows import MOST_INDEX, Matrix, checked_rows, require_matrix
+from fastsgd.fitting.warning import warn
+from fastsgd.io._archive import Section, Tree
+
+
+@dataclass(frozen=True, slots=True)
+class OffsetSource:
+    """Says that a model was trained with an offset, and from where in a table that came."""
+
+    column: str | None = None
+    exposure: bool = False  # Whether the offset is the logarithm of that column.
 
 
 @dataclass(frozen=True, slots=True)
 class Schema:
-    n_features: Any = None
-    names: Any = None
+    n_features: int = 0  # 0 before a fit.
+    names: np.ndarray | None = None
     zero_based: bool | None = None  # How the svmlight text that they came from counts them.
+    offset: OffsetSource | None = None
 
     @classmethod
-    def of(cls, X: Any, owner: str) -> tuple["Schema", Any]:
+    def of(cls, X: Any, owner: str) -> tuple["Schema", Matrix]:
         """The schema of X, and X as a SciPy matrix or a 2-D array of numbers."""
         matrix = _as_matrix(X, owner)
         if not hasattr(X, "columns"):
@@ -30,7 +40,7 @@ class Schema:
         validate_data(holder, X, skip_check_array=True)
         return cls(matrix.shape[1], getattr(holder, "feature_names_in_", None)), matrix
 
-    def matrix(self, X: Any, owner: str, grow: bool | None = None) -> Any:
+    def matrix(self, X: Any, owner: str, grow: bool | None = None) -> Matrix:
         """X with the right width and names, but unchecked contents.
 
         With `grow` any width will do. It is None where there is no such parameter.
@@ -42,8 +52,9 @@ class Schema:
         # scikit-learn's check takes longer than predicting a row, so it runs only with cause.
         if named or self.names is not None or matrix.shape[1] != self.n_features:
             holder = _stand_in(owner)()
-            known = {"n_features_in_": self.n_features, "feature_names_in_": self.names}
-            vars(holder).update({key: value for key, value in known.items() if value is not None})
+            holder.n_features_in_ = self.n_features
+            if self.names is not None:
+                holder.feature_names_in_ = self.names
             try:
                 validate_data(holder, X if named else matrix, skip_check_array=True, reset=False)
             except ValueError as error:
@@ -51,6 +62,16 @@ class Schema:
                     raise
                 raise ValueError(f"{error} With grow=True, new columns may follow.") from None
         return matrix
+
+    def expect_offset(self, offset: Any, owner: str) -> None:
+        if self.offset and offset is None:
+            source, column = self.offset, ""
+            if source.column is not None:
+                column = f" from {'the logarithm of ' * source.exposure}column {source.column!r}"
+            warn(
+                f"{owner} was trained with an offset{column}, but is given none. Pass offset=, or "
+                "offset=0 if none is meant."
+            )
 
     def widened(self, X: Any, owner: str) -> "Schema":
         """With any further columns that X has after these."""
@@ -66,15 +87,15 @@ class Schema:
                 )
         if other.n_features < self.n_features:
             return self
-        return Schema(
-            other.n_features, None if self.names is None else other.names, self.zero_based
-        )
+        names = None if self.names is None else other.names
+        return replace(self, n_features=other.n_features, names=names)
 
-    def write(self) -> dict[str, Any]:
+    def write(self) -> Tree:
         return {
             "n_features": self.n_features,
             "feature_names": None if self.names is None else list(map(str, self.names)),
             "zero_based": self.zero_based,
+            "offset": self.offset and asdict(self.offset),
         }
 
     @classmethod
@@ -87,10 +108,15 @@ class Schema:
             )
             names = np.array([listed.text(k) for k in listed.fields], object)
         zero_based = fields.flag("zero_based") if fields.has("zero_based") else None
-        return cls(n_features, names, zero_based)
+        offset = None
+        if fields.fields.get("offset") is not None:  # Version 2 has none.
+            stored = fields.section("offset")
+            column = stored.text("column") if stored.has("column") else None
+            offset = OffsetSource(column, stored.flag("exposure"))
+        return cls(n_features, names, zero_based, offset)
 
 
-def _as_matrix(X: Any, owner: str) -> Any:
+def _as_matrix(X: Any, owner: str) -> Matrix:
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
     if plain or sp.issparse(X):
         if X.ndim != 2 or not X.shape[0]:
@@ -116,7 +142,7 @@ def _as_matrix(X: Any, owner: str) -> Any:
         ) from None
 
 
-def _resized(matrix: Any, n_columns: int) -> Any:
+def _resized(matrix: Matrix, n_columns: int) -> Matrix:
     if not sp.issparse(matrix):
         return np.pad(matrix[:, :n_columns], ((0, 0), (0, max(n_columns - matrix.shape[1], 0))))
     checked = checked_rows(matrix)

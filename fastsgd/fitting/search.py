@@ -1,10 +1,10 @@
 """alpha="auto": a walk from strong penalties to weak ones, which stops once past the best score."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Generic
 
 import numpy as np
 
@@ -12,71 +12,75 @@ from fastsgd import constants
 from fastsgd.core.problem import Problem
 from fastsgd.core.rows import Rows
 from fastsgd.core.threads import run_together
-from fastsgd.fitting.fitted import Training
-from fastsgd.fitting.folds import folds_of
+from fastsgd.fitting.folds import Fold, folds_of
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.judges import Judge, T, judge_of
 from fastsgd.fitting.reader import Reader
-from fastsgd.fitting.scoring import appoint_judge
+from fastsgd.fitting.solve import solve
 from fastsgd.fitting.warning import warn
 from fastsgd.models.linear import Linear
-from fastsgd.models.model import Model
-from fastsgd.solvers.exact.ascent import typical_curvature
-from fastsgd.solvers.progress import History, progress_bar
+from fastsgd.solvers.loop import History
+from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.sgd.adaptive import AdaptiveSGD
-from fastsgd.solvers.sgd.epochs import Start
 from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
-from fastsgd.solvers.sgd.validation import model_score
 from fastsgd.solvers.source import Batches, Calibration, Source
+from fastsgd.solvers.task import Start
 
-Solve = Callable[[Job, Reader, Source, Batches | None, Start], tuple[Model, Training, Any]]
+
+class _Path(Generic[T]):
+    """Rough fits of every fold at one alpha after another, each going on from the last."""
+
+    def __init__(self, reader: Reader, folds: Sequence[Fold], judge: Judge[T]) -> None:
+        self.reader, self.folds, self.judge = reader, folds, judge
+        self.starts = [Start()] * len(folds)
+        self.objective = math.nan  # That the first fold has just reached.
+
+    def score(self, job: Job) -> float:
+        count, workers = len(self.folds), min(job.threads, len(self.folds))
+
+        def share(worker: int) -> list[T]:
+            return [self._measure(job, k) for k in range(worker, count, workers)]
+
+        shares = run_together([partial(share, worker) for worker in range(workers)])
+        return self.judge.conclude([shares[k % workers][k // workers] for k in range(count)])
+
+    def _measure(self, job: Job, k: int) -> T:
+        (training, held), start = self.folds[k], self.starts[k]
+        outcome = solve(job, self.reader, training, held if job.stops_early else None, start)
+        if not k:
+            self.objective = outcome.history["objective"][-1]
+        # Factors collapse under a strong penalty, and a polynomial saves no epochs by going on.
+        if isinstance((model := outcome.model).function, Linear):
+            self.starts[k] = outcome.warm_start
+            model = replace(model, weights=model.read_out().astype(training.dtype, copy=False))
+        return self.judge.measure(job, k, model)
 
 
 def search_alpha(
-    job: Job, reader: Reader, source: Source, held: Batches | None, solve: Solve
+    job: Job, reader: Reader, source: Source, held: Batches | None
 ) -> tuple[Job, History]:
     """The job to refit with, and all the alphas with their scores, the strongest first."""
-    problem = Problem.of(job.parameters, reader.labels.outputs)
+    problem = job.criterion.problem(reader.labels.outputs)
     if isinstance(job.settings, SGDSettings):
         job = replace(job, settings=replace(job.settings, searched=True))
-    folds, rough = folds_of(source, held, job.parameters["cv"], job.settings.seed), _rough(job)
+    folds, rough = folds_of(source, held, job.cv, job.settings.seed), _rough(job)
+    path = _Path(reader, folds, judge_of(job, reader, folds))  # type: ignore[misc]
     found = folds[0][0].calibrate(AdaptiveSGD(problem, StepRule(), Linear(1), source.dtype))
     pivot, lowest = _range(problem, found, source.n_columns)
     scores: dict[int, float] = {}
     gains: dict[int, float] = {}  # Over the best constant, as a share of the objective.
-    starts: list[Start] = [(None, None)] * len(folds)
-
-    def fold_score(k: int, own: Job, step: int) -> float:
-        training, scored = folds[k]
-        appoint_judge(own, reader, scored)
-        stops_early = own.parameters.get("early_stopping")
-        model, record, _ = solve(own, reader, training, scored if stops_early else None, starts[k])
-        if not k and record.history:
-            gains[step] = found.constant_loss / (record.history["objective"][-1] or 1e-300) - 1
-        # Factors collapse under a strong penalty, and a polynomial saves no epochs by going on.
-        if isinstance(model.function, Linear):
-            starts[k] = model.weights, model.intercept
-            model = replace(model, weights=model.weights.astype(training.dtype, copy=False))
-        return model_score(scored, problem, model, training.threads)
-
-    def share(own: Job, step: int, worker: int) -> list[float]:
-        return [fold_score(k, own, step) for k in range(worker, len(folds), workers)]
 
     def attempt(step: int) -> None:
         alpha = pivot * constants.SEARCH_RATIO**step
-        own = _sharpened(rough, gains.get(step + 1, 1.0)).at(alpha)
-        parts = run_together([partial(share, own, step, worker) for worker in range(workers)])
-        scores[step] = math.fsum(score for part in parts for score in part) / len(folds)
+        scores[step] = path.score(_sharpened(rough, gains.get(step + 1, 1.0)).at(alpha))
+        gains[step] = found.constant.loss / (path.objective or 1e-300) - 1
         bar.set_postfix({"alpha": alpha, "score": scores[step]}, refresh=False)
         bar.update()
 
     def best() -> int:
         return max(scores, key=lambda step: np.nan_to_num(scores[step], nan=-np.inf))
 
-    workers, first, span = (
-        min(job.threads, len(folds)),
-        constants.SEARCH_START,
-        constants.SEARCH_SPAN,
-    )
+    first, span = constants.SEARCH_START, constants.SEARCH_SPAN
     with progress_bar(job.settings.verbose, None, "alphas") as bar:
         for step in range(first, lowest - span - 1, -1):
             attempt(step)
@@ -84,7 +88,7 @@ def search_alpha(
             if step <= lowest and _is_past(scores, best(), step):
                 break
         if best() == first:
-            starts[:] = [(None, None)] * len(folds)
+            path.starts = [Start()] * len(folds)
         while best() == max(scores) < span:
             attempt(best() + 1)
     steps, alpha = sorted(scores, reverse=True), pivot * constants.SEARCH_RATIO ** best()
@@ -117,8 +121,10 @@ def _rough(job: Job) -> Job:
     """Scores settle long before the objective does."""
     settings = replace(job.settings, verbose=0)
     if not isinstance(settings, SGDSettings):
-        settings = replace(settings, tol=max(settings.tol, constants.SEARCH_GAP))
-    elif settings.gap is not None:
+        return replace(job, settings=replace(settings, tol=max(settings.tol, constants.SEARCH_GAP)))
+    # Early stopping goes by the fold's own held-out rows, and needs no others.
+    settings = replace(settings, on_path=True, optional_stopping=False)
+    if settings.gap is not None:
         tol = max(settings.gap, constants.SEARCH_GAP) / constants.GAP_OVER_TOL
         settings = replace(settings, tol=tol, patience=min(settings.patience, 2))
     return replace(job, settings=settings)
@@ -127,7 +133,7 @@ def _rough(job: Job) -> Job:
 def _sharpened(job: Job, gain: float) -> Job:
     """Where little can be gained, as with clicks, a share of the objective could be all of it."""
     share, settings = min(max(gain / constants.AMPLE_GAIN, 0.1), 1.0), job.settings
-    if not (isinstance(settings, SGDSettings) and settings.gap and settings.tol and job.automatic):
+    if not (isinstance(settings, SGDSettings) and settings.gap and settings.tol and job.planned):
         return job
     return replace(job, settings=replace(settings, tol=share * settings.tol))
 
@@ -142,9 +148,9 @@ def _range(problem: Problem, found: Calibration, n_columns: int) -> tuple[float,
     per_row = (seen["squares"] / seen["rows"] or 1.0) / seen["rows"]
     if not math.isfinite(per_row):
         raise ValueError("The squares of X's values overflow float64. Scale X down.")
-    curvature = typical_curvature(loss, found.constant, found.constant_loss)
+    curvature = found.constant.curvature(loss)
     # For L2 that is a hardness of 1; for L1, the gradient that noise gives a typical column.
-    noise = (2 * curvature * found.constant_loss / problem.outputs) ** 0.5 or 1.0
+    noise = (2 * curvature * found.constant.loss / problem.outputs) ** 0.5 or 1.0
     columns = max(min(n_columns, seen["nonzeros"]), 1)
     pivot = 1 / (
         penalty.l2 / (per_row * curvature) + penalty.l1 / (noise * (per_row / columns) ** 0.5)

@@ -1,11 +1,12 @@
 """Rows in a cache on disk: an epoch is a series of blocks, each a fair sample of the file."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
-from functools import partial
+import copy
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import count, cycle
 from operator import add
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +14,7 @@ import scipy.sparse as sp
 from fastsgd.constants import CHUNKS_PER_BLOCK, MOST_MERGES, SAMPLED_TARGETS
 from fastsgd.core.centering import sample_stride
 from fastsgd.core.pool import Pool
+from fastsgd.core.row_data import RowData
 from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.statistics import Statistics, no_statistics
 from fastsgd.core.targets import Batch, Targets, require_weight, summary_targets
@@ -21,21 +23,21 @@ from fastsgd.fitting.dataset import Dataset, MemoryData
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, require_whole
 from fastsgd.fitting.reader import Reader
-from fastsgd.fitting.schema import Schema
+from fastsgd.fitting.schema import OffsetSource, Schema
 from fastsgd.io._cache import RowCache, Scratch
-from fastsgd.solvers.order import epoch_orders, held_count
+from fastsgd.solvers.order import TooFewGroups, epoch_orders, held_count
 from fastsgd.solvers.sgd.learner import Learner, add_tallies
 from fastsgd.solvers.sgd.replicas import Advance, Replicas
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.source import (
     Batches,
     Calibration,
-    Measure,
     Position,
     Segments,
     Source,
-    fold_over,
-)  # fmt: skip
+    T,
+    Trainee,
+)
 
 MOST_CLASSES = 1 << 16
 
@@ -59,28 +61,18 @@ def deal(n_chunks: int, rng: np.random.Generator | None) -> list[np.ndarray]:
     return [hand[hand < n_chunks] for hand in rng.permuted(rounds, axis=1).T]
 
 
-def _take(rows: np.ndarray, *arrays: Any) -> list[Any]:
-    return [None if array is None else array[rows] for array in arrays]
-
-
-def _stacked(parts: Sequence[Any]) -> Any:
-    if parts[0] is None:
-        return None
-    return sp.vstack(parts, "csr") if sp.issparse(parts[0]) else np.concatenate(parts)
-
-
 class StreamData(Dataset):
-    def __init__(self, cache: RowCache) -> None:
-        self.cache = cache
+    def __init__(self, cache: RowCache, offset: OffsetSource | None = None) -> None:
+        self.cache, self.offset = cache, offset
 
     def schema(self, job: Job) -> Schema:
-        return Schema(self.cache.n_features, None, self.cache.zero_based)
+        return Schema(self.cache.n_features, None, self.cache.zero_based, self.offset)
 
     def labels(self, job: Job) -> Labels:
         if self.cache.n_labels:
             return Labels(np.arange(self.cache.n_labels), "uint8")
         classes, totals, counts = np.empty(0), np.empty(0), np.empty(0, np.int64)
-        for first_row, y, weights in self.cache.labels():
+        for first_row, (y, weights, *_) in self.cache.row_data():
             require_whole(y, first_row)
             weights = np.ones(len(y)) if weights is None else weights
             classes, places = np.unique(np.append(classes, y), return_inverse=True)
@@ -93,13 +85,15 @@ class StreamData(Dataset):
         return Labels(classes, None, counts if job.balances_classes else None)
 
     def source(self, job: Job, reader: Reader) -> "StreamSource":
-        cache, classes = self.cache, reader.labels.classes
-        if job.regression:
+        cache, classes = self.cache, reader.labels.array
+        reader = replace(reader, numbered=cache.classes is not None)
+        if job.regression or (self.offset and not cache.n_labels):
             typical = self._sampled_targets(reader)
         elif cache.n_labels:
             typical = summary_targets(cache.label_counts(), cache.n_rows, multilabel=True)
         else:  # One target for each class, which weighs as much as all its rows.
-            typical = reader.targets(classes, self._totals, len(classes))
+            y = np.arange(len(classes)) if reader.numbered else classes
+            typical = reader.targets(RowData(y, self._totals), len(classes))
         return StreamSource(cache, reader, typical, job.threads)
 
     def _sampled_targets(self, reader: Reader) -> Targets:
@@ -107,14 +101,22 @@ class StreamData(Dataset):
         if self.cache.n_labels:
             raise ValueError(f"multilabel=True needs a classifier, not {reader.owner}.")
         chosen, parts = spread_sample(self.cache.n_rows, SAMPLED_TARGETS, 0), []
-        for first_row, y, weights in self.cache.labels():
+        for first_row, data in self.cache.row_data():
             try:
-                reader.targets(y, None, len(y))
+                targets = reader.targets(data, len(data.y))
             except ValueError as error:
                 raise ValueError(f"Counting from row {first_row}: {error}") from None
-            low, high = np.searchsorted(chosen, [first_row, first_row + len(y)])
-            parts.append(_take(chosen[low:high] - first_row, y, weights))
-        return Targets.of_numbers(*map(_stacked, zip(*parts, strict=True)))
+            low, high = np.searchsorted(chosen, [first_row, first_row + len(targets)])
+            parts.append(targets.take(chosen[low:high] - first_row))
+        return Targets.joined(parts)
+
+
+@contextmanager
+def _in_block() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"With X as a block of mixed rows: {error}") from None
 
 
 class StreamSource(Source):
@@ -125,28 +127,52 @@ class StreamSource(Source):
 
     def __init__(self, cache: RowCache, reader: Reader, typical: Targets, threads: int) -> None:
         self.cache, self.reader, self.typical, self.threads = cache, reader, typical, threads
-        self.n_rows, self.n_columns, self.digest = cache.n_rows, cache.n_features, cache.digest
+        self.n_rows, self.n_columns = cache.n_rows, cache.n_features
         self.n_blocks = -(-cache.n_chunks // CHUNKS_PER_BLOCK)
         self._held = np.empty(0, np.int64)
         self._scratches = cycle([Scratch(), Scratch()])
-        self.dtype: Any = None  # Rows from all over the file decide it.
         mixed = deal(cache.n_chunks, np.random.default_rng(0))[0]
-        self.dtype = self._read(mixed, threads).rows.dtype
+        X = cache.read(mixed, next(self._scratches), threads)[0]
+        with _in_block():  # Rows from all over the file decide the dtype.
+            self.dtype = reader.function.training_rows(X, None, threads).dtype
 
-    def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
-        return fold_over(self._in_order(), measure, learner, combine)
+    def fold(self, measure: Callable[[Batch], T], combine: Callable[[T, T], T] = add) -> T:
+        return reduce(combine, map(measure, self._in_order()))
 
     def split(self, fraction: float, seed: int) -> tuple[Source, Batches]:
-        """At most a block of rows is held out, in memory. This source goes on without them."""
+        """About a block of rows at most is held out, in memory."""
         size = held_count(self.cache.n_rows, fraction, 1 / self.n_blocks)
-        self._held, self.n_rows = spread_sample(self.cache.n_rows, size, seed), self.n_rows - size
-        parts = []
+        held = spread_sample(self.cache.n_rows, size, seed)
+        if "groups" in (self.cache.header.names or ()):
+            held = self._whole_groups(held, seed)
+        kept, matrices, parts = copy.copy(self), [], []
+        kept._held, kept.n_rows = held, self.n_rows - len(held)
         for chunks in deal(self.cache.n_chunks, None):
-            held = np.flatnonzero(self._held_among(chunks))
-            parts.append(_take(held, *self.cache.read(chunks, next(self._scratches))))
-        X, y, weights = map(_stacked, zip(*parts, strict=True))
-        y = y if self.cache.classes is None else self.cache.classes[y.astype(np.intp)]
-        return self, MemoryData(X, y, weights).held_out(self.reader, self)
+            X, data = self.cache.read(chunks, next(self._scratches))
+            rows = np.flatnonzero(kept._held_among(chunks))
+            matrices.append(X[rows])
+            parts.append(data.take(rows))
+        left_out = MemoryData(sp.vstack(matrices, "csr"), RowData.joined(parts))
+        return kept, left_out.held_out(self.reader, self)
+
+    def _whole_groups(self, sample: np.ndarray, seed: int) -> np.ndarray:
+        """About as many rows as a sample has, from the groups that a hash puts first."""
+        factor = np.random.default_rng(seed).integers(1 << 63, dtype=np.uint64) | np.uint64(1)
+
+        def ranks() -> Iterator[tuple[int, np.ndarray]]:
+            return (
+                (at, data.groups.astype(np.uint64) * factor) for at, data in self.cache.row_data()
+            )
+
+        met = [own[sample[(at <= sample) & (sample < at + len(own))] - at] for at, own in ranks()]
+        last = np.sort(np.concatenate(met))[len(sample) ** 2 // self.cache.n_rows]
+        highest = max(own.max() for _, own in ranks())
+        held = np.concatenate(
+            [at + np.flatnonzero((own <= last) & (own < highest)) for at, own in ranks()]
+        )
+        if not len(held):
+            raise TooFewGroups("Holding out whole groups needs at least 2 of them, but there is 1.")
+        return held
 
     def calibrate(self, learner: Learner) -> Calibration:
         totals, sample = self._scan(learner, self.n_rows)
@@ -156,8 +182,9 @@ class StreamSource(Source):
         return Calibration.of(learner.problem, totals, self.typical, sample)
 
     def segments(
-        self, learner: Learner, settings: SGDSettings, start: Position, advance: Advance
+        self, learner: Trainee, settings: SGDSettings, start: Position, advance: Advance
     ) -> Segments:
+        assert isinstance(learner, Learner)
         replicas, n_blocks = Replicas(learner, self.n_rows, self.threads), self.n_blocks
         per_epoch = min(replicas.affordable_merges, max(n_blocks, MOST_MERGES))
         tallies, reads = [], self._schedule(settings, start)
@@ -213,15 +240,9 @@ class StreamSource(Source):
         return block.of_rows(next(epoch_orders(block.counted, sampling, seed)))
 
     def _read(self, chunks: np.ndarray, threads: int = 1) -> Batch:
-        X, y, weights = self.cache.read(chunks, next(self._scratches), threads)
-        try:
-            if self.cache.classes is None:
-                block = self.reader.batch(X, y, weights, self.dtype, threads)
-            else:
-                rows = self.reader.function.training_rows(X, self.dtype, threads)
-                block = Batch.of(rows, self.reader.numbered(y.astype(np.int32), weights))
-        except ValueError as error:
-            raise ValueError(f"With X as a block of mixed rows: {error}") from None
+        X, data = self.cache.read(chunks, next(self._scratches), threads)
+        with _in_block():
+            block = self.reader.batch(X, data, self.dtype, threads)
         if not len(self._held):
             return block
         return block.of_rows(block.counted[~self._held_among(chunks)[block.counted]])

@@ -2,12 +2,10 @@
 
 import sys
 import warnings
-from typing import Any
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    frame: Any = sys._getframe()
-    level = 1
+    frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastsgd."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

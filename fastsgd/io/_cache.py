@@ -5,19 +5,19 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd._kernels import file_runs
+from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import run_together
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._label_sets import MOST_LABELS, label_flags
 
 # For multilabel data, "label" is how many labels the row has.
 HEADER = np.dtype([("label", np.float64), ("length", np.uint64)])
-WEIGHTED_HEADER = np.dtype([*HEADER.descr, ("weight", np.float64)])
 # Sizes are counted in stored values, and a row takes about as much memory as this many.
 ROW_SIZE = 4
 CHUNK_SIZE = 1 << 14  # A run of rows that is read in one piece: long enough to be worth a seek.
@@ -78,8 +78,8 @@ class RowCache:
 
     def read(
         self, chunks: np.ndarray, scratch: Scratch, threads: int = 1
-    ) -> tuple[sp.csr_array, Any, np.ndarray | None]:
-        """X, y and weights of some chunks, in that order. X lives in `scratch`, unchecked."""
+    ) -> tuple[sp.csr_array, RowData]:
+        """Some chunks, in that order. X lives in `scratch`, unchecked."""
         starts, sizes = self.marks[chunks], self.marks[chunks + 1] - self.marks[chunks]
         n_rows, n_stored, n_listed = sizes.sum(axis=0).tolist()
         headers = scratch.array("headers", n_rows, self.header)
@@ -100,17 +100,18 @@ class RowCache:
         offsets = np.zeros(n_rows + 1, np.int32 if n_stored < 2**31 else np.int64)
         np.cumsum(headers["length"], out=offsets[1:])
         X = sp.csr_array((values, columns, offsets), (n_rows, self.n_features))
-        y, weights = _labels_and_weights(headers)
+        data = _row_data(headers)
         if self.n_labels:
-            y = label_flags(np.append(0, y.cumsum(dtype=np.int64)), labels, self.n_labels)
-        return X, y, weights
+            starts = np.append(0, data.y.cumsum(dtype=np.int64))
+            data = data._replace(y=label_flags(starts, labels, self.n_labels))
+        return X, data
 
-    def labels(self) -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
-        """All labels and weights in pieces, each after the number of its first row."""
+    def row_data(self) -> Iterator[tuple[int, RowData]]:
+        """That of all the rows in pieces, each after the number of its first row."""
         size = self.header.itemsize
         for number, piece in enumerate(_pieces(self.files.headers, size)):
             self._require_unchanged()
-            yield number * (_PIECE_BYTES // size), *_labels_and_weights(piece.view(self.header))
+            yield number * (_PIECE_BYTES // size), _row_data(piece.view(self.header))
 
     def label_counts(self) -> np.ndarray:
         """The rows that have each label of multilabel data."""
@@ -142,9 +143,15 @@ def _stamp(file: BinaryIO) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _labels_and_weights(headers: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    weighted = headers.dtype == WEIGHTED_HEADER
-    return headers["label"].copy(), headers["weight"].copy() if weighted else None
+def header_for(data: RowData) -> np.dtype:
+    """One with a further field for each part that these rows have beside y."""
+    more = [name for name in data._fields[1:] if getattr(data, name) is not None]
+    return np.dtype([*HEADER.descr, *((name, np.float64) for name in more)])
+
+
+def _row_data(headers: np.ndarray) -> RowData:
+    more = {name: headers[name].copy() for name in (headers.dtype.names or ())[2:]}
+    return RowData(headers["label"].copy(), **more)
 
 
 class Stored(NamedTuple):
@@ -167,11 +174,12 @@ class Stored(NamedTuple):
         return cls(headers, batch.columns, batch.values, flags.indices.astype(np.int32))
 
     @classmethod
-    def of_matrix(cls, X: Any, y: np.ndarray, weights: Any, dtype: np.dtype) -> "Stored":
-        headers = np.empty(len(y), HEADER if weights is None else WEIGHTED_HEADER)
-        headers["label"], headers["length"] = y, np.diff(X.indptr)
-        if weights is not None:
-            headers["weight"] = weights
+    def of_matrix(cls, X: sp.csr_array, data: RowData, dtype: np.dtype) -> "Stored":
+        """All of `data` must be numbers."""
+        headers = np.empty(len(data.y), header_for(data))
+        headers["label"], headers["length"] = data.y, np.diff(X.indptr)
+        for name in (headers.dtype.names or ())[2:]:
+            headers[name] = getattr(data, name)
         return cls(headers, np.asarray(X.indices, np.int32), np.asarray(X.data, dtype))
 
 

@@ -1,9 +1,8 @@
 """The kernel expansion. Its weights are support vectors x outputs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,9 +10,9 @@ import scipy.sparse as sp
 from fastsgd.core.arrays import inner
 from fastsgd.core.gram import KERNELS, Basis, Kernel
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import checked_rows
-from fastsgd.io._archive import FLOATS, Section
-from fastsgd.models.function import MOST_DEGREE, PredictionFunction, Scorer
+from fastsgd.core.rows import Matrix, checked_rows
+from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.models.function import MOST_DEGREE, PredictionFunction, Scorer, Weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +23,13 @@ class Expansion(PredictionFunction):
     dense: bool = False  # Whether X was, and so how the vectors are shown.
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any], n_columns: int) -> Self:
-        named = {"scale": np.nan, "auto": 1 / n_columns}
-        gamma = float(named.get(parameters["gamma"], parameters["gamma"]))
-        shape = int(parameters["degree"]), float(parameters["coef0"])
-        return cls(Kernel(parameters["kernel"], gamma, *shape), sp.csr_array((0, n_columns)))
+    def of(cls, n_columns: int, kernel: str, gamma: str | float, degree: int, coef0: float) -> Self:
+        """One with no vectors yet. `gamma` may be "scale" or "auto"."""
+        scale = {"scale": np.nan, "auto": 1 / n_columns}[gamma] if isinstance(gamma, str) else gamma
+        return cls(Kernel(kernel, float(scale), degree, coef0), sp.csr_array((0, n_columns)))
 
     @classmethod
-    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Any]:
+    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
         kernel = Kernel(
             fields.choice("kernel", KERNELS),
             fields.positive("gamma"),
@@ -46,7 +44,7 @@ class Expansion(PredictionFunction):
         vectors = _read_vectors(stored, len(support), n_columns)
         return cls(kernel, vectors, support, stored.flag("dense")), weights
 
-    def write(self, weights: Any) -> dict[str, Any]:
+    def write(self, weights: Weights) -> Tree:
         return {
             "kernel": self.kernel.name,
             "gamma": self.kernel.gamma,
@@ -63,7 +61,7 @@ class Expansion(PredictionFunction):
         }
 
     @cached_property
-    def shown_vectors(self) -> Any:
+    def shown_vectors(self) -> np.ndarray | sp.csr_array:
         return self.vectors.toarray() if self.dense else self.vectors
 
     @cached_property
@@ -72,22 +70,22 @@ class Expansion(PredictionFunction):
         vectors = checked_rows(self.vectors).to_csr() if len(self.support) else self.vectors
         return Basis.of(self.kernel, vectors)
 
-    def scorer(self, X: Any, weights: Any, threads: int) -> Scorer:
-        read = self.basis.read(checked_rows(X, threads=threads))
+    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
+        read, dual = self.basis.read(checked_rows(X, threads=threads)), np.asarray(weights)
 
         def score(start: int, stop: int) -> np.ndarray:
-            scores = self.basis.multiply(read, np.arange(start, stop), weights, threads)
+            scores = self.basis.multiply(read, np.arange(start, stop), dual, threads)
             if not (finite := np.isfinite(scores).all(axis=1)).all():
                 raise self.kernel.overflow(start + int(finite.argmin()))
             return scores
 
         return score
 
-    def exact_penalty(self, weights: Any, penalty: Penalty) -> float:
+    def exact_penalty(self, weights: Weights, penalty: Penalty) -> float:
         if not len(weights):
             return 0.0
         scores = self.scorer(self.vectors, weights, 1)(0, len(weights))
-        return penalty.l2 / 2 * inner(scores, weights)
+        return penalty.l2 / 2 * inner(scores, np.asarray(weights))
 
 
 def _read_vectors(vectors: Section, count: int, n_columns: int) -> sp.csr_array:

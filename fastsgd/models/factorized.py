@@ -1,8 +1,7 @@
 """The factorized polynomial: a monomial's weight is a sum of products of its variables' factors."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from fastsgd._kernels import nonlinear_scores as compiled
 from fastsgd.core.arrays import CACHE_LINE, aligned_zeros
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import MOST_INDEX, Rows
-from fastsgd.io._archive import FLOATS, Section
-from fastsgd.models.function import MOST_DEGREE, RowFunction
+from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.models.function import MOST_DEGREE, RowFunction, Weights
 
 
 class Workspace(NamedTuple):
@@ -32,12 +31,7 @@ class Factorized(RowFunction):
     penalty_ratio: float = field(default=0.0, compare=False)
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any], n_columns: int) -> Self:
-        sizes = int(parameters["degree"]), int(parameters["n_factors"])
-        return cls(n_columns, *sizes, bool(parameters["interaction_only"]))
-
-    @classmethod
-    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Any]:
+    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
         function = cls(
             n_columns,
             fields.integer("degree", 2, MOST_DEGREE),
@@ -52,7 +46,7 @@ class Factorized(RowFunction):
         fields.put(weights[..., 1:], factors)
         return function, weights
 
-    def write(self, weights: Any) -> dict[str, Any]:
+    def write(self, weights: Weights) -> Tree:
         return {
             "degree": self.degree,
             "interaction_only": self.interaction_only,
@@ -79,7 +73,9 @@ class Factorized(RowFunction):
     def work_per_row(self, rows: Rows) -> int:
         return (rows.n_stored // rows.n_rows + 1) * self.degree * (self.n_factors // 16 + 1)
 
-    def score_into(self, rows: Rows, weights: Any, subset: np.ndarray, out: np.ndarray) -> None:
+    def score_into(
+        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, out: np.ndarray
+    ) -> None:
         compiled.score_factorized(rows, weights, self.workspace(rows.dtype), subset, out)
 
     def factor_alpha(self, penalty: Penalty) -> float:

@@ -1,18 +1,21 @@
 """What a prediction function must offer. Its weights have the outputs on axis 1."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastsgd.core.arrays import LazyArray, row_blocks
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import Rows, checked_rows
+from fastsgd.core.rows import Matrix, Rows, checked_rows
 from fastsgd.core.threads import map_range
-from fastsgd.io._archive import Section
+from fastsgd.io._archive import Section, Tree
 
 MOST_DEGREE = 1000
+# Lazy between batches, so that predicting a few rows costs their non-zeros, not the columns.
+Weights: TypeAlias = np.ndarray | LazyArray | sp.spmatrix
 Scorer = Callable[[int, int], np.ndarray]  # From a range of rows to their scores, in float64.
 
 
@@ -23,27 +26,22 @@ class PredictionFunction(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, parameters: Mapping[str, Any], n_columns: int) -> Self:
-        """The one that an estimator's parameters ask for."""
-
-    @classmethod
-    @abstractmethod
-    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Any]:
+    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
         """The function and weights that `write` gave."""
 
     @abstractmethod
-    def write(self, weights: Any) -> dict[str, Any]:
+    def write(self, weights: Weights) -> Tree:
         """The fields of the model file, as views of the weights."""
 
     @abstractmethod
-    def scorer(self, X: Any, weights: Any, threads: int) -> Scorer:
+    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
         """For a SciPy matrix or a 2-D array of the right width, whose contents are unchecked."""
 
-    def reads_few(self, X: Any, weights: LazyArray) -> bool:
+    def reads_few(self, X: Matrix, weights: LazyArray) -> bool:
         """Whether it is cheaper to read out only the weights that these rows meet."""
         return X.size < len(weights)
 
-    def training_rows(self, X: Any, dtype: np.dtype | None, threads: int = 1) -> Rows:
+    def training_rows(self, X: Matrix, dtype: np.dtype | None, threads: int = 1) -> Rows:
         """Rows in the dtype of the model, which is None until the first rows decide it."""
         return checked_rows(X, dtype, threads)
 
@@ -51,7 +49,7 @@ class PredictionFunction(ABC):
         """Of some rows of the weights, summed in their dtype."""
         return penalty.value(weights)
 
-    def exact_penalty(self, weights: Any, penalty: Penalty) -> float:
+    def exact_penalty(self, weights: Weights, penalty: Penalty) -> float:
         blocks = (block.astype(np.float64, copy=False) for block in row_blocks(weights))
         return sum(self.penalty(block, penalty) for block in blocks)
 
@@ -59,13 +57,17 @@ class PredictionFunction(ABC):
 class RowFunction(PredictionFunction):
     """One that touches a few weights for each row, so that SGD can train it."""
 
+    n_columns: int
+
     @property
     @abstractmethod
     def n_weights(self) -> int:
         """The length of axis 0."""
 
     @abstractmethod
-    def score_into(self, rows: Rows, weights: Any, subset: np.ndarray, out: np.ndarray) -> None:
+    def score_into(
+        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, out: np.ndarray
+    ) -> None:
         """Write the scores of some row numbers."""
 
     def work_per_row(self, rows: Rows) -> int:
@@ -80,7 +82,9 @@ class RowFunction(PredictionFunction):
         """Whether `terms` takes less room than the weights do."""
         return True
 
-    def score(self, rows: Rows, weights: Any, subset: np.ndarray, threads: int = 1) -> np.ndarray:
+    def score(
+        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, threads: int = 1
+    ) -> np.ndarray:
         scores = np.empty((len(subset), weights.shape[1]))
         map_range(
             lambda a, b: self.score_into(rows, weights, subset[a:b], scores[a:b]),
@@ -90,7 +94,7 @@ class RowFunction(PredictionFunction):
         )
         return scores
 
-    def scorer(self, X: Any, weights: Any, threads: int) -> Scorer:
+    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
         function, rows = self, self.training_rows(X, weights.dtype, threads)
         if isinstance(weights, LazyArray):
             function, rows, weights = self.narrowed(rows, weights)

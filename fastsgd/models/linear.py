@@ -1,8 +1,7 @@
 """The linear prediction function. Its weights are columns x outputs, dense or sparse."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,10 +9,10 @@ import scipy.sparse as sp
 from fastsgd._kernels import linear as compiled
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import Rows, checked_rows, describe_non_finite, unchecked_rows
+from fastsgd.core.rows import Matrix, Rows, checked_rows, describe_non_finite, unchecked_rows
 from fastsgd.core.threads import map_range
-from fastsgd.io._archive import FLOATS, Section
-from fastsgd.models.function import RowFunction, Scorer
+from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.models.function import RowFunction, Scorer, Weights
 
 
 @dataclass(frozen=True)
@@ -22,29 +21,28 @@ class Linear(RowFunction):
     editable = True
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any], n_columns: int) -> Self:
-        return cls(n_columns)
-
-    @classmethod
-    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Any]:
+    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
         weights = fields.array("weights", (n_columns, outputs), FLOATS)
         sparsified = fields.flag("sparsified")
         return cls(n_columns), sp.csr_matrix(weights.T).T if sparsified else weights
 
-    def write(self, weights: Any) -> dict[str, Any]:
+    def write(self, weights: Weights) -> Tree:
         return {"weights": weights, "sparsified": sp.issparse(weights)}
 
     @property
     def n_weights(self) -> int:
         return self.n_columns
 
-    def exact_penalty(self, weights: Any, penalty: Penalty) -> float:
-        return super().exact_penalty(weights.data if sp.issparse(weights) else weights, penalty)
+    def exact_penalty(self, weights: Weights, penalty: Penalty) -> float:
+        dense = isinstance(weights, np.ndarray | LazyArray)
+        return super().exact_penalty(weights if dense else sp.csr_array(weights).data, penalty)
 
-    def score_into(self, rows: Rows, weights: Any, subset: np.ndarray, out: np.ndarray) -> None:
+    def score_into(
+        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, out: np.ndarray
+    ) -> None:
         compiled.score_subset(rows, weights[:, None], subset, out)
 
-    def scorer(self, X: Any, weights: Any, threads: int) -> Scorer:
+    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
         if isinstance(weights, LazyArray):
             return super().scorer(X, weights, threads)
         if not isinstance(weights, np.ndarray):  # Sparse.

@@ -2,57 +2,59 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
+from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import Batch, Targets
-from fastsgd.models.function import RowFunction, Scorer
+from fastsgd.models.function import PredictionFunction, RowFunction, Scorer, Weights
 
 BLOCK_SCORES = 1 << 21  # Held at a time, so that nothing but a result grows with rows x outputs.
+Finish = Callable[[np.ndarray], np.ndarray]
 PerRow = Callable[[Targets, np.ndarray], np.ndarray]  # From targets and scores, a number a row.
 
 
 @dataclass(eq=False, slots=True)
 class Model:
-    """While a user sets a model by hand, any of its parts may be None."""
-
-    function: Any  # A `PredictionFunction`.
-    # Lazy between batches, so that predicting a few rows costs their non-zeros, not the columns.
-    weights: Any
-    intercept: Any
+    function: PredictionFunction
+    weights: Weights
+    intercept: np.ndarray
     shared: bool = False  # Whoever holds the weights may have edited them.
 
-    def read_out(self) -> Any:
+    def read_out(self) -> np.ndarray:
         if isinstance(weights := self.weights, LazyArray):
             weights = self.weights = weights.whole()
         return weights
 
-    def scorer(self, X: Any, threads: int = 1) -> Scorer:
+    def scorer(self, X: Matrix, threads: int = 1) -> Scorer:
         """Its scores leave out the intercept."""
         weights = self.weights
         if isinstance(weights, LazyArray) and not self.function.reads_few(X, weights):
             weights = self.read_out()
         return self.function.scorer(X, weights, threads)
 
-    def predict(self, X: Any, finish: Callable[[np.ndarray], np.ndarray], threads: int) -> Any:
+    def predict(
+        self, X: Matrix, finish: Finish, threads: int, offset: np.ndarray | None = None
+    ) -> np.ndarray:
         """`finish` turns the scores of some rows into their results."""
-        score, n_rows, results = self.scorer(X, threads), X.shape[0], None
+        score, n_rows, results = self.scorer(X, threads), X.shape[0], np.empty(0)
         for start, stop in self._spans(n_rows):
             scores = score(start, stop)
             scores += self.intercept
+            if offset is not None:
+                scores += offset[start:stop, None]
             block = finish(scores)
             if stop - start == n_rows:
                 return block
-            if results is None:
+            if not start:
                 results = np.empty((n_rows, *block.shape[1:]), block.dtype)
             results[start:stop] = block
         return results
 
-    def mean(self, per_row: PerRow, X: Any, targets: Targets, threads: int = 1) -> float:
+    def mean(self, per_row: PerRow, X: Matrix, targets: Targets, threads: int = 1) -> float:
         """The weighted mean of a number for each row."""
         score, total = self.scorer(X, threads), 0.0
         for start, stop in self._spans(len(targets)):
@@ -82,7 +84,7 @@ class Model:
 
 def _total(per_row: PerRow, targets: Targets, scores: np.ndarray) -> float:
     weight = targets.total_weight()
-    return weight and weight * targets.mean(per_row(targets, scores))
+    return weight and weight * targets.mean(per_row(targets, targets.with_offset(scores)))
 
 
 def losses(loss: Loss) -> PerRow:
@@ -92,7 +94,7 @@ def losses(loss: Loss) -> PerRow:
 def is_right(targets: Targets, scores: np.ndarray) -> np.ndarray:
     """Whether the class of each row is predicted, or all of its labels."""
     if targets.multilabel:
-        return ((scores > 0) == targets.values.toarray()).all(axis=1)
+        return ((scores > 0) == targets.flags.toarray()).all(axis=1)
     if targets.outputs == 1:
         return (scores[:, 0] > 0) == (targets.values > 0)
     return scores.argmax(axis=1) == targets.values

@@ -1,20 +1,19 @@
 """The polynomial prediction function: a linear model of each row's monomials."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fastsgd._kernels import nonlinear_scores as compiled
 from fastsgd.constants import AUTO_BUCKETS
 from fastsgd.core.arrays import CACHE_LINE, LazyArray
-from fastsgd.core.rows import MOST_INDEX, Rows, checked_rows
+from fastsgd.core.rows import MOST_INDEX, Matrix, Rows, checked_rows
 from fastsgd.core.threads import map_range
-from fastsgd.io._archive import FLOATS, Section
-from fastsgd.models.function import MOST_DEGREE, RowFunction
+from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.models.function import MOST_DEGREE, RowFunction, Weights
 from fastsgd.models.linear import Linear
 
 HASH = "mixed-sum-32"  # Weights in buckets mean nothing under another, which needs another name.
@@ -40,9 +39,12 @@ class Polynomial(RowFunction):
     n_buckets: int | None = None  # None: a weight for each monomial, in PolynomialFeatures' order.
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any], n_columns: int) -> Self:
-        exact = cls(n_columns, int(parameters["degree"]), bool(parameters["interaction_only"]))
-        if (n_buckets := parameters["n_buckets"]) == "auto":
+    def of(
+        cls, n_columns: int, degree: int, interaction_only: bool, n_buckets: int | str | None
+    ) -> Self:
+        """`n_buckets` may be "auto"."""
+        exact = cls(n_columns, degree, interaction_only)
+        if n_buckets == "auto":
             n_buckets = AUTO_BUCKETS if exact.n_weights > AUTO_BUCKETS else None
         if n_buckets is None and exact.n_weights > MOST_INDEX:
             raise ValueError(
@@ -52,7 +54,7 @@ class Polynomial(RowFunction):
         return replace(exact, n_buckets=None if n_buckets is None else int(n_buckets))
 
     @classmethod
-    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Any]:
+    def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
         n_buckets = None
         if fields.has("n_buckets"):
             n_buckets = fields.integer("n_buckets", 1, MOST_INDEX)
@@ -63,7 +65,7 @@ class Polynomial(RowFunction):
             fields.refuse("n_buckets", f"be set for more than {MOST_INDEX} monomials")
         return function, fields.array("weights", (function.n_weights, outputs), FLOATS)
 
-    def write(self, weights: Any) -> dict[str, Any]:
+    def write(self, weights: Weights) -> Tree:
         return {
             "degree": self.degree,
             "interaction_only": self.interaction_only,
@@ -118,17 +120,19 @@ class Polynomial(RowFunction):
             np.zeros((2, room), rows.dtype),
         )
 
-    def training_rows(self, X: Any, dtype: np.dtype | None, threads: int = 1) -> Rows:
+    def training_rows(self, X: Matrix, dtype: np.dtype | None, threads: int = 1) -> Rows:
         rows = checked_rows(X, dtype, threads)
         self.check(rows)
         if dtype is None and rows.dtype == np.float32 and not self._suits_float32(rows):
             return checked_rows(X, np.float64, threads)
         return rows
 
-    def score_into(self, rows: Rows, weights: Any, subset: np.ndarray, out: np.ndarray) -> None:
+    def score_into(
+        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, out: np.ndarray
+    ) -> None:
         compiled.score_polynomial(rows, weights[:, None], self.workspace(rows, subset), subset, out)
 
-    def reads_few(self, X: Any, weights: LazyArray) -> bool:
+    def reads_few(self, X: Matrix, weights: LazyArray) -> bool:
         return X.size < AUTO_BUCKETS and self.has_few_terms(checked_rows(X, weights.dtype))
 
     def narrowed(self, rows: Rows, weights: LazyArray) -> tuple[RowFunction, Rows, np.ndarray]:

@@ -6,11 +6,15 @@ import numpy as np
 
 from fastsgd._kernels import shuffle as compiled
 from fastsgd.constants import SHUFFLE_BLOCK_ROWS
-from fastsgd.core.targets import Batch
+from fastsgd.core.targets import Batch, Targets
 from fastsgd.core.threads import slices
 
 SAMPLINGS = ("permutation", "block", "uniform")
 _FIRST_SLICE = 1 << 17
+
+
+class TooFewGroups(ValueError):
+    pass
 
 
 def shuffle(rows: np.ndarray, seed: int) -> None:
@@ -65,21 +69,50 @@ def held_count(n_rows: int, fraction: float, most: float = 1.0) -> int:
     return count
 
 
-def by_class(batch: Batch, rows: np.ndarray, seed: int) -> np.ndarray:
-    """Shuffles the rows in place, and leaves those of a class together."""
+def dealt(batch: Batch, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The counted rows, shuffled, with those of a class together: a deck to deal them from.
+
+    With groups, also each row's card in that deck, which the rows of a group share.
+    """
+    rows, targets = np.sort(batch.counted), batch.targets
     shuffle(rows, seed)
-    if not ((targets := batch.targets).regression or targets.multilabel):
-        rows[:] = rows[np.argsort(targets.values.astype(np.int32)[rows], kind="stable")]
-    return rows
+    if targets.groups is None:
+        return _by_class(targets, rows), None
+    numbers = group_numbers(targets.groups[rows])
+    firsts = np.unique(numbers, return_index=True)[1]
+    # Anew, since a large group would come first. A group takes the class of one of its rows.
+    shuffle(leaders := firsts.astype(np.int32), seed + 1)
+    leaders = _by_class(targets.take(rows), leaders)
+    return rows, np.argsort(numbers[leaders])[numbers]
+
+
+def group_numbers(groups: np.ndarray) -> np.ndarray:
+    if groups.dtype != object:
+        return np.unique(groups, return_inverse=True)[1]
+    numbers: dict[object, int] = {}  # Objects of several types cannot be sorted.
+    return np.array([numbers.setdefault(group, len(numbers)) for group in groups.tolist()])
+
+
+def _by_class(targets: Targets, rows: np.ndarray) -> np.ndarray:
+    if targets.regression or targets.multilabel:
+        return rows
+    return rows[np.argsort(targets.values.astype(np.int32)[rows], kind="stable")]
+
+
+def count_groups(cards: np.ndarray, least: int = 2) -> int:
+    if (count := int(cards.max()) + 1) < least:
+        raise TooFewGroups(
+            f"Holding out whole groups needs at least {least} of them, but groups has {count}."
+        )
+    return count
 
 
 def hold_out(batch: Batch, fraction: float, seed: int) -> tuple[Batch, Batch]:
-    """Split the counted rows into training and validation, each class in proportion."""
-    counted = batch.counted
-    count = held_count(len(counted), fraction)
-    by_class(batch, counted, seed)
-    held = np.zeros(len(counted), bool)
-    held[((np.arange(count) + 0.5) * (len(counted) / count)).astype(np.intp)] = True
-    kept, left_out = np.sort(counted[~held]), np.sort(counted[held])
-    counted.sort()
-    return batch.of_rows(kept), batch.of_rows(left_out)
+    """Split the counted rows, or their groups, into two sides with each class in proportion."""
+    rows, cards = dealt(batch, seed)
+    size = len(rows) if cards is None else count_groups(cards)
+    count = min(held_count(len(rows), fraction), int(np.ceil(fraction * size)), size - 1)
+    held = np.zeros(size, bool)
+    held[((np.arange(count) + 0.5) * (size / count)).astype(np.intp)] = True
+    held = held if cards is None else held[cards]
+    return batch.of_rows(np.sort(rows[~held])), batch.of_rows(np.sort(rows[held]))

@@ -1,26 +1,25 @@
-"""The progress bar, and the history of a fit."""
+"""The progress bar."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
-
-History = dict[str, list[float]]
+from typing import Protocol
 
 
-def empty_history() -> History:
-    return {"objective": [], "validation_score": [], "seconds": []}
+class Bar(Protocol):
+    def update(self, count: int = 1, /) -> object: ...
+    def set_postfix(self, values: Mapping[str, float], /, refresh: bool) -> None: ...
 
 
-class _Silent:
-    def update(self, count: int = 1) -> None: ...
-    def set_postfix(self, *args: object, **values: object) -> None: ...
+class Silent:
+    def update(self, count: int = 1, /) -> None: ...
+    def set_postfix(self, values: Mapping[str, float], /, refresh: bool) -> None: ...
 
 
 @contextmanager
-def progress_bar(verbose: int, total: int | None, unit: str) -> Iterator[Any]:
+def progress_bar(verbose: int, total: int | None, unit: str) -> Iterator[Bar]:
     """A tqdm bar on standard error, or a stand-in that costs nothing."""
     if not verbose:
-        yield _Silent()
+        yield Silent()
         return
     from tqdm import tqdm
 

@@ -1,16 +1,16 @@
 """Where solvers get their rows, and the source for rows in memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from fastsgd.core.centering import sample_of
-from fastsgd.core.constant import best_constant
+from fastsgd.core.constant import Constant, best_constant
 from fastsgd.core.loss import Loss
 from fastsgd.core.problem import Problem
 from fastsgd.core.rows import Rows, compressed
@@ -18,13 +18,13 @@ from fastsgd.core.statistics import Statistics, row_totals, target_scales
 from fastsgd.core.sums import LossSums, RowSums
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.core.transposed import Transposed
-from fastsgd.models.model import Model
+from fastsgd.solvers.candidate import Candidate
 from fastsgd.solvers.order import epoch_orders, hold_out
 from fastsgd.solvers.sgd.learner import Learner, Tally
 from fastsgd.solvers.sgd.replicas import Advance, Replicas
 from fastsgd.solvers.sgd.settings import SGDSettings
 
-Measure = Callable[[Batch, Any], Any]  # Of a batch, and of a learner or None.
+T = TypeVar("T")
 
 
 class Position(NamedTuple):
@@ -39,8 +39,7 @@ class Calibration(NamedTuple):
     """What SGD needs to know of the rows before its first step."""
 
     statistics: Statistics
-    constant: np.ndarray  # The best constant scores, and their loss.
-    constant_loss: float
+    constant: Constant
     sample: Rows | None  # To find centres from, if the learner can centre.
 
     @classmethod
@@ -48,19 +47,34 @@ class Calibration(NamedTuple):
         cls, problem: Problem, totals: Statistics, targets: Targets, sample: Rows | None
     ) -> "Calibration":
         loss, n_rows = problem.loss, totals["rows"]
-        constant, value = best_constant(loss, targets, problem.fit_intercept, n_rows=n_rows)
-        scales = target_scales(targets, loss, float(constant[0]))
-        return cls(totals | scales, constant, value, sample)
+        constant = best_constant(loss, targets, problem.fit_intercept, n_rows=n_rows)
+        scales = target_scales(targets, loss, float(constant.scores[0]))
+        return cls(totals | scales, constant, sample)
+
+
+class Trainee(Candidate, Protocol):
+    """What the epochs use of a `Learner`, or of what stands for one on a cluster."""
+
+    def penalty(self, threads: int = 1) -> float: ...
+    def slow_down(self) -> bool: ...
+    def finished(self) -> Learner: ...
 
 
 class Batches(ABC):
     """Checked rows. Solvers never see them, so they may lie on a disk or on other machines."""
 
-    judge: Callable[[Model], float] | None = None  # Scores a model on them, in the user's way.
-
     @abstractmethod
-    def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
+    def fold(self, measure: Callable[[Batch], T], combine: Callable[[T, T], T] = add) -> T:
         """The measures of all the batches, combined."""
+
+    def fold_with(
+        self,
+        candidate: Candidate,
+        measure: Callable[[Batch, Candidate], T],
+        combine: Callable[[T, T], T] = add,
+    ) -> T:
+        """The same for a model in training, which may have to travel to the rows."""
+        return self.fold(lambda batch: measure(batch, candidate), combine)
 
 
 class Source(Batches):
@@ -81,7 +95,7 @@ class Source(Batches):
 
     @abstractmethod
     def segments(
-        self, learner: Any, settings: SGDSettings, start: Position, advance: Advance
+        self, learner: Trainee, settings: SGDSettings, start: Position, advance: Advance
     ) -> Segments:
         """Train without end, and pause after each epoch, or part of one.
 
@@ -89,12 +103,9 @@ class Source(Batches):
         that has been learned, and the caller may read it or slow it down.
         """
 
-    def adopt(self, learner: Learner, blank: bool) -> Any:
+    def adopt(self, learner: Learner, blank: bool) -> Trainee:
         """What stands for a learner while it trains. `blank` says that its weights are all 0."""
         return learner
-
-    def collect(self, adopted: Any) -> Learner:
-        return adopted
 
 
 class SummedSource(Source):
@@ -108,35 +119,29 @@ class SummedSource(Source):
     def sums(self, loss: Loss, own: Targets, kept: np.ndarray, threads: int) -> LossSums:
         """Of the problem of the `kept` outputs, for which `typical` has become `own`."""
 
-    def constant(self, problem: Problem, own: Targets) -> tuple[np.ndarray, float]:
+    def constant(self, problem: Problem, own: Targets) -> Constant:
         return best_constant(problem.loss, own, problem.fit_intercept)
-
-
-def fold_over(batches: Iterable[Batch], measure: Measure, learner: Any, combine: Any) -> Any:
-    return reduce(combine, (measure(batch, learner) for batch in batches))
 
 
 class MemorySource(SummedSource):
     """A segment is a whole epoch, and the first one comes first."""
 
     local = True
-    on_path = False  # Whether it keeps the `duals` of one fit for the next.
-    duals: np.ndarray | None = None
 
-    def __init__(self, batch: Batch, threads: int = 1, dense: bool = False) -> None:
-        self.dense = dense  # Whether the user's X was.
+    def __init__(
+        self, batch: Batch, threads: int = 1, dense: bool = False, columns: Transposed | None = None
+    ) -> None:
+        """`dense` says that the user's X was. `columns` are those of the same rows, to share."""
         self.batch, self.threads, self.typical, rows = batch, threads, batch.targets, batch.rows
         self.n_rows, self.n_columns, self.dtype = len(batch.counted), rows.n_columns, rows.dtype
         self.n_stored, self.squares = rows.n_stored, rows.squares
+        self.dense, self.columns = dense, columns or Transposed(rows)
 
     def of_rows(self, counted: np.ndarray, threads: int | None = None) -> "MemorySource":
-        """Some of the rows, for one fit after another. The others stay in place with no weight."""
+        """Some of the rows. The others stay in place with no weight."""
         batch = self.batch.of_rows(counted)
-        part = MemorySource(replace(batch, targets=batch.masked_targets()), threads or self.threads)
-        part.dense, part.on_path = self.dense, True
-        if len(batch.rows.columns) == batch.rows.n_stored:
-            vars(part)["_transposed"] = self._transposed
-        return part
+        batch = replace(batch, targets=batch.masked_targets())
+        return MemorySource(batch, threads or self.threads, self.dense, self.columns)
 
     @cached_property
     def totals(self) -> Statistics:
@@ -149,8 +154,8 @@ class MemorySource(SummedSource):
             return self
         return MemorySource(replace(self.batch, rows=rows), self.threads, self.dense)
 
-    def fold(self, measure: Measure, learner: Any, combine: Callable[[Any, Any], Any] = add) -> Any:
-        return measure(self.batch, learner)
+    def fold(self, measure: Callable[[Batch], T], combine: Callable[[T, T], T] = add) -> T:
+        return measure(self.batch)
 
     def split(self, fraction: float, seed: int) -> tuple["MemorySource", "MemorySource"]:
         kept, held = hold_out(self.batch, fraction, seed)
@@ -162,17 +167,13 @@ class MemorySource(SummedSource):
         return Calibration.of(learner.problem, totals, batch.counted_targets(), sample)
 
     def segments(
-        self, learner: Learner, settings: SGDSettings, start: Position, advance: Advance
+        self, learner: Trainee, settings: SGDSettings, start: Position, advance: Advance
     ) -> Segments:
-        assert start == Position()
+        assert start == Position() and isinstance(learner, Learner)
         batch, replicas = self.batch, Replicas(learner, self.n_rows, self.threads)
         orders = epoch_orders(batch.counted, settings.sampling, settings.seed)
         for number, order in enumerate(orders, 1):
             yield Position(number), replicas.run(batch.of_rows(order), advance, replicas.merges)
 
     def sums(self, loss: Loss, own: Targets, kept: np.ndarray, threads: int) -> RowSums:
-        return RowSums(self.batch.rows, own, loss, threads, self._transposed)
-
-    @cached_property
-    def _transposed(self) -> Transposed:
-        return Transposed(self.batch.rows)
+        return RowSums(self.batch.rows, own, loss, threads, self.columns)

@@ -7,9 +7,10 @@ import numpy as np
 from fastsgd.core.rows import Rows
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
-from fastsgd.solvers.sgd.epochs import Outcome
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.source import Batches, MemorySource
+from fastsgd.solvers.task import Outcome, Task
+from fastsgd.solvers.validation import Validation
 
 LEAST_COLUMNS = 4096  # Fewer cost less than a call from Python.
 COLUMNS_PER_VALUE = 4
@@ -22,11 +23,27 @@ class UsedColumns:
         self.columns, self.n_columns = np.unique(rows.columns), rows.n_columns
 
     @classmethod
-    def of(cls, rows: Rows) -> "UsedColumns | None":
+    def of(cls, task: Task[MemorySource]) -> "UsedColumns | None":
+        """None unless it pays. A warm start and the user's scorer need all the columns."""
+        rows, validations = task.source.batch.rows, (task.validation, task.stopping_rows)
         few = rows.n_columns > max(COLUMNS_PER_VALUE * rows.n_stored, LEAST_COLUMNS)
-        return cls(rows) if few and rows.n_stored else None
+        plain = task.start.weights is None and not any(v and v.scorer for v in validations)
+        able = isinstance(task.function, Linear) and plain and rows.n_stored
+        return cls(rows) if few and able else None
 
-    def narrowed(self, source: Batches) -> MemorySource:
+    def narrowed(self, task: Task[MemorySource]) -> Task[MemorySource]:
+        def validation(own: Validation | None) -> Validation | None:
+            return own and replace(own, rows=self._narrowed(own.rows))
+
+        return replace(
+            task,
+            function=Linear(len(self.columns) + 1),
+            source=self._narrowed(task.source),
+            validation=validation(task.validation),
+            stopping_rows=validation(task.stopping_rows),
+        )
+
+    def _narrowed(self, source: Batches) -> MemorySource:
         assert isinstance(source, MemorySource)
         rows, spare = source.compressed().batch.rows, len(self.columns)
         places = np.searchsorted(self.columns, rows.columns).astype(np.int32)
@@ -35,7 +52,11 @@ class UsedColumns:
         return MemorySource(replace(source.batch, rows=rows), 1)
 
     def widened(self, outcome: Outcome) -> Outcome:
-        function, narrow, learner = Linear(self.n_columns), outcome.model.weights, outcome.learner
+        function, narrow, learner = (
+            Linear(self.n_columns),
+            outcome.model.read_out(),
+            outcome.learner,
+        )
         weights = np.zeros((self.n_columns, narrow.shape[1]), narrow.dtype)
         weights[self.columns] = narrow[:-1]
         if learner is not None:

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,12 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import get_scorer, log_loss, make_scorer
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_score
 
 import fastsgd
 from fastsgd import LinearClassifier, LinearRegressor, SGDClassifier, SGDRegressor
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
-from tests.samples import assert_same_model, logistic_problem
+from tests.samples import assert_same_model, logistic_problem, plane
 
 
 def classes(n_rows=6000, n_columns=1500, **more):
@@ -77,7 +78,8 @@ def test_scores_are_those_of_cross_validation(cv, scoring):
     y = np.array(["no", "yes"])[y]
     model = LinearClassifier(alpha="auto", cv=cv, scoring=scoring).fit(X, y)
     for alpha, score in zip(*model.alpha_search_.values(), strict=True):
-        expected = cross_val_score(LinearClassifier(alpha=alpha), X, y, cv=cv, scoring=scoring)
+        fixed = LinearClassifier(alpha=alpha)
+        expected = cross_val_score(fixed, X, y, cv=cv, scoring=scoring or "neg_log_loss")
         assert score == pytest.approx(expected.mean(), abs=0.02, rel=0.05)
     threaded = clone(model).set_params(n_jobs=2).fit(X, y)
     assert_allclose(threaded.alpha_search_["score"], model.alpha_search_["score"])
@@ -92,7 +94,74 @@ def test_weights_count(kind):
     weighted = model.fit(X, spoilt, sample_weight=weights).alpha_search_
     assert_allclose(weighted["score"], clean["score"], rtol=0.01)
     model.set_params(scoring=None, class_weight={0: 1, 1: 1000}).fit(X, y)
-    assert min(model.alpha_search_["score"]) > 0.9
+    assert max(model.alpha_search_["score"]) > -0.01
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "perceptron"])
+def test_accuracy_judges_a_hinge(loss):
+    model = SGDClassifier(loss, alpha="auto", random_state=0).fit(*logistic_problem(500, 5))
+    right = 500 * np.array(model.alpha_search_["score"])
+    assert_allclose(right, right.round())
+    assert 350 < right.max() <= 500
+
+
+@pytest.mark.parametrize("kind", [SGDClassifier, LinearClassifier])
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "roc_auc"])
+def test_a_fold_need_not_hold_every_class(kind, scoring):
+    X, y = logistic_problem(300, 5)
+    if scoring == "roc_auc":
+        y = 1 * (X[:, 0] > np.sort(X[:, 0])[-5])
+    else:
+        y[:3] = 2
+    model = kind("log_loss", alpha="auto", scoring=scoring, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of the range's end.
+        assert np.isfinite(model.fit(X, y).alpha_search_["score"]).all()
+    assert model.score(X, y) > 0.7
+
+
+def test_a_class_of_one_row_does_not_decide():
+    X, y = logistic_problem(300, 30)
+    model = LinearClassifier(alpha="auto", multi_class="multinomial")
+    assert -0.7 < max(model.fit(X, np.r_[2, y[1:]]).alpha_search_["score"]) < -0.4
+
+
+@pytest.mark.filterwarnings("ignore:The best alpha")
+@pytest.mark.parametrize("kind", [SGDRegressor, LinearRegressor])
+def test_leaving_one_out(kind):
+    X, y = plane(40)
+    y += 0.01 * np.random.default_rng(1).normal(size=40)
+    assert kind(alpha="auto", cv=LeaveOneOut()).fit(X, y).score(X, y) > 0.999
+
+
+@pytest.mark.filterwarnings("ignore:The best alpha")
+@pytest.mark.parametrize("kind", [SGDRegressor, LinearRegressor])
+def test_a_quantile_is_judged_by_its_own_loss(kind):
+    rng = np.random.default_rng(0)
+    x = rng.random(8000)
+    y = (1 + 10 * x) * rng.normal(size=8000)
+    model = kind("quantile", quantile=0.9, alpha="auto", random_state=0).fit(x[:, None], y)
+    assert model.coef_[0] == pytest.approx(12.8, abs=1.2)
+
+
+def test_an_fm_stops_early_by_default():
+    X, y = classes(2000, 300)
+    model = fastsgd.FMClassifier(random_state=0).fit(X, y)
+    assert len(model.history_["validation_score"]) == model.n_iter_
+    assert_same_model(model, clone(model).set_params(early_stopping=True).fit(X, y))
+    watched = clone(model).fit(X, y, X_val=X[:50], y_val=y[:50])
+    assert_same_model(model, watched)
+    assert watched.score(X[:50], y[:50]) in watched.history_["validation_score"]
+    assert model.partial_fit(X, y).n_iter_ == 1
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "params", "groups"),
+    [(499, {}, None), (2000, {"tol": None, "max_iter": 3}, None), (600, {}, [0] * 600)],
+)
+def test_an_fm_keeps_the_rows_that_it_cannot_spare(n_rows, params, groups):
+    X, y = logistic_problem(n_rows, 3)
+    model = fastsgd.FMClassifier(random_state=0, **params).fit(X, y, groups=groups)
+    assert_same_model(model, clone(model).set_params(early_stopping=False).fit(X, y))
 
 
 def test_it_scores_on_x_val():

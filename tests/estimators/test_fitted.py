@@ -49,7 +49,7 @@ def test_a_file_keeps_the_loss_that_was_trained_with(tmp_path):
     assert "fitted_parameters" not in unpack(tmp_path / "model")[0]
     model.set_params(loss="huber").save(tmp_path / "model")
     tree = unpack(tmp_path / "model")[0]
-    assert (tree["version"], tree["fitted_parameters"]) == (2, {"loss": "squared_error"})
+    assert (tree["version"], tree["fitted_parameters"]) == (3, {"loss": "squared_error"})
     model.partial_fit(X, y).save(tmp_path / "model")  # It has now been trained under the new loss.
     assert "fitted_parameters" not in unpack(tmp_path / "model")[0]
 

@@ -54,15 +54,16 @@ def test_polynomial_reaches_the_optimum(penalty):
     X, score = saddle(500)
     rng = np.random.default_rng(1)
     y, weights = score + rng.logistic(size=500) > 0, rng.uniform(0, 2, 500)
-    model = PolynomialClassifier(penalty=penalty, alpha=0.01, **BRIEF | {"max_iter": 100})
-    model.fit(X, y, weights)
+    model = PolynomialClassifier(penalty=penalty, alpha=0.01, l1_ratio=0.7, **BRIEF)
+    model.set_params(max_iter=100).fit(X, y, weights)
     features = PolynomialFeatures(include_bias=False).fit_transform(X)
     strengths = {name: getattr(posed(model, y)[0].penalty, name) for name in ("l1", "l2")}
     best = optimum(features, signs(y), loss="log_loss", sample_weight=weights, **strengths)
     assert model.objective(X, y, weights) == pytest.approx(best, rel=2e-3)
     assert_allclose(model.decision_function(X), features @ model.coef_[0] + model.intercept_)
     assert model.n_buckets_ is None
-    assert (model.coef_ == 0).any() == (penalty == "l1") or penalty == "elasticnet"
+    zeros = np.count_nonzero(model.coef_ == 0)
+    assert (zeros > 0) == (penalty in ("l1", "elasticnet"))
 
 
 @pytest.mark.parametrize("penalty", [None, "l2", "l1"])

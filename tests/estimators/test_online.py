@@ -13,6 +13,7 @@ from sklearn.metrics import log_loss
 
 import fastsgd
 from fastsgd import SGDClassifier, SGDRegressor
+from fastsgd.estimators.attributes import fitted_of
 from tests.samples import assert_same_model, logistic_problem
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -175,7 +176,7 @@ def test_many_classes_seldom_move_the_weights(params):
     in_order, stored, arrays = clone(model).set_params(class_weight=None), clone(model), {}
     row_weights = np.array([params.get("class_weight", {}).get(name, 1.0) for name in y])
     for rows in np.arange(1200).reshape(40, 30):
-        weights = model.partial_fit(X[rows], y[rows]).__fastsgd_fitted__.learner.weights
+        weights = fitted_of(model.partial_fit(X[rows], y[rows])).learner.weights
         arrays[weights.ctypes.data] = weights
         stored = reloaded(stored.partial_fit(X[rows], y[rows]))
         in_order.partial_fit(X[rows], numbers[rows], sample_weight=row_weights[rows])
@@ -219,7 +220,7 @@ def test_new_columns(params, dense):
     for width in range(1, 41):
         rows = slice(10 * width - 10, 10 * width)
         model.partial_fit(form(X[rows, :width]), y[rows])
-        places.add(model.__fastsgd_fitted__.learner.weights.ctypes.data)
+        places.add(fitted_of(model).learner.weights.ctypes.data)
     assert len(places) < 12
     assert_same_model(model, whole.partial_fit(X, y), 1e-12)
     assert_allclose(model.predict(form(X[:50, :5])), whole.predict(X[:50]))

@@ -16,6 +16,7 @@ from sklearn.base import clone
 import fastsgd
 from fastsgd import SGDClassifier, SGDRegressor, dump_svmlight, fit_stream, load_svmlight
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
+from fastsgd.estimators.attributes import fitted_of
 from fastsgd.fitting import checkpoint, stream
 from fastsgd.io import _cache, _cache_folder
 from fastsgd.solvers.sgd import replicas
@@ -80,7 +81,7 @@ def test_unshuffled_stream_is_fit(model, zero_based, write):
     assert fit_stream(model, path) is model
     np.testing.assert_allclose(scores(model, X), scores(expected, X), rtol=1e-7, atol=1e-7)
     np.testing.assert_allclose(model.history_["objective"], expected.history_["objective"])
-    assert (model.t_, model.n_iter_, model.__fastsgd_fitted__.schema.zero_based) == (
+    assert (model.t_, model.n_iter_, fitted_of(model).schema.zero_based) == (
         expected.t_,
         3,
         zero_based,

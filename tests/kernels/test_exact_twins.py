@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastsgd import reference
-from fastsgd._kernels import saga
+from fastsgd._kernels import saga, sdca
 from fastsgd.core.constant import best_constant
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.regularization import Penalty, soft
 from fastsgd.core.rows import checked_rows
-from fastsgd.core.sums import Point, RowSums
+from fastsgd.core.sums import DualState, Point, RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.solvers.exact import quadratic
 from fastsgd.solvers.exact.objective import Objective
@@ -98,7 +98,8 @@ def check_dual_steps(data, X, Y, weights, loss, **options):
     sums, duals, centers = np.zeros(data.shape), np.zeros(Y.shape), np.zeros(Y.shape[1])
     settings = dual_settings(weights, **options)
     tally = dict.fromkeys(["seen", "violations", "violators"], 0)
-    data.ascend(order, duals, sums, centers, settings, tally, np.empty(len(order), np.uint8))
+    state = DualState(duals, sums, centers, settings)
+    data.ascend(order, state, tally, np.empty(len(order), np.uint8))
     close(soft(sums[:-1], settings["threshold"]), expected[0])
     close(settings["bias"] * sums[-1], expected[1])
 
@@ -136,7 +137,10 @@ def test_short_passes_end_where_plain_ones_do(build, loss, l1):
     rows, problem = np.arange(30, dtype=np.int32), {"loss": loss, "sample_weight": weights}
     expected = plain_passes(X, Y, l1, **problem)
     sums, settings = np.zeros(data.shape), dual_settings(weights, l1)
-    data.settle(rows, 30, np.zeros(Y.shape), sums, np.zeros(1), settings, None, 0.0, 30_000, 0)
+    state = np.zeros(Y.shape), sums, np.zeros(1), settings
+    sdca.settle(
+        data.rows, data.targets, data.loss.as_struct(), rows, 30, *state, None, 0, 30_000, 0
+    )
     assert_allclose(soft(sums[:-1], 10 * l1), expected, atol=2e-3)
     assert sorted(rows) == list(range(30))
 
@@ -172,7 +176,7 @@ def test_coordinate_descent(build, monkeypatch):
     data, X, Y, weights = build("squared_error")
     monkeypatch.setattr(quadratic, "MOST_SWEEPS", 2)
     penalty = Penalty(0.02, 0.1, (np.array([[-0.1]]), np.array([[0.3]])))
-    objective = Objective(data, penalty, True, *best_constant(data.loss, data.targets, True))
+    objective = Objective(data, penalty, True, best_constant(data.loss, data.targets, True))
     state, working = objective.at(np.zeros(data.shape)), np.arange(21, dtype=np.int32)
     for wanted in (working % 2 == 0, working >= 0):
         data.columns.fetch(wanted)

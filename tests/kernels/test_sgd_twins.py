@@ -11,6 +11,7 @@ from sklearn import linear_model
 from fastsgd import SGDClassifier, SGDRegressor, reference
 from fastsgd.core.constant import best_constant
 from fastsgd.core.loss import LOSSES
+from fastsgd.estimators.attributes import fitted_of
 from fastsgd.solvers.sgd import divergence
 from fastsgd.solvers.sgd.rules import READERS, STEP_RULES
 from fastsgd.solvers.sgd.scaled import ScaledSGD
@@ -140,7 +141,7 @@ def test_forgetting(isa, half_life):
         for _ in range(EPOCHS):
             model.partial_fit(X, y, **classes)
         assert_matches(model, twin_of(model, X, y, None, streaming=True), 1e-7)
-        gains.append(model.__fastsgd_fitted__.learner.clock["gain"])
+        gains.append(fitted_of(model).learner.clock["gain"])
     assert max(gains) > 1
 
 

@@ -16,9 +16,10 @@ from fastsgd.core.constant import best_constant
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sums import Evaluation, RowSums
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
+from fastsgd.estimators.base import job_of
 from fastsgd.solvers.exact import choice
-from fastsgd.solvers.exact.loop import solve
 from fastsgd.solvers.exact.objective import ExactSettings, Objective
+from fastsgd.solvers.exact.solve import solve
 from tests.samples import EXACT_LOSSES, SMOOTH_LOSSES, exact_model, optimum, posed, problem_for
 
 ALPHA = 0.02
@@ -35,7 +36,7 @@ def able_models(loss, **params):
     for solver in ("auto", *choice.SOLVERS):
         model = exact_model(loss, solver=solver, **{"alpha": ALPHA, "tol": 1e-7} | params)
         try:
-            model.__fastsgd_job__()
+            job_of(model)
         except ValueError:
             continue
         yield model
@@ -324,7 +325,7 @@ def test_batch_solvers_need_only_sums_over_blocks(name, penalty, solver):
     problem, targets = posed(local, y, weights)
     loss, penalty = problem.loss, problem.penalty
     objective = Objective(
-        Blocks(X, targets, loss), penalty, True, *best_constant(loss, targets, True)
+        Blocks(X, targets, loss), penalty, True, best_constant(loss, targets, True)
     )
     solution = solve(objective, X.shape[1], ExactSettings(solver, tol=1e-7))
     assert solution.complaint is None and solution.gap < 1e-5

@@ -31,7 +31,7 @@ def test_stops_after_n_epochs_without_progress():
 
 def test_running_out_of_epochs_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):
-        assert SGDRegressor(max_iter=2).fit(*plane()).n_iter_ == 2
+        assert SGDRegressor(max_iter=2, shuffle=False).fit(*plane()).n_iter_ == 2
 
 
 def test_a_perfect_fit_still_stops():

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd.core.row_data import RowData
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.encoder import TableEncoder
 from fastsgd.encoders.table.roles import holds_text
 from fastsgd.encoders.table.targets import Classes, read_amounts, read_weights, with_target
 from fastsgd.encoders.table.words import fit_in_batches
-from fastsgd.io._cache import HEADER, WEIGHTED_HEADER, RowCache, Stored, write_rows
+from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._csv import Dialect
 from fastsgd.io._streams import File, file_name
@@ -78,9 +79,11 @@ class TrainingFiles:
                 dtype = np.dtype(np.float32 if first.X.dtype == np.float32 else np.float64)
                 width, parts = first.X.shape[1], chain(iter([first]), parts)
                 del first
-                stored = (Stored.of_matrix(*part, dtype) for part in parts)
+                stored = (
+                    Stored.of_matrix(X, RowData(y, weights), dtype) for X, y, weights in parts
+                )
                 marks, sums = write_rows(stored, files, CHUNK_SIZE)
-            header = HEADER if self.weight is None else WEIGHTED_HEADER
+            header = header_for(RowData(self.target, self.weight))
             yield RowCache(files, dtype, marks, sums, None, width, 0, header, self.classes)
 
     def _read(self, advance: Advance) -> Iterator[Table]:

@@ -8,7 +8,7 @@ from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Rows
 from fastsgd.core.sums import RowSums
-from fastsgd.solvers.exact.ascent import hardness
+from fastsgd.solvers.dual.hardness import hardness
 from fastsgd.solvers.exact.objective import ExactSettings, Objective
 from fastsgd.solvers.source import SummedSource
 
@@ -62,9 +62,11 @@ def is_narrow(rows: Rows | SummedSource, outputs: int, direct: bool) -> bool:
     return forming + rows.n_columns**3 / 30 <= 40 * rows.n_stored + 1e6
 
 
-def solver_sequence(objective: Objective, barred: tuple[str, ...] = ()) -> list[str]:
-    """The solvers that "auto" runs, each taking over if the one before it stalls."""
-    data, penalty = objective.sums, objective.penalty
+def solver_sequence(objective: Objective, settings: ExactSettings) -> list[str]:
+    """The solvers to run, each taking over if the one before it stalls."""
+    if settings.solver != "auto":
+        return [settings.solver]
+    data, penalty, barred = objective.sums, objective.penalty, settings.barred
     in_memory = isinstance(data, RowSums)
     if penalty.smooth:
         sure = ["normal" if data.loss.quadratic else "newton"]

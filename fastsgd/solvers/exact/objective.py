@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsgd.core.constant import Constant
 from fastsgd.core.regularization import Bounds, Penalty
 from fastsgd.core.sums import LossSums, Point
 
@@ -38,6 +39,11 @@ class Step(NamedTuple):
     bound: float | None = None  # A lower bound on the optimum. With it, the value is exact.
     # What `tol` limits when "gd" or "newton" is named; with no state or bound, a guess at the gap.
     size: float = np.inf
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether `value` is. An estimate may lie below the optimum."""
+        return self.state is not None or self.bound is not None
 
     @classmethod
     def at(cls, state: State, size: float = np.inf) -> "Step":
@@ -74,11 +80,18 @@ class Objective:
     sums: LossSums
     penalty: Penalty
     fit_intercept: bool
-    constant: np.ndarray  # The best constant scores, and their mean loss: see `best_constant`.
-    constant_loss: float
+    baseline: Constant
     narrow: bool = False  # Whether the whole Hessian is cheap enough to form.
     floor: float = FLOOR
     budget: Budget = field(default_factory=Budget)
+
+    @property
+    def constant(self) -> np.ndarray:
+        return self.baseline.scores
+
+    @property
+    def constant_loss(self) -> float:
+        return self.baseline.loss
 
     @property
     def l1(self) -> float:
@@ -96,7 +109,7 @@ class Objective:
 
     def _floor(self) -> float:
         loss, size = self.sums.loss, float(np.abs(self.constant).max())
-        noise = 1e-15 * size * loss.slope_unit(self.constant[0])
+        noise = 1e-15 * size * self.baseline.slope_unit
         if loss.smooth and not loss.power:
             noise *= noise
         # A constant y leaves a loss that is all rounding error.

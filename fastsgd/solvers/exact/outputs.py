@@ -13,12 +13,17 @@ from fastsgd.core.targets import Targets
 from fastsgd.core.threads import run_together
 from fastsgd.models.linear import Linear
 from fastsgd.solvers.exact.choice import is_narrow
-from fastsgd.solvers.exact.loop import Report, Solution, solve
 from fastsgd.solvers.exact.objective import ExactSettings, Objective
-from fastsgd.solvers.progress import progress_bar
+from fastsgd.solvers.exact.solve import Solution, solve
+from fastsgd.solvers.loop import side_by_side
+from fastsgd.solvers.progress import Bar, progress_bar
 from fastsgd.solvers.sgd import epochs
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.source import MemorySource, Source, SummedSource
+from fastsgd.solvers.task import Start, Task
+
+# Takes a problem's targets, the outputs that they stand for, its own threads, and the bar.
+SolveOne = Callable[[Targets, np.ndarray, int, Bar], Solution]
 
 ABSENT = -1e6  # The intercept of a class without weight, whose optimum is minus infinity.
 
@@ -31,12 +36,9 @@ def separate_outputs(problem: Problem, targets: Targets) -> list[np.ndarray]:
 
 
 def fit_exact(
-    problem: Problem, source: SummedSource, settings: ExactSettings, start: epochs.Start
+    problem: Problem, source: SummedSource, settings: ExactSettings, start: Start
 ) -> Solution:
-    weights, intercept = start
-    warm = None
-    if weights is not None:
-        warm = np.vstack([weights, np.zeros(problem.outputs) if intercept is None else intercept])
+    warm = start.coefficients()
     if not np.isfinite(source.squares):
         raise ValueError("The squares of X's values overflow float64. Scale X down.")
     penalty = problem.penalty.within(settings.bounds, settings.radius, source.n_columns)
@@ -49,13 +51,13 @@ def fit_exact(
     if warm is None and needs_start and not source.local:
         warm = _warm_up(problem, source, settings.seed)
 
-    def solve_one(own: Targets, kept: np.ndarray, threads: int, report: Report) -> Solution:
+    def solve_one(own: Targets, kept: np.ndarray, threads: int, bar: Bar) -> Solution:
         sums, constant = source.sums(loss, own, kept, threads), source.constant(problem, own)
-        objective = Objective(sums, penalty, problem.fit_intercept, *constant, narrow)
+        objective = Objective(sums, penalty, problem.fit_intercept, constant, narrow)
         if settings.budget:
             objective = replace(objective, floor=OBJECTIVE_FLOOR, budget=replace(settings.budget))
         own_start = None if warm is None else warm[:, kept]
-        return solve(objective, source.n_columns, settings, own_start, report)
+        return solve(objective, source.n_columns, settings, own_start, bar)
 
     threads = source.threads if source.local else 1
     return solve_outputs(solve_one, source.typical, problem, settings.verbose, threads)
@@ -65,20 +67,18 @@ def _warm_up(problem: Problem, source: Source, seed: int) -> np.ndarray | None:
     """A few epochs of SGD, which cost far fewer rounds of messages than they save."""
     settings = SGDSettings(max_epochs=WARM_EPOCHS, sampling="permutation", seed=seed)
     with suppress(ValueError):  # Its numbers may overflow where the solver's do not.
-        model = epochs.fit(problem, Linear(source.n_columns), source, settings).model
-        if np.isfinite(warm := np.vstack([model.weights, model.intercept])).all():
-            return warm
+        outcome = epochs.fit(Task(problem, Linear(source.n_columns), source, settings))
+        return outcome.warm_start.coefficients()
     return None
 
 
 def solve_outputs(
-    solve_one: Callable[[Targets, np.ndarray, int, Report], Solution],
+    solve_one: SolveOne,
     targets: Targets,
     problem: Problem,
     verbose: int,
     threads: int,
 ) -> Solution:
-    """`solve_one` takes a problem's targets, the outputs they stand for, and its own threads."""
     if targets.weights is not None:
         targets = replace(targets, weights=targets.weights / targets.weights.max())
     parts = separate_outputs(problem, targets)
@@ -86,16 +86,12 @@ def solve_outputs(
 
     def fit(k: int) -> Solution:
         own, kept = targets.only(parts[k]), parts[k]
-        solution = solve_one(own, kept, threads // workers, report)
+        solution = solve_one(own, kept, threads // workers, bar)
         if len(kept) * count < targets.outputs:
             whole = np.zeros((len(solution.coefficients), targets.outputs))
             whole[:-1], whole[-1] = problem.penalty.project(whole[:-1]), ABSENT
             whole[:, kept], solution.coefficients = solution.coefficients, whole
         return solution
-
-    def report(value: float, distance: float) -> None:
-        bar.set_postfix({"objective": value, "distance": distance}, refresh=False)
-        bar.update()
 
     def share(worker: int) -> list[Solution]:
         return [fit(k) for k in range(worker, count, workers)]
@@ -109,12 +105,10 @@ def combined(parts: list[Solution]) -> Solution:
     """Side by side. Objectives add up, and the largest gap bounds that of their sum."""
     if len(parts) == 1:
         return parts[0]
-    iterations = range(max(len(part.values) for part in parts))
     return Solution(
         np.hstack([part.coefficients for part in parts]),
         list(dict.fromkeys(name for part in parts for name in part.solvers)),
-        [sum(part.values[min(i, len(part.values) - 1)] for part in parts) for i in iterations],
-        [sum(sum(part.seconds[i : i + 1]) for part in parts) for i in iterations],
+        side_by_side([part.history for part in parts]),
         float(np.max([part.gap for part in parts])),
         sum(part.excess for part in parts),
         sum(part.floor for part in parts),

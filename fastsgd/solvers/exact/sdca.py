@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastsgd.constants import ROUND_EPOCHS
-from fastsgd.solvers.exact.ascent import Ascent
+from fastsgd.solvers.dual.ascent import Ascent
 from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from fastsgd.solvers.exact.gap import expected_gap, proven_bound
 from fastsgd.solvers.exact.metric import Metric
 from fastsgd.solvers.exact.objective import ROUNDING, ExactSettings, Objective, State, Step
+from fastsgd.solvers.loop import C, Iteration
 
 PATIENCE = 50
 
@@ -64,6 +65,9 @@ class StallTest:
         self._tol, self._budget = max(tol, ROUNDING), budget
         self._values: list[float] = []  # The best so far, after each iteration.
         self._distances: list[float] = []
+
+    def __call__(self, iteration: Iteration[C]) -> bool:
+        return self.stalled(iteration.objective, iteration.distance)
 
     def stalled(self, value: float, distance: float) -> bool:
         values, distances = self._values, self._distances

@@ -17,16 +17,17 @@ from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
 from fastsgd.models.expansion import Expansion
-from fastsgd.solvers.exact.ascent import hardness
-from fastsgd.solvers.exact.loop import Report, Solution, solve
+from fastsgd.solvers.dual.hardness import hardness
 from fastsgd.solvers.exact.objective import ExactSettings, Objective, Step
-from fastsgd.solvers.exact.outputs import separate_outputs, solve_outputs
+from fastsgd.solvers.exact.outputs import SolveOne, separate_outputs, solve_outputs
+from fastsgd.solvers.exact.solve import Solution, solve
 from fastsgd.solvers.exact.stopping import StallTest
 from fastsgd.solvers.kernel.cache import GramCache
 from fastsgd.solvers.kernel.dual import DualAscent
 from fastsgd.solvers.kernel.features import FeatureCache
 from fastsgd.solvers.kernel.landmarks import Landmarks, span
 from fastsgd.solvers.kernel.streamed import StreamedSums
+from fastsgd.solvers.progress import Bar
 from fastsgd.solvers.source import MemorySource
 
 T = TypeVar("T")
@@ -61,9 +62,9 @@ class Task:
     def objective(self, sums: RowSums, targets: Targets) -> Objective:
         loss, fit_intercept = self.problem.loss, self.problem.fit_intercept
         constant = best_constant(loss, targets, fit_intercept)
-        return Objective(sums, self.problem.penalty, fit_intercept, *constant)
+        return Objective(sums, self.problem.penalty, fit_intercept, constant)
 
-    def solve_each(self, fit: Callable[..., Solution], targets: Targets) -> Solution:
+    def solve_each(self, fit: SolveOne, targets: Targets) -> Solution:
         return solve_outputs(fit, targets, self.problem, self.settings.verbose, self.threads)
 
 
@@ -138,14 +139,14 @@ def _on_landmarks(task: Task, landmarks: Landmarks, rows: Rows, targets: Targets
         held = landmarks.all_features(read, dtype, task.threads)
     caches = _per_thread(task, targets, partial(FeatureCache, landmarks, read, dtype))
 
-    def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
+    def fit(own: Targets, _: np.ndarray, threads: int, bar: Bar) -> Solution:
         if held is None:
             sums: RowSums = StreamedSums(caches(), own, task.problem.loss, threads)
         else:
             sums = RowSums(held, own, task.problem.loss, threads)
         objective = task.objective(sums, own)
         narrow = own.outputs == 1 and _hessian_pays(objective, basis.count)
-        return solve(replace(objective, narrow=narrow), basis.count, task.settings, report=report)
+        return solve(replace(objective, narrow=narrow), basis.count, task.settings, bar=bar)
 
     solution = task.solve_each(fit, targets)
     solution.coefficients = landmarks.coefficients(solution.coefficients)
@@ -183,12 +184,10 @@ class Exact:
         task, basis = self.task, Basis.of(self.task.kernel, self.X)
         caches = _per_thread(task, targets, partial(GramCache, basis, basis.read(self.rows)))
 
-        def fit(own: Targets, _: np.ndarray, threads: int, report: Report) -> Solution:
+        def fit(own: Targets, _: np.ndarray, threads: int, bar: Bar) -> Solution:
             objective = task.objective(RowSums(self.rows, own, task.problem.loss, threads), own)
             steps = self._steps(DualAscent(objective, task.kernel, self.X, caches()))
-            return solve(
-                objective, basis.count, task.settings, report=report, given=("dual", steps)
-            )
+            return solve(objective, basis.count, task.settings, bar=bar, given=("dual", steps))
 
         return task.solve_each(fit, targets)
 
@@ -206,7 +205,7 @@ class Exact:
         if self.spanning is not None:
             quiet = replace(self.task, settings=replace(self.task.settings, verbose=0), threads=1)
             found = _on_landmarks(quiet, self.spanning, self.rows, ascent.data.targets)
-            coefficients, value = np.zeros_like(step.coefficients), found.values[-1]
+            coefficients, value = np.zeros_like(step.coefficients), found.value
             coefficients[np.append(self.spanning.numbers, -1)] = found.coefficients
             if value <= step.value:
                 yield Step(coefficients, value, bound=value / (1 + found.gap))

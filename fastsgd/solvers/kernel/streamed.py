@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from fastsgd.core.loss import Loss
 from fastsgd.core.rows import Rows, full_rows
-from fastsgd.core.sums import Evaluation, Point, RowSums
+from fastsgd.core.sums import DualState, Evaluation, Point, RowSums, Struct
 from fastsgd.core.targets import Targets
 from fastsgd.core.threads import run_together, slices
 from fastsgd.solvers.kernel.features import FeatureCache
 
-Sums = tuple[Any, ...]
+Sums = tuple[np.ndarray, ...]  # Or numbers, which add up alike.
 
 
 class StreamedSums(RowSums):
@@ -53,11 +53,11 @@ class StreamedSums(RowSums):
                 block = self._on_values(chosen)
                 found = block.evaluate(point)
                 self._slopes[chosen], self._curvatures[chosen] = block.per_row(point)
-                return found
+                return cast(Sums, found)
 
             gradient, *rest = self._total(part, self._all)
             self._at = at
-            return Evaluation(self._landmarks.gradient(gradient), *rest)
+            return Evaluation._make([self._landmarks.gradient(gradient), *rest])
 
     def hessian_product(self, at: Point, direction: np.ndarray) -> np.ndarray:
         turned, curvatures = (
@@ -104,18 +104,20 @@ class StreamedSums(RowSums):
         found = self._landmarks.gradient(*self._total(part, _nonzero_rows(factors)))
         return found if out is None else np.add(out, found, out=out)
 
-    def ascend(self, order: np.ndarray, duals: np.ndarray, *rest: Any) -> dict[str, float]:
-        (*shared, tally, unsettled), cache, slotted = rest, self._cache, self._slotted.targets
+    def ascend(
+        self, order: np.ndarray, state: DualState, tally: Struct, flags: np.ndarray
+    ) -> Struct:
+        duals, cache, slotted = state.duals, self._cache, self._slotted.targets
         for at in range(0, len(order), cache.batch):
-            chosen, flags = order[at : at + cache.batch], unsettled[at : at + cache.batch]
+            chosen, unsettled = order[at : at + cache.batch], flags[at : at + cache.batch]
             slots = cache.place(chosen)
             self._duals[slots] = duals.take(chosen, axis=0)
             slotted.values[slots] = self.targets.values[chosen]
             if slotted.weights is not None and self.targets.weights is not None:
                 slotted.weights[slots] = self.targets.weights[chosen]
-            tally = self._slotted.ascend(slots, self._duals, *shared, tally, flags)
+            tally = self._slotted.ascend(slots, state._replace(duals=self._duals), tally, unsettled)
             duals[chosen] = self._duals.take(slots, axis=0)
-            cache.keep_only(slots, flags.view(bool))
+            cache.keep_only(slots, unsettled.view(bool))
         return tally
 
     def inspect(
@@ -134,9 +136,9 @@ class StreamedSums(RowSums):
             flags = None if unsettled is None else unsettled[places[0] : places[-1] + 1]
             rows, in_turn = chosen[places], self._all[: len(places)]
             own = turned[:-1], turned[-1], duals[rows], in_turn
-            return (self._on_values(rows).inspect(*own, gaps, margin, flags),)
+            return (np.array(self._on_values(rows).inspect(*own, gaps, margin, flags)),)
 
-        return self._total(part, self._all[: len(chosen)])[0]
+        return float(self._total(part, self._all[: len(chosen)])[0])
 
     def _on_values(self, chosen: np.ndarray) -> RowSums:
         rows = full_rows(self._landmarks.basis.block(self._cache.read, chosen))

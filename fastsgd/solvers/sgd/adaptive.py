@@ -18,9 +18,7 @@ RULES = {"auto": 0.0, "adagrad": 1e-10, "ftrl": 1.0}
 SLOTS = ("value", "paid", "history", "lag")
 WEIGHT, PAID, HISTORY, LAG = range(4)
 # The part of the clock that only `partial_fit` moves, as it starts.
-FORGETTING = {"inherited": 0.0, "gain": 1.0, "mean_gain": 1.0, "blend": 0.0} | {
-    name: {"at_mean": 0.0, "at_iterate": 0.0, "scatter": 0.0} for name in ("drift", "fresh")
-}
+FORGETTING = {"inherited": 0.0, "gain": 1.0, "mean_gain": 1.0, "blend": 0.0}
 
 
 class AdaptiveSGD(Learner):
@@ -33,13 +31,13 @@ class AdaptiveSGD(Learner):
     def can_center(self) -> bool:
         return self.function.editable and self.rule.name == "auto" and self.problem.fit_intercept
 
-    def run(self, batch: Batch, tally: Tally) -> Tally:
+    def run(self, batch: Batch, tally: Tally, prefetch: bool = False) -> Tally:
         order, workspace = batch.counted, self._workspace(batch)
         while True:
-            done, self.clock, self.statistics, tally = compiled.run(
+            done, self.clock, self.stream.evidence, self.statistics, tally = compiled.run(
                 batch.rows, batch.targets, order, self.weights, self.intercepts,
-                self._scratch(), self._problem_struct(), self._rule_struct(), self.clock,
-                self.statistics, tally, **workspace,
+                self._scratch(), self._problem_struct(prefetch), self._rule_struct(), self.clock,
+                self.stream.evidence, self.statistics, tally, **workspace,
             )  # fmt: skip
             if done == len(order):
                 return tally
@@ -138,14 +136,14 @@ class AdaptiveSGD(Learner):
 
     def _rule_struct(self) -> dict[str, float]:
         rule, eta0 = self.rule, self.rule.eta0 or 1.0  # It may be 0 where the kernel ignores it.
-        half_life = rule.half_life if self.streaming else None
+        half_life = rule.half_life if self.stream.flowing else None
         late_weighted = rule.name == "auto" and not rule.average
         return {
             "scale_free": rule.name == "auto",
             "refresh": rule.name == "ftrl",
             "late_weighted": late_weighted,
-            "watchful": late_weighted and self.streaming and not half_life,
-            "fresh_until": self.fresh_until,
+            "watchful": late_weighted and self.stream.flowing and not half_life,
+            "fresh_until": self.stream.fresh_until,
             "fading": 2 ** (1 / half_life) if half_life else 1.0,
             "damping": 1 / eta0,
             "offset": RULES[rule.name] / eta0,

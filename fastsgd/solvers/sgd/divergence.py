@@ -1,11 +1,13 @@
 """Tells a model that its steps have ruined from one that is merely unfinished."""
 
 import math
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
 
 from fastsgd.constants import POOR, RUINED, STEADY_BATCH
+from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Targets
 from fastsgd.solvers.sgd.learner import Learner, Tally
 from fastsgd.solvers.sgd.rules import PASSIVE_AGGRESSIVE, READERS
@@ -16,13 +18,13 @@ def diverged(rule: StepRule, symptom: str = "its numbers overflowed") -> NoRetur
     raise ValueError(f"Training diverged: {symptom}. {_advice(rule)}")
 
 
-def judge(learner: Learner, excess: float) -> list[str]:
+def judge(loss: Loss, rule: StepRule, excess: float) -> list[str]:
     """Complaints about an objective that is `excess` times a constant model's."""
-    if not excess <= RUINED and _can_run_away(learner):
-        diverged(learner.rule, _describe(excess))
+    if not excess <= RUINED and _can_run_away(loss, rule):
+        diverged(rule, _describe(excess))
     if excess <= POOR:
         return []
-    return [f"The model is poor: {_describe(excess)}. {_advice(learner.rule)}"]
+    return [f"The model is poor: {_describe(excess)}. {_advice(rule)}"]
 
 
 def check_batch(
@@ -36,24 +38,27 @@ def check_batch(
         finite and (math.isfinite(np.einsum("i->", weights.ravel())) or np.isfinite(weights).all())
     ):
         diverged(learner.rule)
-    if not _can_run_away(learner):
+    if not _can_run_away(loss, learner.rule):
         return
     typical = float(targets.outputs)
     if targets.regression:
         score = np.array([loss.score_for(seen["center"])])
         usual_row = Targets.of_numbers(np.array([seen["center"] + seen["spread"]]))
-        typical = max(loss.mean(targets, score), loss.mean(usual_row, score))
+        own = replace(targets, offset=None) if loss.power else targets  # As `center` is.
+        typical = max(loss.mean(own, score), loss.mean(usual_row, score))
+    elif targets.offset is not None:
+        typical += loss.mean(targets, np.zeros(1))
     met = tally["loss"] / tally["weight"]
     # Rounding may take the deviance of a lone row below 0.
     if typical > 0 and met > typical * RUINED * max(1, STEADY_BATCH / len(targets)):
         diverged(learner.rule, _describe(met / typical))
 
 
-def _can_run_away(learner: Learner) -> bool:
+def _can_run_away(loss: Loss, rule: StepRule) -> bool:
     """A shrinking step on a bounded slope may be far too large, but it recovers."""
-    if learner.rule.name in ("auto", *PASSIVE_AGGRESSIVE):
+    if rule.name in ("auto", *PASSIVE_AGGRESSIVE):
         return False
-    return learner.rule.name == "constant" or not learner.problem.loss.bounded_slope
+    return rule.name == "constant" or not loss.bounded_slope
 
 
 def _advice(rule: StepRule) -> str:

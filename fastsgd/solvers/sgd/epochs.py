@@ -1,11 +1,10 @@
-"""The epoch loop that every stochastic solver shares."""
+"""SGD as a solver: its start, its epochs, and the verdict on its result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -14,25 +13,23 @@ from fastsgd.core.centering import Centering, find_centering
 from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Batch
 from fastsgd.core.threads import slices
-from fastsgd.models.model import Model, losses
-from fastsgd.solvers.progress import History, empty_history, progress_bar
+from fastsgd.models.model import losses
+from fastsgd.solvers.candidate import Candidate
+from fastsgd.solvers.loop import History, Iteration, Loop, empty_history
+from fastsgd.solvers.plateau import Epoch, Plateau, new_plateau
 from fastsgd.solvers.sgd import divergence
 from fastsgd.solvers.sgd.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.sgd.rules import new_learner
-from fastsgd.solvers.sgd.settings import SGDSettings
-from fastsgd.solvers.sgd.stopping import Candidate, Epoch, Stopping, new_stopping
-from fastsgd.solvers.sgd.validation import validation_score
-from fastsgd.solvers.source import Batches, Position, Source
-
-Start = tuple[np.ndarray | None, np.ndarray | None]  # Weights and intercept; None for the usual.
+from fastsgd.solvers.source import Position, Source, Trainee
+from fastsgd.solvers.task import Outcome, Task
 
 
 @dataclass(slots=True)
 class Run:
-    """A fit under way: all that the loop needs to go on from between two segments."""
+    """A fit under way: all that is needed to go on from between two segments."""
 
-    learner: Learner
-    stopping: Stopping
+    learner: Trainee
+    plateau: Plateau
     constant_loss: float
     position: Position = field(default_factory=Position)
     history: History = field(default_factory=empty_history)
@@ -42,146 +39,99 @@ class Run:
     seconds: float = 0.0  # Likewise.
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    model: Model
-    history: History
-    rows: float  # That were trained on, in all epochs.
-    solvers: tuple[str, ...] = ("sgd",)
-    complaints: Sequence[str] = ()  # The reasons not to trust the model.
-    learner: Learner | None = None  # If it holds the model.
-    gap: float = np.nan  # At most or about this share above the optimum, where that is known.
+Save = Callable[[Run], None]  # Is offered the run after each segment.
 
 
-def fit(
-    problem: Problem,
-    function: Any,
-    source: Source,
-    settings: SGDSettings,
-    held: Batches | None = None,
-    start: Start = (None, None),
-    run: Run | None = None,
-    callbacks: Sequence[Callable[[Run], object]] = (),
+def fit(task: Task[Source], run: Run | None = None, save: Save = lambda run: None) -> Outcome:
+    """Train from the task's start, or go on with `run`."""
+    with task.loop(run.position.epochs if run else 0) as loop:
+        if run:
+            loop.history, loop.began = run.history, loop.began - run.seconds
+        return train(task, loop, run, save)
+
+
+def train(
+    task: Task[Source], loop: Loop[Candidate], run: Run | None = None, save: Save = lambda run: None
 ) -> Outcome:
-    """Train from `start`, or go on with `run`."""
-    if run is None:
-        learner = new_learner(problem, settings.rule, function, source.dtype, settings.seed)
-        run = begin(learner, source, settings, start)
-    learner, complaints = train(run, source, settings, held, callbacks)
-    return replace(outcome_of(learner, run.history, source.threads), complaints=complaints)
+    run, source = run or _begin(task, loop.history), task.source
+
+    def has_converged(epoch: Epoch) -> bool:
+        run.converged = run.plateau(epoch) and not run.learner.slow_down()
+        return run.converged
+
+    if not (run.converged or loop.is_spent):
+        with closing(_epochs(task, loop, run, save)) as epochs:
+            loop.run(epochs, has_converged)
+        save(run)
+
+    learner, complaints = run.plateau.result(run.learner), []
+    if loop.history["objective"][-1] > POOR * run.constant_loss > 0:
+        # The running objective looks bad, but it lags: the exact one decides.
+        loss, penalty, weight = source.fold_with(learner, partial(_objective_sums, task.problem))
+        excess = (loss + penalty) / weight / run.constant_loss
+        complaints += divergence.judge(task.problem.loss, task.settings.rule, excess)
+    complaints += [] if run.converged else task.unconverged()
+    outcome = outcome_of(learner.finished(), loop.history, source.threads)
+    return replace(outcome, complaints=complaints)
 
 
 def outcome_of(learner: Learner, history: History, threads: int) -> Outcome:
     model = learner.model(threads)
     # A sum needs no array of flags, and is finite only if every term is.
-    if not np.isfinite(np.einsum("i->", model.weights.ravel()) + model.intercept.sum()):
+    if not np.isfinite(np.einsum("i->", model.read_out().ravel()) + model.intercept.sum()):
         divergence.diverged(learner.rule)
     return Outcome(model, history, learner.clock["rows"], learner=learner)
 
 
-def begin(learner: Learner, source: Source, settings: SGDSettings, start: Start) -> Run:
-    """Give a new learner its statistics and its starting point."""
-    (weights, intercept), found = start, source.calibrate(learner)
+def _begin(task: Task[Source], history: History) -> Run:
+    """A new learner, with its statistics and its starting point."""
+    source, start, settings = task.source, task.start, task.settings
+    learner = new_learner(task.problem, settings.rule, task.function, source.dtype, settings.seed)
+    found = source.calibrate(learner)
     learner.statistics = found.statistics
     if found.sample is not None:
         learner.centering = find_centering(found.sample)
-    learner.start_from(weights, found.constant if intercept is None else intercept)
-    if weights is not None:
-        largest = partial(_largest_values, centering=learner.centering)
-        learner.trust_weights(lambda: source.fold(largest, None, np.maximum))
-    stopping = new_stopping(settings, learner, found.constant_loss)
-    return Run(source.adopt(learner, blank=weights is None), stopping, found.constant_loss)
+    intercept = found.constant.scores if start.intercept is None else start.intercept
+    learner.start_from(start.weights, intercept)
+    if start.weights is not None:
+        largest = partial(_largest_values, learner.centering)
+        learner.trust_weights(lambda: source.fold(largest, np.maximum))
+    plateau = new_plateau(task, learner, found.constant.loss)
+    adopted = source.adopt(learner, blank=start.weights is None)
+    return Run(adopted, plateau, found.constant.loss, history=history)
 
 
-def train(
-    run: Run,
-    source: Source,
-    settings: SGDSettings,
-    held: Batches | None = None,
-    callbacks: Sequence[Callable[[Run], object]] = (),
-) -> tuple[Learner, list[str]]:
-    """Go on to the end. Gives the result, and the reasons not to trust it."""
-    total = (settings.max_epochs - run.position.epochs) * source.n_rows
-    with (
-        progress_bar(settings.verbose, total if settings.tol is None else None, "rows") as bar,
-        closing(source.segments(run.learner, settings, run.position, bar.update)) as segments,
-    ):
-        while not run.converged and run.position.epochs < settings.max_epochs:
-            began = perf_counter()
-            run.position, tally = next(segments)
-            run.tally = add_tallies([run.tally, tally])
-            run.seconds += perf_counter() - began
+def _epochs(
+    task: Task[Source], loop: Loop[Candidate], run: Run, save: Save
+) -> Generator[Epoch, None, None]:
+    source, learner, rule = task.source, run.learner, task.settings.rule
+    with closing(source.segments(learner, task.settings, run.position, loop.advance)) as segments:
+        for run.position, tally in segments:
+            tally = run.tally = add_tallies([run.tally, tally])
             if not np.isfinite(tally["loss"]):
-                divergence.diverged(run.learner.rule)
+                divergence.diverged(rule)
             if not run.position.offset:
-                _end_epoch(run, held, source.threads)
-                show_epoch(bar, run.history)
-            for callback in callbacks:
-                callback(run)
-
-    learner, complaints = run.stopping.result(run.learner), []
-    if run.history["objective"][-1] > POOR * run.constant_loss > 0:
-        # The running objective looks bad, but it lags: the exact one decides.
-        loss, penalty, weight = source.fold(_objective_sums, learner)
-        complaints += divergence.judge(learner, (loss + penalty) / weight / run.constant_loss)
-    complaints += [] if run.converged else unconverged(settings)
-    return source.collect(learner).finished(), complaints
-
-
-def unconverged(settings: SGDSettings) -> list[str]:
-    if settings.tol is None:
-        return []
-    return [
-        f"Training had not converged after max_iter={settings.max_epochs} epochs. "
-        "Raise max_iter or tol."
-    ]
+                # Loss and penalty trade against each other, so both must stand for mid-epoch.
+                earlier, run.penalty = run.penalty, learner.penalty(source.threads)
+                value = (
+                    tally["loss"] / tally["weight"] + (run.penalty + (earlier or run.penalty)) / 2
+                )
+                if not np.isfinite(value):
+                    divergence.diverged(rule)
+                run.tally, run.seconds = add_tallies([]), 0.0
+                yield Iteration(learner, value, mistakes=tally["mistakes"] / tally["weight"])
+            run.seconds = perf_counter() - loop.began
+            save(run)
 
 
-def record_epoch(
-    history: History,
-    objective: float,
-    began: float,
-    candidate: Candidate,
-    held: Batches | None,
-    threads: int,
-) -> Epoch:
-    score = None if held is None else validation_score(held, candidate, threads)
-    history["objective"].append(objective)
-    history["validation_score"] += [] if score is None else [score]
-    history["seconds"].append(perf_counter() - began)
-    return Epoch(objective, score)
-
-
-def show_epoch(bar: Any, history: History) -> None:
-    shown = {key: values[-1] for key, values in history.items() if values}
-    bar.set_postfix({"epoch": len(history["objective"]), **shown}, refresh=False)
-
-
-def _end_epoch(run: Run, held: Batches | None, threads: int) -> None:
-    began, learner, tally = perf_counter() - run.seconds, run.learner, run.tally
-    # Loss and penalty trade against each other, so both must stand for mid-epoch.
-    earlier, penalty = run.penalty, learner.penalty(threads)
-    objective = tally["loss"] / tally["weight"] + (penalty + (earlier or penalty)) / 2
-    if not np.isfinite(objective):
-        divergence.diverged(learner.rule)
-    epoch = record_epoch(run.history, objective, began, learner, held, threads)
-    epoch = replace(epoch, mistakes=tally["mistakes"] / tally["weight"])
-    run.converged = run.stopping.on_plateau(epoch, learner) and not learner.slow_down()
-    run.penalty, run.tally, run.seconds = penalty, add_tallies([]), 0.0
-
-
-def _objective_sums(batch: Batch, learner: Learner) -> np.ndarray:
-    model, problem, weight = (
-        learner.model(),
-        learner.problem,
-        batch.counted_targets().total_weight(),
-    )
+def _objective_sums(problem: Problem, batch: Batch, candidate: Candidate) -> np.ndarray:
+    model, weight = candidate.model(), batch.counted_targets().total_weight()
     with np.errstate(all="ignore"):
         penalty = model.penalty(problem.penalty)
         return np.array([model.total(losses(problem.loss), batch), weight * penalty, weight])
 
 
-def _largest_values(batch: Batch, _: Any, centering: Centering | None) -> np.ndarray:
+def _largest_values(centering: Centering | None, batch: Batch) -> np.ndarray:
     largest = np.zeros(batch.rows.n_columns, batch.rows.dtype)
     for rows in (part.rows for part in (centering.view(batch) if centering else [batch])):
         for start, stop in slices(0, rows.n_stored, 1 << 16):

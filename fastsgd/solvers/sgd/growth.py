@@ -33,20 +33,21 @@ def add_classes(learner: Learner, problem: Problem, places: np.ndarray) -> None:
         if len(places) == 2:
             _copy_output(learner, 1, 1)
         _copy_output(learner, 0, -1)
-    earlier = places if learner.lanes is None else places[np.argsort(learner.lanes)]
+    stream = learner.stream
+    earlier = places if stream.places is None else places[np.argsort(stream.places)]
     arrivals = np.append(earlier, np.setdiff1d(np.arange(problem.outputs), places))
-    learner.lanes = np.argsort(arrivals) if (np.diff(arrivals) < 0).any() else None
+    stream.places = np.argsort(arrivals) if (np.diff(arrivals) < 0).any() else None
 
 
-def _copy_output(learner: Learner, lane: int, sign: int) -> None:
+def _copy_output(learner: Learner, place: int, sign: int) -> None:
     for views in learner.views().values():
         for name, view in views.items():
-            view[..., lane] = view[..., 0] if name == "history" else sign * view[..., 0]
+            view[..., place] = view[..., 0] if name == "history" else sign * view[..., 0]
 
 
 def _enlarge(learner: Learner, n_columns: int, outputs: int) -> None:
     """The weights are the corner of a larger array, so they are seldom copied."""
-    weights, room = learner.weights, learner.room
+    weights, room = learner.weights, learner.stream.room
     had_columns, slots, had_outputs = weights.shape
     if room is None or not np.may_share_memory(room, weights):
         room = weights
@@ -59,4 +60,4 @@ def _enlarge(learner: Learner, n_columns: int, outputs: int) -> None:
         room[:had_columns, :, :had_outputs] = weights
     else:  # A batch that failed may have written there.
         room[had_columns:n_columns] = room[:had_columns, :, had_outputs:outputs] = 0
-    learner.room, learner.weights = room, room[:n_columns, :, :outputs]
+    learner.stream.room, learner.weights = room, room[:n_columns, :, :outputs]

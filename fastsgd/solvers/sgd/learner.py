@@ -1,27 +1,53 @@
 """The training state of a stochastic solver. Kernels borrow it; Python owns all of it."""
 
+import copy
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
-from fastsgd._kernels.rows import KEPT_BYTES, distinct
+from fastsgd._kernels.rows import KEPT_BYTES
 from fastsgd.constants import PROBE_ROWS
 from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros
 from fastsgd.core.centering import Centering
 from fastsgd.core.problem import Problem
-from fastsgd.core.rows import Rows
 from fastsgd.core.statistics import Statistics, no_statistics, row_totals
 from fastsgd.core.targets import Batch
 from fastsgd.core.threads import map_range
+from fastsgd.models.function import RowFunction
 from fastsgd.models.model import Model
 from fastsgd.solvers.sgd.probe import Probe
 from fastsgd.solvers.sgd.settings import StepRule
 
 Tally = dict[str, float]
+Clock = dict[str, float]
+Evidence = dict[str, dict[str, float]]  # See _kernels/drift.pxd.
 Views = dict[str, dict[str, np.ndarray]]
+Zeros = Callable[[tuple[int, ...], np.dtype], np.ndarray]
+
+_thread = threading.local()
+
+
+def no_evidence() -> Evidence:
+    return {
+        name: {"at_mean": 0.0, "at_iterate": 0.0, "scatter": 0.0} for name in ("drift", "fresh")
+    }
+
+
+@dataclass(slots=True)
+class Stream:
+    """The part of a learner that only `partial_fit` uses: see online.py and growth.py."""
+
+    flowing: bool = False  # Whether the statistics grow with each row.
+    rows: int = 0  # That `partial_fit` has given it.
+    fresh_until: float = np.inf  # The row from which it has met others of the same batch.
+    evidence: Evidence = field(default_factory=no_evidence)  # That the stream has changed.
+    probe: Probe | None = None  # The part that it has of the next one.
+    room: np.ndarray | None = None  # For more columns and classes: `weights` may be its corner.
+    places: np.ndarray | None = None  # Of each output in the arrays, unless they are in order.
 
 
 def add_tallies(tallies: Sequence[Tally]) -> Tally:
@@ -37,35 +63,26 @@ class Learner(ABC):
     A stream's classes keep their order of arrival in both arrays. The model's are sorted.
     """
 
-    CLOCK: ClassVar[dict[str, Any]]  # The rule's own scalars, as they start.
+    CLOCK: ClassVar[Clock]  # The rule's own scalars, as they start.
 
     def __init__(
         self,
         problem: Problem,
         rule: StepRule,
-        function: Any,
+        function: RowFunction,
         dtype: np.dtype,
         seed: int = 0,
-        zeros: Callable[..., np.ndarray] = aligned_zeros,
+        zeros: Zeros = aligned_zeros,
     ) -> None:
         self.problem, self.rule, self.function, self.seed = problem, rule, function, seed
-        self.clear(dtype, zeros)
         self.centering: Centering | None = None  # With one, `intercepts` are of centred rows.
-        self.streaming = False  # Whether the statistics grow with each row.
-        self.fresh_until = np.inf  # The row from which it has met others of the same batch.
-        self.far_weights = False  # Whether kernels prefetch weights. It never changes a result.
-        self.streamed = 0  # The rows that `partial_fit` has given it.
-        self.probe: Probe | None = None  # The part that it has of the next one.
-        self.room: np.ndarray | None = None  # For more of both: `weights` may be its corner.
-        self.lanes: np.ndarray | None = None  # Each output's place, unless they are in order.
-        self.scratch: np.ndarray | None = None
+        self.stream = Stream()
+        self.clear(dtype, zeros)
 
-    def clear(self, dtype: Any = None, zeros: Callable[..., np.ndarray] = aligned_zeros) -> None:
+    def clear(self, dtype: np.dtype, zeros: Zeros = aligned_zeros) -> None:
         """Forget all that the rows have taught, in new arrays."""
-        dtype = self.weights.dtype if dtype is None else dtype
-        self.weights: np.ndarray = zeros(
-            (self.function.n_weights, *self.record_shape(dtype)), dtype
-        )
+        self.weights = zeros((self.function.n_weights, *self.record_shape(dtype)), dtype)
+        self.stream.evidence = no_evidence()
         self.intercepts = aligned_zeros((3, self.problem.outputs))
         self.clock = {"steps": 0.0, "rows": 0.0, "mean_count": 0.0, "l1_due": 0.0} | self.CLOCK
         self.clock["rows_per_step"] = 1.0  # Above 1 while it is one of several replicas.
@@ -75,7 +92,7 @@ class Learner(ABC):
     def record_shape(self, dtype: np.dtype) -> tuple[int, int]: ...
 
     @abstractmethod
-    def run(self, batch: Batch, tally: Tally) -> Tally:
+    def run(self, batch: Batch, tally: Tally, prefetch: bool = False) -> Tally:
         """Take one step for each counted row, and add their losses to the tally."""
 
     @abstractmethod
@@ -120,7 +137,7 @@ class Learner(ABC):
         """Before it is given weights that so many rows have trained, and none of their state."""
         self.clock["steps"] = self.clock["rows"] = rows
         # With no count, it must still not take itself for new, and start over after its first rows.
-        self.streamed = 0 if rows else PROBE_ROWS
+        self.stream.rows = 0 if rows else PROBE_ROWS
 
     def finished(self) -> "Learner":
         """The state to keep when a fit is over, which `partial_fit` can go on from."""
@@ -139,8 +156,8 @@ class Learner(ABC):
     def start_from(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
         if self.centering is not None and weights is not None:
             intercept = intercept + self.centering.shift(weights[self.centering.columns])
-        if self.lanes is not None:
-            outputs = np.argsort(self.lanes)
+        if self.stream.places is not None:
+            outputs = np.argsort(self.stream.places)
             weights = None if weights is None else weights[:, outputs]
             intercept = intercept[outputs]
         self.restart(weights, intercept)
@@ -172,46 +189,24 @@ class Learner(ABC):
         return sum(map_range(part, len(self.weights), self.weights.size, threads))
 
     def copy(self, share_weights: bool = False) -> Self:
-        """One that shares the weights takes this one's place, and so its scratch space too."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), clock=dict(self.clock), intercepts=self.intercepts.copy())
+        twin = copy.copy(self)
+        twin.clock, twin.stream = dict(self.clock), replace(self.stream)
+        twin.intercepts = self.intercepts.copy()
         if not share_weights:
             twin.weights, twin.intercepts = map(aligned_copy, (self.weights, self.intercepts))
-            twin.scratch = None
         return twin
-
-    @contextmanager
-    def undoable(self, rows: Rows) -> Iterator[np.ndarray | slice]:
-        """If training on these rows fails, `weights` is put back. Gives the part that they touch.
-
-        A learner shares that array with the one before it, as a copy would cost the columns.
-        """
-        weights, touched = self.weights, self._touched(rows)
-        before = weights.copy() if isinstance(touched, slice) else self.records(touched)
-        try:
-            yield touched
-        except BaseException:
-            weights[touched] = before
-            raise
-
-    def _touched(self, rows: Rows) -> np.ndarray | slice:
-        if not self.function.has_few_terms(rows):
-            return slice(None)
-        columns = self.function.terms(rows).columns
-        if rows.n_rows > 1 and len(self.weights) < 256 * len(columns):  # It costs a bit a weight.
-            columns = distinct(columns, len(self.weights))
-        return columns if self.centering is None else np.append(columns, self.centering.columns)
 
     def _lazy_weights(self) -> LazyArray:
         return LazyArray(self.weights, lambda records: self._sorted(self.read_out(records)))
 
     def _sorted(self, values: np.ndarray) -> np.ndarray:
-        return values if self.lanes is None else values.take(self.lanes, -1)
+        places = self.stream.places
+        return values if places is None else values.take(places, -1)
 
     def _monitored_penalty(self, records: np.ndarray) -> float:
         return self.function.penalty(self.monitored(records), self.problem.penalty)
 
-    def _problem_struct(self) -> dict[str, object]:
+    def _problem_struct(self, prefetch: bool = False) -> dict[str, object]:
         problem = self.problem
         return {
             "loss": problem.loss.as_struct(),
@@ -219,22 +214,19 @@ class Learner(ABC):
             "l2": problem.penalty.l2,
             "fit_intercept": problem.fit_intercept,
             "regression": problem.regression,
-            "streaming": self.streaming,
-            "far_weights": self.far_weights,
+            "streaming": self.stream.flowing,
+            "far_weights": prefetch,
         }
 
     def _scratch(self) -> np.ndarray:
+        """Kernels keep nothing in it between calls, so each thread needs only one."""
         size = KEPT_BYTES // 8 + 6 * self.problem.outputs
-        if not self.streaming:
-            return aligned_zeros((size,))
-        if (
-            self.scratch is None or len(self.scratch) != size
-        ):  # Worth keeping between small batches.
-            self.scratch = aligned_zeros((size,))
-        return self.scratch
+        if len(getattr(_thread, "scratch", ())) < size:
+            _thread.scratch = aligned_zeros((size,))
+        return _thread.scratch
 
 
-def layout_of(problem: Problem, rule: StepRule, function: object) -> tuple[object, ...]:
+def layout_of(problem: Problem, rule: StepRule, function: RowFunction) -> tuple[object, ...]:
     """State keeps its meaning under any other problem and rule of the same layout."""
     shape = function, problem.outputs, problem.fit_intercept
     return *shape, rule.name, rule.average, problem.loss.name, bool(problem.penalty.l1)

@@ -1,25 +1,26 @@
 """Steps through the rows of a stream, from where earlier training stopped."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.constants import FRESH_ROWS, PROBE_ROWS
 from fastsgd.core.centering import find_centering
+from fastsgd.core.constant import best_constant
 from fastsgd.core.problem import Problem
 from fastsgd.core.targets import Batch
+from fastsgd.models.function import RowFunction
 from fastsgd.models.model import Model
 from fastsgd.solvers.order import epoch_orders
 from fastsgd.solvers.sgd.learner import Learner, Tally, add_tallies, layout_of
 from fastsgd.solvers.sgd.probe import Probe, next_look
 from fastsgd.solvers.sgd.replicas import Advance, Stepper
-from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
+from fastsgd.solvers.sgd.settings import StepRule
 
 
 def successor(
-    earlier: Learner | None, problem: Problem, rule: StepRule, function: Any
+    earlier: Learner | None, problem: Problem, rule: StepRule, function: RowFunction
 ) -> Learner | None:
     """A learner that shares the weights of `earlier`; None if that state does not suit."""
     if earlier is not None and earlier.layout == layout_of(problem, rule, function):
@@ -41,36 +42,39 @@ def is_edited(model: Model, learner: Learner) -> bool:
         return True
     if not (model.shared and model.function.editable):
         return False
-    weights = model.weights.toarray() if sp.issparse(model.weights) else model.weights
+    weights = model.read_out()
+    weights = sp.csr_array(weights).toarray() if sp.issparse(weights) else weights
     return not np.array_equal(weights, learner.coefficients())
 
 
-def begin_batch(learner: Learner, counted: np.ndarray, settings: SGDSettings) -> np.ndarray:
+def begin_batch(
+    learner: Learner, counted: np.ndarray, sampling: str | None, seed: int
+) -> np.ndarray:
     """Gives the order of its rows."""
     seen = learner.clock["rows"]
-    learner.streaming = True
-    learner.fresh_until = seen + FRESH_ROWS if settings.sampling else np.inf
+    learner.stream.flowing = True
+    learner.stream.fresh_until = seen + FRESH_ROWS if sampling else np.inf
     if len(counted) == 1:
         return counted
-    return next(epoch_orders(counted, settings.sampling, settings.seed + (int(seen) << 32)))
+    return next(epoch_orders(counted, sampling, seed + (int(seen) << 32)))
 
 
 def train(learner: Learner, batch: Batch, advance: Advance) -> Tally:
     """Looks at no row before its turn, so batches can be cut anywhere."""
-    order, tallies = batch.counted, []
-    if learner.lanes is not None:
-        numbers = learner.lanes[batch.targets.values.astype(np.intp)].astype(np.float64)
+    order, tallies, stream = batch.counted, [], learner.stream
+    if stream.places is not None:
+        numbers = stream.places[batch.targets.values.astype(np.intp)].astype(np.float64)
         batch = replace(batch, targets=replace(batch.targets, values=numbers))
     while len(order):
-        count, end = len(order), next_look(learner.streamed)
+        count, end = len(order), next_look(stream.rows)
         if _may_center(learner) or (end == PROBE_ROWS and _may_start_over(learner)):
-            count, start = min(end - learner.streamed, count), end - PROBE_ROWS - learner.streamed
+            count, start = min(end - stream.rows, count), end - PROBE_ROWS - stream.rows
             if start < count:
-                learner.probe = Probe.of(batch.of_rows(order[max(start, 0) : count]), learner.probe)
+                stream.probe = Probe.of(batch.of_rows(order[max(start, 0) : count]), stream.probe)
         tallies.append(_steps(learner, batch.of_rows(order[:count]), advance))
-        learner.streamed, order = learner.streamed + count, order[count:]
-        if learner.probe and learner.streamed == end:
-            _look(learner, learner.probe)
+        stream.rows, order = stream.rows + count, order[count:]
+        if stream.probe and stream.rows == end:
+            _look(learner, stream.probe)
     return tallies[0] if len(tallies) == 1 else add_tallies(tallies)
 
 
@@ -78,7 +82,9 @@ def _steps(learner: Learner, batch: Batch, advance: Advance) -> Tally:
     problem = learner.problem
     blank = not (learner.clock["rows"] or learner.intercepts.any())
     if problem.regression and problem.fit_intercept and blank:
-        learner.start_from(None, problem.loss.score_for(batch.targets.values[batch.counted[:1]]))
+        first = batch.targets.take(batch.counted[:1])
+        offset = 0.0 if first.offset is None else first.offset
+        learner.start_from(None, problem.loss.score_for(first.values) - offset)
     return Stepper(learner).train(batch, advance)
 
 
@@ -87,16 +93,28 @@ def _may_center(learner: Learner) -> bool:
 
 
 def _may_start_over(learner: Learner) -> bool:
-    """The intercept starts at the first target, and a bounded slope is slow to leave a wild one."""
-    problem = learner.problem
-    robust = problem.regression and problem.fit_intercept and problem.loss.bounded_slope
-    return robust and learner.clock["rows"] == learner.streamed <= PROBE_ROWS
+    """The intercept starts where the first row puts it, which may be far from where it belongs."""
+    problem, loss = learner.problem, learner.problem.loss
+    slow = problem.regression and problem.fit_intercept and bool(loss.bounded_slope or loss.power)
+    return slow and learner.clock["rows"] == learner.stream.rows <= PROBE_ROWS
 
 
 def _look(learner: Learner, probe: Probe) -> None:
-    n_columns, learner.probe = learner.function.n_columns, None
-    if _may_start_over(learner) and (again := probe.without_wild_start(n_columns)):
-        learner.clear()
-        _steps(learner, again, lambda rows: None)
+    n_columns, learner.stream.probe = learner.function.n_columns, None
+    if _may_start_over(learner):
+        _start_over(learner, probe)
     if _may_center(learner) and (centering := find_centering(probe.rows(n_columns))):
         learner.center(centering)
+
+
+def _start_over(learner: Learner, probe: Probe) -> None:
+    """A bounded slope is slow to leave a wild target, and a small exposure makes a wild rate."""
+    loss, n_columns = learner.problem.loss, learner.function.n_columns
+    if loss.power and probe.offset.any():
+        learner.clear(learner.weights.dtype)
+        again = probe.batch(n_columns)
+        learner.start_from(None, best_constant(loss, again.targets, True).scores)
+        _steps(learner, again, lambda rows: None)
+    elif loss.bounded_slope and (tamed := probe.without_wild_start(n_columns)):
+        learner.clear(learner.weights.dtype)
+        _steps(learner, tamed, lambda rows: None)

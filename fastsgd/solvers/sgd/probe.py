@@ -5,7 +5,6 @@ cut into batches.
 """
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +13,7 @@ from fastsgd.constants import PROBE_ROWS, ROBUST_SPREAD
 from fastsgd.core.centering import copy_of
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.targets import Batch, Targets
-from fastsgd.io._archive import Section
+from fastsgd.io._archive import Section, Tree
 
 
 def next_look(streamed: int) -> int:
@@ -32,6 +31,7 @@ class Probe:
     values: np.ndarray
     targets: np.ndarray  # Only those of a regression are kept.
     weights: np.ndarray
+    offset: np.ndarray
 
     @classmethod
     def of(cls, batch: Batch, earlier: "Probe | None") -> "Probe":
@@ -40,25 +40,37 @@ class Probe:
         parts = [np.diff(rows.offsets), rows.columns, rows.values]
         parts += [targets.values if targets.regression else ones]
         parts += [ones if targets.weights is None else targets.weights]
+        parts += [0 * ones if targets.offset is None else targets.offset]
         if earlier is None:
             return cls(*parts)
-        return cls(*map(np.append, earlier.write().values(), parts))
+        return cls(*map(np.append, earlier.arrays().values(), parts))
 
     def rows(self, n_columns: int) -> Rows:
         stored = self.values, self.columns, np.append(0, self.lengths.cumsum())
         return checked_rows(sp.csr_array(stored, (len(self.lengths), n_columns)))
 
+    def batch(self, n_columns: int) -> Batch:
+        """Of a regression."""
+        targets = Targets(
+            values=self.targets, weights=self.weights, offset=self.offset, regression=True
+        )
+        return Batch.of(self.rows(n_columns), targets)
+
     def without_wild_start(self, n_columns: int) -> Batch | None:
         """If the first target is wild: the same rows, with a typical one first and it last."""
-        order = np.argsort(self.targets, kind="stable")
+        y = self.targets - self.offset
+        order = np.argsort(y, kind="stable")
         typical = order[len(order) // 2]
-        distances = np.abs(self.targets - self.targets[typical])
+        distances = np.abs(y - y[typical])
         if distances[0] <= ROBUST_SPREAD * np.sort(distances)[3 * len(order) // 4]:
             return None
         order = np.r_[typical, np.setdiff1d(order, [0, typical]), 0].astype(np.int32)
-        return Batch(self.rows(n_columns), Targets.of_numbers(self.targets, self.weights), order)
+        return self.batch(n_columns).of_rows(order)
 
-    def write(self) -> dict[str, Any]:
+    def write(self) -> Tree:
+        return {**self.arrays()}
+
+    def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
@@ -71,4 +83,7 @@ class Probe:
         weights = stored.array("weights", lengths.shape)
         stored.require(bool((weights > 0).all()), "weights", "be above 0")
         values = stored.array("values", columns.shape, [dtype.name])
-        return cls(lengths, columns, values, stored.array("targets", lengths.shape), weights)
+        targets, offset = stored.array("targets", lengths.shape), np.zeros(len(lengths))
+        if "offset" in stored.fields:  # Version 2 has none.
+            offset = stored.array("offset", lengths.shape)
+        return cls(lengths, columns, values, targets, weights, offset)

@@ -33,6 +33,7 @@ class Stepper:
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
+        self.prefetch = False  # It never changes a result.
         self.trials: list[float] = []  # Seconds a row: without, with, without, ...
 
     def train(self, batch: Batch, advance: Advance) -> Tally:
@@ -43,14 +44,14 @@ class Stepper:
                 start and len(self.trials) < 2 * TRIALS and learner.weights.nbytes > CACHED_BYTES
             )
             if trying:
-                learner.far_weights = len(self.trials) % 2 == 1
+                self.prefetch = len(self.trials) % 2 == 1
             began, part = perf_counter(), batch.of_rows(batch.counted[start:stop])
             for seen in learner.centering.view(part) if learner.centering else [part]:
-                tally = learner.run(seen, tally)
+                tally = learner.run(seen, tally, self.prefetch)
             if trying:
                 self.trials.append((perf_counter() - began) / (stop - start))
                 best_with = min(self.trials[1::2], default=math.inf)
-                learner.far_weights = best_with < min(self.trials[::2])
+                self.prefetch = best_with < min(self.trials[::2])
             advance(stop - start)
         tally["loss"] += math.log(tally.pop("product"))
         return tally

@@ -1,14 +1,16 @@
 """The step rules by name, and the learner that runs each."""
 
-from typing import Any
+import numpy as np
 
+from fastsgd.core.arrays import aligned_zeros
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.problem import Problem
 from fastsgd.models.factorized import Factorized
+from fastsgd.models.function import RowFunction
 from fastsgd.models.linear import Linear
 from fastsgd.models.polynomial import Polynomial
 from fastsgd.solvers.sgd.adaptive import RULES, AdaptiveSGD
-from fastsgd.solvers.sgd.learner import Learner
+from fastsgd.solvers.sgd.learner import Learner, Zeros
 from fastsgd.solvers.sgd.nonlinear import FactorizedSGD, PolynomialSGD
 from fastsgd.solvers.sgd.scaled import SCHEDULES, ScaledSGD
 from fastsgd.solvers.sgd.settings import StepRule
@@ -46,7 +48,13 @@ def check_rule(rule: StepRule, problem: Problem) -> None:
             raise ValueError(f"learning_rate={rule.name!r} only works with loss={own.name!r}.")
 
 
-def new_learner(problem: Problem, rule: StepRule, function: Any, *rest: Any) -> Learner:
-    """Takes the arguments of `Learner`."""
+def new_learner(
+    problem: Problem,
+    rule: StepRule,
+    function: RowFunction,
+    dtype: np.dtype,
+    seed: int = 0,
+    zeros: Zeros = aligned_zeros,
+) -> Learner:
     kind = _ADAPTIVE[type(function)] if rule.name in RULES else ScaledSGD
-    return kind(problem, rule, function, *rest)
+    return kind(problem, rule, function, dtype, seed, zeros)

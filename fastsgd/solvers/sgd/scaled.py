@@ -23,7 +23,7 @@ class ScaledSGD(Learner):
     def record_shape(self, dtype: np.dtype) -> tuple[int, int]:
         return 1 << (bool(self.problem.penalty.l1) + bool(self.rule.average)), self.problem.outputs
 
-    def run(self, batch: Batch, tally: Tally) -> Tally:
+    def run(self, batch: Batch, tally: Tally, prefetch: bool = False) -> Tally:
         rule, order, scratch = self.rule, batch.counted, self._scratch()
         schedule = {
             "kind": SCHEDULES[rule.name],
@@ -38,7 +38,7 @@ class ScaledSGD(Learner):
         while True:
             done, self.clock, self.statistics, tally = compiled.run(
                 batch.rows, batch.targets, order, self.weights, self.intercepts, scratch,
-                self._problem_struct(), schedule, self.clock, self.statistics, tally,
+                self._problem_struct(prefetch), schedule, self.clock, self.statistics, tally,
             )  # fmt: skip
             if done == len(order):
                 return tally

@@ -32,7 +32,10 @@ class SGDSettings:
     validation_fraction: float = 0.1
     verbose: int = 0
     seed: int = 0
+    planned: bool = False  # Whether rows in memory may be fitted by any method: see solvers/auto.
     searched: bool = False  # Whether a score on held-out rows chooses alpha.
+    on_path: bool = False  # Whether this is one of that search's rough fits, and not the last.
+    optional_stopping: bool = False  # Whether it stops early only if it can spare some rows.
 
     @property
     def gap(self) -> float | None:

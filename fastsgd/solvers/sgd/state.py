@@ -1,15 +1,14 @@
 """A learner as fields of the model file, from which `partial_fit` goes on exactly."""
 
-from typing import Any
-
 import numpy as np
 
 from fastsgd.core.centering import Centering
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Penalty
-from fastsgd.io._archive import FLOATS, Section
-from fastsgd.solvers.sgd.adaptive import FORGETTING
+from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.models.function import RowFunction
+from fastsgd.solvers.sgd.adaptive import FORGETTING, AdaptiveSGD
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.probe import Probe
 from fastsgd.solvers.sgd.rules import READERS, STEP_RULES, new_learner
@@ -19,8 +18,10 @@ MOST_ROWS = 2.0**63
 _TOTALS = ("rows", "weight", "nonzeros", "squares")
 
 
-def write_state(learner: Learner) -> dict[str, Any]:
+def write_state(learner: Learner) -> Tree:
     problem, rule, seen = learner.problem, learner.rule, learner.statistics
+    clock = {name: value for name, value in learner.clock.items() if name != "rows_per_step"}
+    stream = learner.stream
     return {
         "dtype": learner.weights.dtype.name,
         "recipe": {
@@ -35,18 +36,20 @@ def write_state(learner: Learner) -> dict[str, Any]:
             "alpha": rule.alpha,
             "average_from": rule.average,
         },
-        "clock": {name: value for name, value in learner.clock.items() if name != "rows_per_step"},
+        "clock": {**clock, **(stream.evidence if isinstance(learner, AdaptiveSGD) else {})},
         "data": {name: seen[name] for name in _TOTALS}
         | {"target_center": seen["center"], "target_spread": seen["spread"]},
         **learner.views(),
-        "lanes": learner.lanes,
-        "streamed": learner.streamed,
-        "probe": learner.probe and learner.probe.write(),
+        "lanes": stream.places,
+        "streamed": stream.rows,
+        "probe": stream.probe and stream.probe.write(),
         "centering": learner.centering and write_centering(learner.centering),
     }
 
 
-def read_state(state: Section, function: Any, outputs: int, regression: bool, seed: int) -> Learner:
+def read_state(
+    state: Section, function: RowFunction, outputs: int, regression: bool, seed: int
+) -> Learner:
     problem, rule = _read_recipe(state.section("recipe"), outputs, regression)
     if not function.editable and (rule.name != "auto" or rule.average):
         state.refuse("recipe", "have the rule auto and average_from 0")
@@ -58,7 +61,12 @@ def read_state(state: Section, function: Any, outputs: int, regression: bool, se
         if name not in FORGETTING:
             learner.clock[name] = clock.number(name, 0)
         elif name in clock.fields:  # Version 1 has none of these.
-            learner.clock[name] = _read_forgetting(clock, name)
+            learner.clock[name] = clock.number(
+                name, FORGETTING[name], 1 if name == "blend" else 2**64
+            )
+    for name, sums in learner.stream.evidence.items():
+        for key in sums if name in clock.fields else ():
+            sums[key] = clock.section(name).number(key, 0 if key == "scatter" else -1e300)
     clock.number("rows", 0, MOST_ROWS)
     if "scale" in learner.clock:
         clock.positive("scale", 1)
@@ -75,30 +83,23 @@ def read_state(state: Section, function: Any, outputs: int, regression: bool, se
     return learner
 
 
-def _read_forgetting(clock: Section, name: str) -> Any:
-    if not isinstance(start := FORGETTING[name], dict):
-        return clock.number(name, start, 1 if name == "blend" else 2.0**64)
-    return {
-        key: clock.section(name).number(key, 0 if key == "scatter" else -1e300) for key in start
-    }
-
-
 def _read_stream(state: Section, learner: Learner) -> None:
     n_columns, dtype = learner.function.n_columns, learner.weights.dtype
-    learner.streamed = state.integer("streamed")
+    learner.stream.rows = state.integer("streamed")
     if state.has("lanes"):
-        lanes = learner.lanes = state.array("lanes", (learner.problem.outputs,), ["int64"])
+        lanes = state.array("lanes", (learner.problem.outputs,), ["int64"])
+        learner.stream.places = lanes
         sound = learner.function.editable and len(lanes) > 2
         sound = sound and np.array_equal(np.sort(lanes), np.arange(len(lanes)))
         state.require(sound, "lanes", "give each of three or more classes a place of its own")
     if state.has("probe"):
-        learner.probe = Probe.read(state.section("probe"), n_columns, dtype)
+        learner.stream.probe = Probe.read(state.section("probe"), n_columns, dtype)
     if state.has("centering"):
         state.require(learner.can_center, "centering", "be null in this model")
         learner.centering = read_centering(state.section("centering"), learner)
 
 
-def write_centering(centering: Centering) -> dict[str, Any]:
+def write_centering(centering: Centering) -> Tree:
     return {"columns": centering.columns, "centers": centering.centers}
 
 

@@ -31,7 +31,7 @@ def edited(case, path, place, value):
 @pytest.mark.parametrize(
     ("case", "place", "value", "message"),
     [
-        ("sgd_auto", "version", 3, "format version 3.*Upgrade"),
+        ("sgd_auto", "version", 4, "format version 4.*Upgrade"),
         ("sgd_auto", "format", "other", "format must be one of fastsgd-model"),
         ("sgd_auto", "estimator", "os.system", "estimator must be one of"),
         ("sgd_auto", "estimator", "LinearClassifier", "must be a parameter of LinearClassifier"),

@@ -74,7 +74,7 @@ def test_any_estimator_follows(name, tmp_path):
     assert list(loaded.named_steps) == list(model.named_steps)
     np.testing.assert_array_equal(loaded.predict(TEXTS), model.predict(TEXTS))
     assert clone(loaded).fit(TEXTS, np.arange(20) % 4).score(TEXTS, np.arange(20) % 4) > 0
-    assert unpack(tmp_path / "model")[0]["version"] == 2
+    assert unpack(tmp_path / "model")[0]["version"] == 3
 
 
 @pytest.mark.parametrize("library", [fastsgd, text], ids=["ours", "theirs"])

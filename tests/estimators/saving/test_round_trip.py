@@ -1,6 +1,7 @@
 import errno
 import os
 import pickle
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 import fastsgd
 from fastsgd import LinearRegressor, SGDClassifier, SGDRegressor
+from fastsgd.estimators.attributes import fitted_of
 from tests.model_files import CASES, FEW, fitted, problem, scores, unpack
 
 
@@ -49,9 +51,10 @@ def test_loaded_model_is_the_same(case, compact, reload):
 def assert_resumes(model, target, itemsize, reload):
     loaded = reload(model)
     # What the learner holds and the file does not would be lost here.
-    for name, value in vars(model.__fastsgd_fitted__.learner).items():
-        if name not in ("weights", "streaming", "far_weights", "scratch", "fresh_until", "probe"):
-            np.testing.assert_equal(getattr(loaded.__fastsgd_fitted__.learner, name), value, name)
+    held, stored = (vars(fitted_of(each).learner) for each in (model, loaded))
+    held, stored = (each | asdict(each["stream"]) for each in (held, stored))
+    for name in held.keys() - {"weights", "stream", "flowing", "fresh_until", "probe"}:
+        np.testing.assert_equal(stored[name], held[name], name)
     for seed in (1, 2, 3):
         X, y = problem(target, itemsize, seed, n_rows=40)
         model.partial_fit(X * seed, y)

@@ -1,8 +1,7 @@
-"""The loop that every exact solver runs in: stopping, changes of course, history and progress."""
+"""One problem by the exact solvers, each of which takes over if the one before it stalls."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from time import perf_counter
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from fastsgd.solvers.exact import cd, gd, newton, normal, saga, sdca, smoothing
 from fastsgd.solvers.exact.choice import solver_sequence
 from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
 from fastsgd.solvers.exact.stopping import Certificate, StallTest
-
-Report = Callable[[float, float], None]  # Takes the objective and the distance from the optimum.
+from fastsgd.solvers.loop import History, Iteration, Loop, empty_history
+from fastsgd.solvers.progress import Bar, Silent
 
 FROM_STATE = {"cd": cd, "gd": gd, "newton": newton, "normal": normal, "saga": saga}
 BUDGETS = {"sdca": SDCA_BUDGET, "cd": CD_BUDGET}  # Iterations, in `StallTest`'s sense.
@@ -28,12 +27,15 @@ SEPARABLE = (
 class Solution:
     coefficients: np.ndarray
     solvers: list[str] = field(default_factory=list)
-    values: list[float] = field(default_factory=list)  # After each iteration; the last is exact.
-    seconds: list[float] = field(default_factory=list)
+    history: History = field(default_factory=empty_history)  # Its last objective is exact.
     gap: float = np.nan
     excess: float = np.inf  # Over the optimum: at most this where there is a gap, else about.
     floor: float = 0.0  # The least objective that distances are a share of.
     complaint: str | None = None  # Why it is not within the tolerance.
+
+    @property
+    def value(self) -> float:
+        return self.history["objective"][-1]
 
 
 def solve(
@@ -41,62 +43,62 @@ def solve(
     n_columns: int,
     settings: ExactSettings,
     warm: np.ndarray | None = None,
-    report: Report = lambda value, distance: None,
+    bar: Bar | None = None,
     given: tuple[str, Iterator[Step]] | None = None,
 ) -> Solution:
     """Minimise from the constant model, or from the coefficients `warm` if they are better.
 
     `given` is the name and the steps of a solver to follow in place of those of the settings.
     """
-    solution = Solution(
-        np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant])
-    )
-    solution.coefficients[:-1] = objective.penalty.project(solution.coefficients[:-1])
-    _require_finite(objective.constant_loss, solution.coefficients)
-    names = (
-        [given[0]]
-        if given
-        else solver_sequence(objective, settings.barred)
-        if settings.solver == "auto"
-        else [settings.solver]
-    )
+    blank = np.vstack([np.zeros((n_columns, len(objective.constant))), objective.constant])
+    blank[:-1] = objective.penalty.project(blank[:-1])
+    _require_finite(objective.constant_loss, blank)
+    names = [given[0]] if given else solver_sequence(objective, settings)
     if names == ["normal"] and not objective.l2:
         warm = None  # The smallest norm is reached from 0.
-    certificate, began = Certificate(objective, settings), perf_counter()
-    best, nearest = step, distance = Step(solution.coefficients, np.inf), np.inf
+    loop: Loop[Step] = Loop(settings.max_iter, Silent() if bar is None else bar)
+    solution, certificate = Solution(blank, history=loop.history), Certificate(objective, settings)
+    result = _Result(Step(blank, np.inf), keeps_best=settings.budget is not None)
+
+    def is_over(iteration: Iteration[Step]) -> bool:
+        result.offer(iteration.candidate, iteration.distance)
+        if iteration.distance <= settings.tol or objective.budget.left <= 0:
+            return True
+        return not settings.budget and _has_separated(objective, iteration.candidate, settings.tol)
 
     for name in names:
-        start = None if given else _start(objective, name, solution.coefficients, warm)
-        steps = (
-            given[1]
-            if given
-            else _steps(name, objective, start, settings, certificate if warm is not None else None)
-        )
-        stall_test = StallTest(settings.tol, np.inf if name == names[-1] else BUDGETS[name])
         solution.solvers.append(name)
-        if start is not None and start.value < best.value:
-            best = Step.at(start)
-        for step in steps:
-            distance = certificate.distance(step)
-            solution.values.append(float(step.value))
-            solution.seconds.append(perf_counter() - began)
-            began += solution.seconds[-1]
-            report(step.value, distance)
-            finished = distance <= settings.tol or len(solution.values) >= settings.max_iter
-            finished |= objective.budget.left <= 0
-            if settings.budget:  # It may be cut short, and must then have the best at hand.
-                best, nearest = min(best, step, key=lambda each: each.value), min(nearest, distance)
-                if finished:
-                    return _conclude(solution, certificate, best, nearest)
-            elif finished or _has_separated(objective, step, settings.tol):
-                return _conclude(solution, certificate, step, distance)
-            # SDCA raises the dual, so a primal value that stays put is no reason to give up.
-            if settings.solver != "sdca" and stall_test.stalled(step.value, distance):
-                break
-        warm = step.coefficients
-    return _conclude(
-        solution, certificate, *((best, nearest) if settings.budget else (step, distance))
-    )
+        if given:
+            steps = given[1]
+        else:
+            if start := _start(objective, name, blank, warm):
+                result.offer(Step.at(start), np.inf)
+            steps = _steps(name, objective, start, settings, None if warm is None else certificate)
+        stalls = StallTest(settings.tol, np.inf if name == names[-1] else BUDGETS[name])
+        # SDCA raises the dual, so a primal value that stays put is no reason to give up.
+        rules = [is_over] if settings.solver == "sdca" else [is_over, stalls]
+        measured = (Iteration(step, step.value, certificate.distance(step)) for step in steps)
+        last, rule = loop.run(measured, *rules)
+        if rule is is_over or loop.is_spent:
+            break
+        warm = last.candidate.coefficients if last else warm
+    if settings.budget and last and not last.candidate.is_exact:
+        result.offer(Step.at(objective.at(last.candidate.coefficients)), last.distance)
+    return _conclude(solution, certificate, result.step, result.distance)
+
+
+@dataclass(slots=True)
+class _Result:
+    """The last step; or the best, for a solver on a budget, which may be cut short anywhere."""
+
+    step: Step
+    keeps_best: bool
+    distance: float = np.inf
+
+    def offer(self, step: Step, distance: float) -> None:
+        if not self.keeps_best or (step.is_exact and step.value < self.step.value):
+            self.step = step
+        self.distance = min(self.distance, distance) if self.keeps_best else distance
 
 
 def _start(
@@ -150,10 +152,13 @@ def _conclude(
     solution: Solution, certificate: Certificate, step: Step, distance: float
 ) -> Solution:
     objective, settings = certificate.objective, certificate.settings
-    if step.state is None and step.bound is None:
+    if not step.is_exact:
         step = Step.at(objective.at(step.coefficients))
     _require_finite(step.value, step.coefficients)
-    solution.coefficients, solution.values[-1:] = step.coefficients, [float(step.value)]
+    solution.coefficients, solution.history["objective"][-1:] = (
+        step.coefficients,
+        [float(step.value)],
+    )
     if objective.penalty.confines:
         if step.state is not None and certificate.gap(step.value) > settings.tol:
             certificate.prove(step.state)
@@ -175,7 +180,7 @@ def _missed(solution: Solution, certificate: Certificate, distance: float) -> st
     )
     if certificate.by_size:
         measure = "gradient" if settings.solver == "gd" else "step"
-    if len(solution.values) >= settings.max_iter:
+    if len(solution.history["objective"]) >= settings.max_iter:
         cause, mend = f"reached max_iter={settings.max_iter}", "Raise max_iter or tol"
     else:
         cause, mend = "could get no further", "Raise tol or alpha"

@@ -12,40 +12,21 @@ import numpy as np
 from scipy.special import ndtri
 
 from fastsgd import constants
+from fastsgd._kernels import sdca
 from fastsgd._kernels.sdca import next_margin
 from fastsgd.core.arrays import aligned_copy, aligned_zeros, inner
-from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty, soft
-from fastsgd.core.sums import RowSums, weighted
+from fastsgd.core.sums import DualState, RowSums, weighted
 from fastsgd.core.threads import WORK_PER_THREAD, map_range, run_together, slices
+from fastsgd.solvers.dual.hardness import hardness
+from fastsgd.solvers.dual.levelling import level
 from fastsgd.solvers.exact.gap import plane_bound
-from fastsgd.solvers.exact.levelling import level
 from fastsgd.solvers.exact.objective import Objective
 from fastsgd.solvers.order import shuffle_runs
 from fastsgd.solvers.sgd.replicas import Advance, merge
 
 SHORT_PASS = 1 << 17  # Weights met, below which a call from Python costs as much as the pass.
 LEAST_SAMPLE = 1024
-
-
-def hardness(objective: Objective) -> float:
-    """Mean |x|^2 * curvature / (rows * l2). The epochs of plain SDCA grow in step with it."""
-    assert isinstance(objective.sums, RowSums)
-    totals = objective.sums.totals
-    return totals["squares"] / totals["rows"] ** 2 * _curvature(objective) / objective.l2
-
-
-def _curvature(objective: Objective) -> float:
-    return typical_curvature(objective.sums.loss, objective.constant, objective.constant_loss)
-
-
-def typical_curvature(loss: Loss, constant: np.ndarray, constant_loss: float) -> float:
-    """That of a kink is taken over the distance that scores must travel from the best constant."""
-    if loss.power:
-        return loss.slope_unit(constant[0])
-    if loss.curvature is None:
-        return 1.0 if loss.margin else len(constant) / (constant_loss or 1.0)
-    return loss.curvature
 
 
 def _add_share(total: np.ndarray, share: float, part: np.ndarray, start: int, stop: int) -> None:
@@ -82,7 +63,9 @@ class Ascent:
         self.anchor = np.zeros_like(self.weights) if self.tie else None
         # Under a strong penalty, a column as short as that would hardly move the intercept.
         least_bias = (
-            (10 + constants.BIAS_STEP * totals["rows"]) * objective.l2 / _curvature(objective)
+            (10 + constants.BIAS_STEP * totals["rows"])
+            * objective.l2
+            / objective.baseline.curvature(data.loss)
         )
         self.bias = max(constants.BIAS_SHARE * totals["squares"] / totals["rows"], least_bias)
         self.bias *= objective.fit_intercept
@@ -156,6 +139,13 @@ class Ascent:
         self.objective.budget.spend(count / len(self.counted))
         unsettled |= not self.kinked
         return unsettled, tally["violations"]
+
+    def epoch(self, order: np.ndarray, threads: int, advance: Advance) -> None:
+        unsettled = self.sweep(order, threads, advance)[0]
+        if np.count_nonzero(unsettled) <= constants.SETTLING_SHARE * len(order):
+            self.settle(
+                order[unsettled], min(self.hardness, constants.ROUND_EPOCHS), threads=threads
+            )
 
     def settle(
         self, order: np.ndarray, epochs: float, rounds: bool = False, threads: int = 1
@@ -278,7 +268,10 @@ class Ascent:
                 len(order) * k // len(team), len(order) * (k + 1) // len(team), size
             ):
                 tally = self.data.ascend(
-                    order[start:stop], *state, tally, unsettled[start:stop].view(np.uint8)
+                    order[start:stop],
+                    DualState(*state),
+                    tally,
+                    unsettled[start:stop].view(np.uint8),
                 )
                 advance(stop - start)
             return tally
@@ -298,7 +291,10 @@ class Ascent:
             self.tie / (self.objective.l2 + self.tie),
             int(self.seeds.integers(1 << 63)),
         )
-        passes, self.margin = self.data.settle(
+        passes, self.margin = sdca.settle(
+            self.data.rows,
+            self.data.targets,
+            self.data.loss.as_struct(),
             order,
             count,
             *state,
