@@ -174,3 +174,11 @@ LEAST_DEVIATION = 0.02  # Of the range. A flag that is nearly always off would b
 MOST_OF = 0.8  # Where this share of a column is numbers or dates, the other cells are mistakes.
 INTEGER_REPEATS = 10  # Rows for each distinct whole number: enough to learn a weight for each.
 FEWEST_IDS = 20  # Fewer rows may all differ by chance.
+MANY_CATEGORIES = 100  # From so many on, time brings new ones.
+
+# When new rows no longer fit a table's training rows.
+
+LEAST_CHECKED_ROWS = 20
+RANGE_MARGIN = 0.5  # A number is far this many times the middle 98% away from that range.
+STRAY_SHARE = 0.02  # Of far or unknown values, which any column may have.
+SURPRISE = 6.0  # Minus the logarithm of the chance at which more are no longer put down to luck.

@@ -37,3 +37,8 @@ def homes(n_rows=300, seed=0):
 def assert_same_rows(A, B):
     assert A.shape == B.shape
     np.testing.assert_allclose(A.toarray(), B.toarray(), rtol=1e-5, atol=1e-6)
+
+
+def named_rows(encoder, table):
+    X, names = encoder.transform(table), encoder.get_feature_names_out()
+    return [dict(zip(names[row.indices], row.data.tolist(), strict=True)) for row in X]

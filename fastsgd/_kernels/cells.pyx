@@ -12,6 +12,14 @@ cdef extern from "cells.h" namespace "cells" nogil:
         Text()
         Text(const char*, size_t)
 
+    cdef cppclass Notation:
+        char decimal, thousands
+        Text unit
+        bint first_edition, by_spelling
+        const uint64_t* gaps
+        size_t n_gaps
+        uint64_t gap_filter
+
     ctypedef struct Cell:
         uint8_t kind
         double number
@@ -22,7 +30,11 @@ cdef extern from "cells.h" namespace "cells" nogil:
         char separator
 
     Cell of_number(double)
-    Cell read_cell(Text, char)
+    Cell unless_gap(Cell, const Notation&)
+    Cell read_cell(Text, const Notation&)
+    double read_time_of_day(Text)
+    bint is_ascii(Text)
+    int64_t count_marked(Text)
     Date read_date(Text)
     int64_t count_words(Text)
     int64_t count_unspaced(Text)
@@ -49,8 +61,21 @@ cdef inline Text text_at(const Texts* texts, int64_t i) noexcept nogil:
     return Text(texts.characters + texts.offsets[i], texts.offsets[i + 1] - texts.offsets[i])
 
 
-def read_texts(texts, char decimal_mark):
-    """The kind, number and key of each cell."""
+cdef void set_gaps(Notation* notation, object gaps) except *:
+    notation.gaps, notation.n_gaps = <const uint64_t*>address(gaps), len(gaps)
+    cdef size_t k
+    for k in range(notation.n_gaps):
+        notation.gap_filter |= (<uint64_t>1) << (notation.gaps[k] >> 58)
+
+
+def read_texts(texts, written, gaps):
+    """The kind, number and key of each cell. `gaps` are the keys that mean a gap."""
+    cdef Notation notation
+    cdef bytes unit = written.unit.encode()
+    notation.decimal, notation.thousands = ord(written.decimal), ord(written.thousands or "\0")
+    notation.first_edition, notation.by_spelling = written.first_edition, written.by_spelling
+    notation.unit = Text(unit, len(unit))
+    set_gaps(&notation, gaps)
     cdef Texts source = view_texts(texts)
     found = [np.empty(source.count, dtype) for dtype in (np.uint8, np.float64, np.uint64)]
     cdef uint8_t* kinds = <uint8_t*>address(found[0], True)
@@ -60,13 +85,15 @@ def read_texts(texts, char decimal_mark):
     cdef Cell cell
     with nogil:
         for i in range(source.count):
-            cell = read_cell(text_at(&source, i), decimal_mark)
+            cell = read_cell(text_at(&source, i), notation)
             kinds[i], numbers[i], keys[i] = cell.kind, cell.number, cell.key
     return found
 
 
-def read_numbers(numbers):
+def read_numbers(numbers, gaps):
     """The kind and key of each float64."""
+    cdef Notation notation
+    set_gaps(&notation, gaps)
     cdef int64_t i, count = len(numbers)
     found = np.empty(count, np.uint8), np.empty(count, np.uint64)
     cdef const double* source = <const double*>address(numbers)
@@ -75,7 +102,7 @@ def read_numbers(numbers):
     cdef Cell cell
     with nogil:
         for i in range(count):
-            cell = of_number(source[i])
+            cell = unless_gap(of_number(source[i]), notation)
             kinds[i], keys[i] = cell.kind, cell.key
     return found
 
@@ -97,14 +124,30 @@ def read_dates(texts):
     return found
 
 
-def measure_texts(texts):
-    """2 x cells: the words, and the characters of scripts that leave no space between words."""
+def read_times(texts):
+    """Seconds since midnight, and NaN for a cell that is no time of day."""
     cdef Texts source = view_texts(texts)
-    found = np.empty((2, source.count), np.int64)
-    cdef int64_t* counts = <int64_t*>address(found, True)
+    found = np.empty(source.count)
+    cdef double* seconds = <double*>address(found, True)
     cdef int64_t i
     with nogil:
         for i in range(source.count):
-            counts[i] = count_words(text_at(&source, i))
-            counts[source.count + i] = count_unspaced(text_at(&source, i))
+            seconds[i] = read_time_of_day(text_at(&source, i))
+    return found
+
+
+def measure_texts(texts):
+    """3 x cells: the words, and the characters of scripts without spaces, and with marks."""
+    cdef Texts source = view_texts(texts)
+    found = np.zeros((3, source.count), np.int64)
+    cdef int64_t* counts = <int64_t*>address(found, True)
+    cdef int64_t i
+    cdef Text text
+    with nogil:
+        for i in range(source.count):
+            text = text_at(&source, i)
+            counts[i] = count_words(text)
+            if not is_ascii(text):
+                counts[source.count + i] = count_unspaced(text)
+                counts[2 * source.count + i] = count_marked(text)
     return found

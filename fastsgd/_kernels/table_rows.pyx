@@ -1,7 +1,8 @@
 """Puts the entries that a table's features give for distinct cells together into CSR rows."""
 
 from cython cimport floating
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from fastsgd._kernels.views cimport address
@@ -62,3 +63,33 @@ def fill_rows(features, int64_t start, int64_t stop, offsets_out, columns_out, v
             else:
                 at += fill_row(parts.data(), n_parts, row, columns + at, <double*>values + at)
             offsets[row + 1] = at
+
+
+def count_strays(
+    of_rows, int64_t n_rows, int64_t step, kinds, numbers, places, int32_t n_known,
+    double low, double high, double least, double top,
+):
+    """Of every so many rows: the counts and the first rows that `Strays` in drift.py holds."""
+    cdef const int32_t* cells = <const int32_t*>address(of_rows)
+    cdef const uint8_t* kind = <const uint8_t*>address(kinds)
+    cdef const double* number = <const double*>address(numbers)
+    cdef const int32_t* place = <const int32_t*>address(places)
+    cdef int64_t[3] counts = [0, 0, 0]
+    cdef int64_t[3] firsts = [-1, -1, -1]
+    cdef int64_t k, cell, stray, n_numbers = 0, n_checked = (n_rows + step - 1) // step
+    cdef double x = 0
+    for k in range(n_checked):
+        cell, stray = cells[k * step] if cells else k * step, -1
+        if not kind[cell]:
+            stray = 0
+        elif number:
+            x = number[cell]
+            if x < low or x > high or 0 < fabs(x) < least:
+                stray = 2
+            n_numbers += x != 0 or stray == 2
+        if stray < 0 and place and not 0 <= place[cell] < n_known and x <= top:
+            stray = 1
+        if stray >= 0:
+            firsts[stray] = firsts[stray] if counts[stray] else k * step
+            counts[stray] += 1
+    return (n_checked, counts[0], counts[1], n_numbers, counts[2]), firsts

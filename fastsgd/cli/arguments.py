@@ -19,7 +19,7 @@ SGD_ONLY_MODELS = (*TASK_MODELS, "perceptron")
 SVMLIGHT_OPTIONS = ("zero_based", "n_features", "multilabel")
 TABLE_OPTIONS = (
     "target", "weight", "categorical", "numeric", "text", "date", "ignore", "ngrams", "buckets",
-    "separator", "decimal", "encoding", "keep",
+    "missing", "separator", "decimal", "thousands", "no_quotes", "encoding", "keep",
 )  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _REPEATS = "An option that gives a column its role may be repeated."
@@ -109,6 +109,8 @@ def _add_tables(parser: ArgumentParser, training: bool) -> None:
         add("--date", type=_date, action="append", metavar="NAME[=FORMAT]",
             help="a column of dates, such as day=%%d/%%m/%%Y")  # fmt: skip
         add("--ignore", action="append", metavar="NAME", help="leave a column out")
+        add("--missing", action="append", metavar="WORD",
+            help="a word for a gap, in place of NA and the like; may be repeated")  # fmt: skip
         add("--ngrams", type=_count, metavar="N", help="also use runs of up to N words of text")
         add("--buckets", type=_count, metavar="N", help="hash words and categories into N columns")
     else:
@@ -116,6 +118,8 @@ def _add_tables(parser: ArgumentParser, training: bool) -> None:
         add("--text", metavar="NAME", help="the column that the model's vectorizer reads")
     add("--separator", type=_separator, metavar="CHARACTER", help="or tab (default: detected)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point (default) or a comma")
+    add("--thousands", metavar="MARK", help="what groups the digits of a number, as in 1,200")
+    add("--no-quotes", action="store_true", default=None, help="quotes in the file are plain text")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
 
 

@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 
 import fastsgd
 from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, given_options, literal
+from fastsgd.encoders.table.encoder import missing_of
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import job_of
 from fastsgd.estimators.coefficients import LinearEstimator
@@ -66,6 +67,7 @@ def _at_odds(encoder: Any, estimator: Any, arguments: Namespace) -> list[str]:
         "multilabel": bool(fitted.labels.multilabel_dtype),
         "ngrams": getattr(encoder, "ngram_range", (0, 0))[1],
         "buckets": getattr(encoder, "n_buckets", None),
+        "missing": list(missing_of(encoder) or ()),
     }
     odd = [name for name in settled if getattr(arguments, name) not in (None, settled[name])]
     if arguments.model is not None:

@@ -1,6 +1,5 @@
 """fastsgd predict"""
 
-import csv
 import json
 import re
 import sys
@@ -16,6 +15,7 @@ from fastsgd.cli.reading import load_model, read_numbers
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 # What a spreadsheet would work out: a leading sign, unless a plain number follows.
 _FORMULA = re.compile(r"\s*(?![-+]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*\Z)[=+@-]")
+_SPLITS = re.compile(r'[,;\t|"\n]')  # A spreadsheet may split a line at any of these.
 
 
 def run(arguments: Namespace) -> None:
@@ -51,31 +51,37 @@ def _print_lines(
 
 
 def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> None:
-    writer, watched = csv.writer(sys.stdout, lineterminator="\n"), sys.stdout.isatty()
+    watched = sys.stdout.isatty()
+
+    def write(rows: Iterable[Iterable[str]]) -> None:
+        sys.stdout.write("".join(f"{','.join(row)}\n" for row in rows))
 
     def cell(value: Any) -> str:
         text = str(value).replace("\r\n", "\n").replace("\r", "\n")
         text = f"'{text}" if _FORMULA.match(text) else text
-        return _label(text) if watched else text
+        text = _label(text) if watched else text
+        return '"' + text.replace('"', '""') + '"' if _SPLITS.search(text) else text
 
     for number, table in enumerate(tables.tables(arguments.data, arguments.keep, verbose)):
         if not number:
             outputs = model.classes_.tolist() if arguments.proba else ["prediction"]
-            writer.writerow(map(cell, [*arguments.keep, *outputs]))
+            write([map(cell, [*arguments.keep, *outputs])])
         if table.n_rows:
             X = tables.rows(table)
             columns = [map(cell, table.written(name)) for name in arguments.keep]
             if arguments.proba:
-                writer.writerows(zip(*columns, *model.predict_proba(X).T.tolist(), strict=True))
+                chances = _lists(model.predict_proba(X).tolist(), ",", False)
+                write(zip(*columns, chances, strict=True))
             else:
-                writer.writerows(zip(*columns, _predictions(model, X, cell, False), strict=True))
+                write(zip(*columns, _predictions(model, X, cell, False), strict=True))
         sys.stdout.flush()
 
 
 def _predictions(model: Any, X: Any, spell: Callable[[Any], str], as_json: bool) -> Iterable[str]:
     predictions = model.predict(X)
     if predictions.ndim == 2:
-        return _lists([np.flatnonzero(row).tolist() for row in predictions], ",", as_json)
+        lines = _lists([np.flatnonzero(row).tolist() for row in predictions], ",", as_json)
+        return lines if as_json else map(spell, lines)
     if not hasattr(model, "classes_"):
         return map(json.dumps if as_json else str, predictions.tolist())
     texts = {label: spell(label) for label in model.classes_.tolist()}

@@ -3,25 +3,35 @@
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, is_classifier
 
 from fastsgd.cli.data import Batch, text_sources
 from fastsgd.cli.output import tell
-from fastsgd.encoders.table.encoder import TableEncoder, target_of
+from fastsgd.encoders.fields import Encoder
+from fastsgd.encoders.table.drift import Watch
+from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, missing_of, target_of
 from fastsgd.encoders.table.files import TrainingFiles, list_columns
 from fastsgd.encoders.table.roles import ROLES
+from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
 from fastsgd.encoders.table.targets import Classes, RowCount, read_amounts, with_target
-from fastsgd.io._csv import Dialect
+from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import Table, folded, listed
 from fastsgd.io._table_files import read_tables
 from fastsgd.solvers.progress import progress_bar
 
 
 def dialect_of(arguments: Namespace) -> Dialect:
-    return Dialect(arguments.separator, arguments.decimal or ".", arguments.encoding or "utf-8")
+    return Dialect(
+        arguments.separator,
+        arguments.decimal or ".",
+        arguments.encoding or "utf-8",
+        arguments.thousands,
+        quotes=not arguments.no_quotes,
+        in_shell=True,
+    )
 
 
 def columns_of(arguments: Namespace) -> str:
@@ -45,10 +55,11 @@ def build_encoder(arguments: Namespace) -> TableEncoder:
         n_buckets=arguments.buckets,
         dtype=np.dtype(arguments.dtype or "float32").type,
         n_jobs=arguments.jobs,
+        missing=arguments.missing,
     )
 
 
-def training_files(estimator: Any, arguments: Namespace) -> TrainingFiles:
+def training_files(estimator: BaseEstimator, arguments: Namespace) -> TrainingFiles:
     return TrainingFiles(
         text_sources(arguments.data),
         dialect_of(arguments),
@@ -63,15 +74,24 @@ class TableInput:
     """Reads tables into a model's columns. `classes` are None for a regressor."""
 
     def __init__(
-        self, encoder: Any, columns: Sequence[str] | None, classes: Any, arguments: Namespace
+        self,
+        encoder: Encoder | None,
+        columns: Sequence[str] | None,
+        classes: np.ndarray | None,
+        arguments: Namespace,
     ) -> None:
         """Without `columns`, those of the table go by their places."""
         self.encoder, self.columns, self.classes = encoder, columns, classes
         self.dialect = dialect_of(arguments)
+        if isinstance(encoder, TableEncoder) and encoding_of(encoder).edition == 1:
+            self.dialect = replace(self.dialect, padded_quotes=False)  # It learnt them as text.
         self.target = arguments.target or target_of(encoder)
+        self._watch = Watch()
 
     @classmethod
-    def of(cls, encoder: Any, estimator: Any, arguments: Namespace) -> "TableInput":
+    def of(
+        cls, encoder: Encoder | None, estimator: BaseEstimator, arguments: Namespace
+    ) -> "TableInput":
         text = arguments.text[-1] if isinstance(arguments.text, list) else arguments.text
         if encoder is None or isinstance(encoder, TableEncoder):
             columns = needed_columns(encoder or estimator)
@@ -98,15 +118,16 @@ class TableInput:
         if self.target is None:
             raise ValueError("The model does not know its target's column. Name it with --target.")
         tables = self.tables(names, [self.target, *more], verbose)
-        known = None if self.classes is None else Classes(self.classes, self.dialect.decimal)
-        for table in with_target(tables, self.target, known is not None, count):
+        known = None if self.classes is None else Classes(self.dialect, self.classes)
+        tables = with_target(tables, self.target, bool(known), missing_of(self.encoder), count)
+        for table in watching_for_stray_rows(tables, self.target):
             y = known.of_rows(table, self.target) if known else read_amounts(table, self.target)
             yield table, y
 
     def labelled(self, names: Sequence[str], verbose: int = 0) -> Iterator[Batch]:
         return ((self.rows(table), y) for table, y in self.with_labels(names, [], verbose))
 
-    def rows(self, table: Table) -> Any:
+    def rows(self, table: Table) -> sp.csr_matrix | np.ndarray:
         return self.encoded(self.features(table))
 
     def features(self, table: Table) -> Table:
@@ -119,15 +140,19 @@ class TableInput:
         places = list(getattr(self.encoder, "roles_", ()))
         return replace(table, names=places) if len(places) == len(table.names) else table
 
-    def encoded(self, features: Table) -> Any:
+    def encoded(self, features: Table) -> sp.csr_matrix | np.ndarray:
         if isinstance(self.encoder, TableEncoder):
-            return self.encoder.transform(features)
+            X = encoding_of(self.encoder).transform(
+                features, True, self.encoder.n_jobs, self._watch
+            )
+            self._watch.warn(stacklevel=1)
+            return X
         if self.encoder is None:
             return np.column_stack([read_amounts(features, name) for name in features.names])
         return self.encoder.transform(features.written(features.names[0]))
 
 
-def needed_columns(first_step: Any) -> list[str] | None:
+def needed_columns(first_step: BaseEstimator) -> list[str] | None:
     if not hasattr(first_step, "feature_names_in_"):
         return None
     roles = getattr(first_step, "roles_", {})

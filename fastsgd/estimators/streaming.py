@@ -26,6 +26,7 @@ from fastsgd.io._archive import FLOATS
 from fastsgd.io._atomic import require_writable
 from fastsgd.io._cache import RowCache
 from fastsgd.io._cache_folder import open_cache
+from fastsgd.io._dialect import Dialect
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, listed
 from fastsgd.solvers.progress import progress_bar
@@ -55,6 +56,8 @@ def fit_stream(
     decimal: str = ".",
     encoding: str = "utf-8",
     multilabel: bool = False,
+    thousands: str | None = None,
+    quotes: bool = True,
 ) -> E:
     """Fit an SGD, polynomial or FM estimator on svmlight text or on tables, in bounded memory.
 
@@ -92,6 +95,10 @@ def fit_stream(
         Of a table's text.
     multilabel : bool, default=False
         Whether each row has a list of labels, such as 1,3. They are whole numbers from 0.
+    thousands : {",", ".", " ", "'", "_"}, optional
+        The mark between the groups of a number's digits in a table, as in 1,200.
+    quotes : bool, default=True
+        Whether a table's cells may be quoted. Otherwise quotes are plain text.
 
     Examples
     --------
@@ -105,17 +112,16 @@ def fit_stream(
     sources, caching = listed(paths), Caching(cache_dir, checkpoint, resume)
     if not sources:
         raise ValueError("There are no files to train on.")
+    dialect = Dialect(separator, decimal, encoding, thousands, quotes)
     if not isinstance(estimator, Pipeline):
-        if (target, weight, separator, decimal, encoding) != (None, None, None, ".", "utf-8"):
+        if (target, weight, dialect) != (None, None, Dialect()):
             raise TypeError("A table needs an encoder. Pass make_pipeline(TableEncoder(), model).")
         options = ReadOptions(n_features, dtype, multilabel, zero_based)
         fit_text(estimator, sources, options, caching, lambda _: (X_val, y_val))
         return estimator
 
     from fastsgd.encoders.table.files import TrainingFiles, list_columns
-    from fastsgd.io._csv import Dialect
 
-    dialect = Dialect(separator, decimal, encoding)
     if multilabel or n_features is not None or zero_based != "auto":
         raise ValueError("multilabel, n_features and zero_based are for svmlight text, not tables.")
     if target is None:

@@ -9,7 +9,15 @@ except ImportError as error:
         f'Tables need pyarrow ({error}). Install it with: pip install "fastsgd[tables]"'
     ) from None
 
-__all__ = ["PROBED_ROWS", "arrow_csv", "coded_if_repeating", "one_piece", "pa", "pc"]
+__all__ = [
+    "PROBED_ROWS",
+    "arrow_csv",
+    "coded_if_repeating",
+    "one_piece",
+    "pa",
+    "pc",
+    "uuids_as_text",
+]
 
 PROBED_ROWS = 2048
 
@@ -18,6 +26,13 @@ def one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def uuids_as_text(column: pa.Array) -> pa.Array:
+    """Any other column stays as it is."""
+    if getattr(column.type, "extension_name", "") != "arrow.uuid":
+        return column
+    return pa.array([cell and str(cell) for cell in column.to_pylist()], pa.large_string())
 
 
 def coded_if_repeating(values: pa.Array) -> pa.Array:

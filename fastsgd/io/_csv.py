@@ -1,54 +1,20 @@
-"""CSV and TSV text as batches of string columns. pyarrow parses; this finds header and lines."""
+"""CSV and TSV text as batches of string columns. pyarrow parses; this keeps track of the lines."""
 
 import codecs
-import csv
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from fastsgd._kernels.quotes import check_quotes, count_marks
 from fastsgd.io._arrow import arrow_csv, one_piece, pa, pc
-from fastsgd.io._table import Table, folded, least_batch_bytes, quoted
+from fastsgd.io._dialect import Dialect
+from fastsgd.io._header import Header, find_header, is_title
+from fastsgd.io._table import Table, least_batch_bytes, quoted
 
 MAX_ROW_BYTES = 1 << 24  # And so of a cell.
-MAX_TITLE_ROWS = 100
-_SNIFFED_CHARACTERS = 4096  # The sniffer's time can grow with their square.
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How a file is written."""
-
-    separator: str | None = None
-    decimal: str = "."
-    encoding: str = "utf-8"
-
-    def __post_init__(self) -> None:
-        separator = self.separator
-        if separator is not None and not (
-            isinstance(separator, str)
-            and len(separator) == 1
-            and separator.isascii()
-            and not (separator.isalnum() or separator in '"\r\n\0')
-        ):
-            raise ValueError(f"separator must be one punctuation mark or a tab, not {separator!r}.")
-        if self.decimal not in (".", ","):
-            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        try:
-            "a".encode(self.encoding)
-        except (LookupError, TypeError):
-            raise ValueError(
-                f"encoding must be a name such as utf-8 or cp1252, not {self.encoding!r}."
-            ) from None
-
-
-class _Header(NamedTuple):
-    names: list[str]
-    separator: str
-    n_lines: int  # With the title above it.
 
 
 def read_csv(
@@ -58,7 +24,7 @@ def read_csv(
     wanted: Sequence[str],
     dry: Callable[[], bool],
 ) -> Iterator[Table]:
-    """The header is the first row with all the `wanted` names, or else the likeliest row.
+    """The `wanted` names tell the header from a title.
 
     The first batch has no rows. An empty cell is null, and a row of them is left out. While
     `dry` says that the next block is not ready, no row waits for it.
@@ -66,11 +32,11 @@ def read_csv(
     if codecs.lookup(dialect.encoding).name != "utf-8":
         blocks = (text.encode() for text in codecs.iterdecode(blocks, dialect.encoding))
     try:
-        yield from _tables(_whole_lines(blocks, source), source, dialect, wanted, dry)
+        yield from _tables(_whole_lines(blocks, source, dialect), source, dialect, wanted, dry)
     except UnicodeError as error:
         raise ValueError(
             f"{source} is not {dialect.encoding} text ({getattr(error, 'reason', error)}). Name "
-            "its encoding with --encoding (in Python, encoding=), such as cp1252 or utf-16."
+            f"its encoding with {dialect.option('encoding')}, such as cp1252 or utf-16."
         ) from None
 
 
@@ -82,33 +48,40 @@ def _tables(
     dry: Callable[[], bool],
 ) -> Iterator[Table]:
     head = next(texts, b"").removeprefix(codecs.BOM_UTF8)
-    while dry() and _is_title(head, source, dialect, wanted) and (more := next(texts, b"")):
+    while dry() and is_title(head, source, dialect, wanted) and (more := next(texts, b"")):
         head += more
-    header = _find_header(head, source, dialect, wanted)
+    header = find_header(head, source, dialect, wanted)
     nothing = [pa.array([], pa.large_string())] * len(header.names)
-    yield Table(header.names, nothing, 0, source, np.empty((0, 2), int), dialect.decimal)
+    empty = Table(header.names, nothing, 0, source, np.empty((0, 2), int), dialect)
+    *top, rest = head.split(b"\n", header.n_lines)
+    if dialect.quotes:
+        _check_quotes(_utf8([b"\n".join(top)]), 0, 1, header, empty)
+    yield empty
     line, n_rows, unfinished = header.n_lines + 1, 0, b""
-    texts = chain(head.split(b"\n", header.n_lines)[-1:], texts)
+    texts = chain([rest], texts)
     least = least_batch_bytes(len(nothing))
     for text in texts:
         pieces = [unfinished, text]
         while sum(map(len, pieces)) < least and not dry() and (more := next(texts, b"")):
             pieces.append(more)
-        columns, lines, unfinished = _parse(pieces, line, header, source)
+        columns, lines, unfinished = _parse(pieces, line, header, empty)
         line, lines = int(lines[-1]), lines[:-1]
         if len(unfinished) > MAX_ROW_BYTES:
-            raise _too_long(f"{source}, line {line}")
+            raise _too_long(f"{source}, line {line}", dialect)
         if all(column.null_count for column in columns):
             filled = np.any([column.is_valid() for column in columns], axis=0)
             columns, lines = [column.filter(filled) for column in columns], lines[filled]
         places = np.column_stack([n_rows + 1 + np.arange(len(lines)), lines])
         n_rows += len(lines)
-        yield Table(header.names, columns, len(lines), source, places, dialect.decimal)
+        yield replace(empty, columns=columns, n_rows=len(lines), places=places)
     if unfinished:
-        raise ValueError(f"{source}, line {line}: a quote opens in this row and is never closed.")
+        raise ValueError(
+            f"{source}, line {line}: a quote opens in this row and is never closed. "
+            + _if_quotes_are_text(dialect)
+        )
 
 
-def _whole_lines(blocks: Iterator[bytes], source: str) -> Iterator[bytes]:
+def _whole_lines(blocks: Iterator[bytes], source: str, dialect: Dialect) -> Iterator[bytes]:
     """With every kind of line end as LF."""
     rest = b""
     for block in blocks:
@@ -118,83 +91,49 @@ def _whole_lines(blocks: Iterator[bytes], source: str) -> Iterator[bytes]:
         if text:
             yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
         if len(rest) > MAX_ROW_BYTES:
-            raise _too_long(source)
+            raise _too_long(source, dialect)
     if rest:
         yield rest.removesuffix(b"\r") + b"\n"
 
 
-def _too_long(place: str) -> ValueError:
+def _too_long(place: str, dialect: Dialect) -> ValueError:
     return ValueError(
-        f"{place}: a row or cell is longer than the limit of {MAX_ROW_BYTES >> 20} MiB. Is a "
-        "quote left open?"
+        f"{place}: a row or cell is longer than the limit of {MAX_ROW_BYTES >> 20} MiB."
+        + f" A quote may be left open. {_if_quotes_are_text(dialect)}" * dialect.quotes
     )
 
 
-def _first_lines(text: bytes) -> list[str]:
-    return [f"{line.decode()}\n" for line in text.split(b"\n", 2 * MAX_TITLE_ROWS)[:-1]]
+def _if_quotes_are_text(dialect: Dialect) -> str:
+    return f"If quotes are plain text in this file, pass {dialect.option('quotes', False)}."
 
 
-def _candidates(
-    lines: list[str], source: str, dialect: Dialect, wanted: Sequence[str]
-) -> list[tuple[tuple[int, ...], _Header]]:
-    # A table of one column shows no separator, and gets the first.
-    commas_are_data = dialect.decimal == "," or ".tsv" in source.lower()
-    separators = dialect.separator or ("\t;,|" if commas_are_data else ",;\t|")
-    return [_header_with(separator, lines, set(map(folded, wanted))) for separator in separators]
+def _check_quotes(buffer: pa.Buffer, n_extra: int, line: int, header: Header, file: Table) -> None:
+    """`buffer` starts with `line`, and ends with so many bytes that are not the file's."""
+    dialect, size = file.dialect, len(buffer) - n_extra
+    runs_on, swallows = check_quotes(
+        buffer, size, ord(header.separator), len(header.names), dialect.padded_quotes
+    )
 
+    def place(at: int) -> str:
+        start = buffer[at:size][:400].to_pybytes().decode(errors="ignore").partition("\n")[0]
+        number = line + count_marks(buffer[:at])[0]
+        return f"{file.source}, line {number}: the quoted cell that starts as {quoted(start)}"
 
-def _is_title(text: bytes, source: str, dialect: Dialect, wanted: Sequence[str]) -> bool:
-    """Whether the header may be yet to come."""
-    found = _candidates(lines := _first_lines(text), source, dialect, wanted)
-    has_header = any(merit[0] if wanted else header.names[1:] for merit, header in found)
-    return not has_header and len(lines) <= MAX_TITLE_ROWS
-
-
-def _find_header(text: bytes, source: str, dialect: Dialect, wanted: Sequence[str]) -> _Header:
-    found = _candidates(lines := _first_lines(text), source, dialect, wanted)
-    best, header = max(found, key=lambda pair: pair[0])
-    rivals = {each.separator: each for merit, each in found if merit == best and each.names[1:]}
-    if len(rivals) > 1:
-        sample = "".join(lines[header.n_lines - 1 :])[:_SNIFFED_CHARACTERS]
-        try:
-            header = rivals[csv.Sniffer().sniff(sample, "".join(rivals)).delimiter]
-        except (csv.Error, KeyError):
-            raise ValueError(
-                f"{source} may be separated by {' or '.join(map(repr, rivals))}. Say which with "
-                "--separator (in Python, separator=)."
-            ) from None
-    if not header.names:
-        raise ValueError(f"{source} has no header row.")
-    if any("\0" in name for name in header.names):
+    if runs_on >= 0:
         raise ValueError(
-            f"{source} is neither text nor Parquet. If it is text, name its encoding with "
-            "--encoding (in Python, encoding=), such as utf-16-le."
+            f"{place(runs_on)} spans lines and goes on after its closing quote. "
+            f"{_if_quotes_are_text(dialect)} Otherwise double each quote within a quoted cell."
         )
-    return header
-
-
-def _header_with(
-    separator: str, lines: list[str], needed: set[str]
-) -> tuple[tuple[int, ...], _Header]:
-    """The best row and its merit: most needed names, then several cells, then coming first."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    best, header = (0, 0, 0), _Header([], separator, 0)
-    with suppress(csv.Error):  # A cell that is far too long for a name.
-        for cells in islice(reader, MAX_TITLE_ROWS + 1):
-            # As pandas names them, so that a model that was fitted on its DataFrame fits the file.
-            names = [cell.strip() or f"Unnamed: {k}" for k, cell in enumerate(cells)]
-            n_named = len(needed.intersection(map(folded, names)))
-            merit = n_named, min(sum(bool(cell.strip()) for cell in cells), 2), -reader.line_num
-            if merit > best:
-                best, header = merit, _Header(names, separator, reader.line_num)
-            if needed and n_named == len(needed):
-                break
-    return best, header
+    if swallows >= 0:
+        warnings.warn(
+            f"{place(swallows)} takes in lines that look like rows. {_if_quotes_are_text(dialect)}",
+            stacklevel=1,
+        )
 
 
 def _parse(
-    pieces: list[bytes], line: int, header: _Header, source: str
-) -> tuple[list[Any], np.ndarray, bytes]:
+    pieces: list[bytes], line: int, header: Header, file: Table
+) -> tuple[list[pa.Array], np.ndarray, bytes]:
     """The columns; the line where each row starts, and the next; the text of an unfinished row.
 
     Arrow's own streaming reader tells no lines, and takes an open quote for one long last cell.
@@ -202,9 +141,9 @@ def _parse(
     # Whether or not a quote is open, this ends a row with too many cells, which Arrow hands back.
     ending = b'x"' + header.separator.encode() * len(header.names)
     blank: list[int] = []
-    misfits: list[Any] = []
+    misfits: list[arrow_csv.InvalidRow] = []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
         if not misfits and not row.text.strip(f"{header.separator} \t"):
             blank.append(row.number)
         elif len(misfits) < 2:
@@ -213,12 +152,15 @@ def _parse(
 
     # The leading blank row makes the first line count like any other.
     buffer, numbers = _utf8([b"\n", *pieces, ending]), [str(k) for k in range(len(header.names))]
+    dialect, (n_lines, n_padded) = file.dialect, count_marks(buffer)
+    if checked := dialect.quotes and n_padded:
+        _check_quotes(buffer, len(ending), line - 1, header, file)
     parsed = arrow_csv.read_csv(
         buffer,
         arrow_csv.ReadOptions(use_threads=False, block_size=len(buffer) + 1, column_names=numbers),
         arrow_csv.ParseOptions(
             delimiter=header.separator, newlines_in_values=True, ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
+            invalid_row_handler=set_aside, quote_char='"' if dialect.quotes else False,
         ),
         arrow_csv.ConvertOptions(
             check_utf8=False, column_types=dict.fromkeys(numbers, pa.large_string()),
@@ -230,28 +172,39 @@ def _parse(
     columns, misfit = [one_piece(column) for column in parsed.columns], misfits[0]
 
     heights = np.ones(parsed.num_rows, np.int64)
-    n_lines = np.count_nonzero(np.frombuffer(buffer, np.uint8) == ord("\n"))
     if len(misfits) > 1 or n_lines > parsed.num_rows + len(blank) + misfit.text.count("\n"):
+        if dialect.quotes and not checked:
+            _check_quotes(buffer, len(ending), line - 1, header, file)
         heights += sum(_line_breaks(column) for column in columns)
     np.add.at(heights, np.array(blank, int) - 2 - np.arange(len(blank)), 1)
     lines = line - 1 + heights.cumsum()
     if len(misfits) > 1:
-        count, mend = misfit.actual_columns, "Complete the row or remove it"
-        if count > len(numbers):
-            mend = f"Put quotes around a cell that holds {header.separator!r}"
-        raise ValueError(
-            f"{source}, line {lines[misfit.number - 2 - len(blank)]}: the row has {count:,} "
-            f"cell{'s' * (count > 1)}, but the header has {len(numbers):,}: {quoted(misfit.text)}. "
-            f"{mend}, or name another separator with --separator (in Python, separator=)."
-        )
+        place = f"{file.source}, line {lines[misfit.number - 2 - len(blank)]}"
+        raise ValueError(f"{place}: {_describe_misfit(misfit, header.separator, dialect)}")
     if len(buffer) > MAX_ROW_BYTES:
         sizes = sum(np.asarray(pc.binary_length(column).fill_null(0)) for column in columns)
         if np.max(sizes) > MAX_ROW_BYTES:
-            raise _too_long(f"{source}, line {lines[np.argmax(sizes) - 1]}")
+            raise _too_long(f"{file.source}, line {lines[np.argmax(sizes) - 1]}", dialect)
     return [column[1:] for column in columns], lines, misfit.text.encode().removesuffix(ending)
 
 
-def _utf8(pieces: list[bytes]) -> Any:
+def _describe_misfit(row: arrow_csv.InvalidRow, separator: str, dialect: Dialect) -> str:
+    count, expected = row.actual_columns, row.expected_columns
+    mend = "Complete the row or remove it"
+    if dialect.quotes and f'{separator} "' in row.text:
+        mend = "Remove the space before the quote that opens a cell"
+    elif count > expected:
+        mend = f"Put quotes around a cell that holds {separator!r}"
+        mend += f" and drop {dialect.option('quotes', False)}" * (not dialect.quotes)
+    return (
+        f"the row has {count:,} cell{'s' * (count > 1)}, but the header has {expected:,}: "
+        f"{quoted(row.text)}. {mend}, or name another separator with {dialect.option('separator')}."
+        + f" {_if_quotes_are_text(dialect)}"
+        * (dialect.quotes and '"' in row.text)
+    )
+
+
+def _utf8(pieces: list[bytes]) -> pa.Buffer:
     """Checked, and in Arrow's own memory, which its threads can free while Python shuts down."""
     buffer = pa.allocate_buffer(sum(map(len, pieces)))
     pa.output_stream(buffer).writelines(pieces)
@@ -263,7 +216,7 @@ def _utf8(pieces: list[bytes]) -> Any:
     return buffer
 
 
-def _line_breaks(column: Any) -> np.ndarray:
+def _line_breaks(column: pa.Array) -> np.ndarray:
     _, offsets, characters = column.buffers()
     breaks = np.flatnonzero(np.frombuffer(characters or b"", np.uint8) == ord("\n"))
     return np.diff(np.searchsorted(breaks, np.frombuffer(offsets, np.int64, len(column) + 1)))

@@ -2,13 +2,19 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastsgd.io._dialect import Dialect
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 MOST_NAMES_SHOWN = 40
 MOST_CHARACTERS_SHOWN = 60
+_PLAIN = Dialect()
 
 
 @dataclass(frozen=True)
@@ -18,13 +24,17 @@ class Table:
     n_rows: int
     source: str = ""  # The file's name.
     places: np.ndarray | None = None  # Each row's number in the file, and its line or 0.
-    decimal: str = "."
+    dialect: Dialect = _PLAIN
     target: str | None = None  # The name of the column that these are to predict.
+    categories: frozenset[str] = frozenset()  # The columns that a file declares as such.
+    # What the file's rows so far have shown of how it writes dates. Its batches share this.
+    date_orders: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def find(self, wanted: Iterable[str]) -> list[int]:
         return find_columns(self.names, wanted, self.source or "The table")
 
-    def column(self, name: str) -> Any:
+    def column(self, name: str) -> "pa.Array":
+        """Of a file's table."""
         return self.columns[self.find([name])[0]]
 
     def written(self, name: str) -> list[str]:
@@ -64,7 +74,7 @@ def least_batch_bytes(n_columns: int) -> int:
     return 0 if n_columns < 100 else min(n_columns << 13, 1 << 25)
 
 
-def spelt(values: Any) -> list[str]:
+def spelt(values: "pa.Array") -> list[str]:
     if getattr(values.type, "unit", None) == "ns":
         values = values.cast("string")  # Python's own types have no nanoseconds.
     return ["" if value is None else str(value) for value in values.to_pylist()]

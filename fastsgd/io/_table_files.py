@@ -6,19 +6,23 @@ import os
 import tempfile
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from fastsgd.io._arrow import coded_if_repeating, pa
-from fastsgd.io._csv import Dialect, read_csv
+from fastsgd.io._arrow import coded_if_repeating, pa, uuids_as_text
+from fastsgd.io._csv import read_csv
+from fastsgd.io._dialect import Dialect
 from fastsgd.io._live import is_dry
 from fastsgd.io._streams import File, file_name, open_to_read
 from fastsgd.io._table import Batches, Table, least_batch_bytes
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
 
 MAX_COLUMNS = 1 << 14
 BLOCK_BYTES = 1 << 20
@@ -53,7 +57,7 @@ def _read_file(
         blocks = chain([first], blocks)
         if first.startswith(_PARQUET_START):
             whole = isinstance(stream, io.BufferedReader) and stream.seekable()
-            batches = _read_parquet(stream if whole else None, blocks, source)
+            batches = _read_parquet(stream if whole else None, blocks, source, dialect)
         elif first.startswith(_WORKBOOK_STARTS):
             raise ValueError(f"{source} is a workbook or a zip file. Save its table as CSV.")
         else:
@@ -90,23 +94,24 @@ def spooled(batches: Iterable[Table], file: IO[bytes]) -> Batches:
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, record.schema) as writer:
             writer.write_batch(record)
-        outlines.append((file.tell(), file.write(sink.getvalue()), batch.source, batch.decimal))
+        outline = replace(batch, columns=(), places=None)
+        outlines.append((file.tell(), file.write(sink.getvalue()), outline))
     file.flush()
 
     def read() -> Iterator[Table]:
-        for start, size, source, decimal in outlines:
+        for start, size, outline in outlines:
             record = pa.ipc.open_stream(os.pread(file.fileno(), size, start)).read_next_batch()
-            names, places = record.schema.names[:-2], np.column_stack(record.columns[-2:])
-            yield Table(names, record.columns[:-2], len(places), source, places, decimal)
+            places = np.column_stack(record.columns[-2:])
+            yield replace(outline, columns=record.columns[:-2], places=places)
 
     return Batches(read)
 
 
-def _types(batch: Table) -> list[Any]:
+def _types(batch: Table) -> list[pa.DataType]:
     return [column.type for column in batch.columns]
 
 
-def _blocks(stream: Any, source: str, advance: Advance) -> Iterator[bytes]:
+def _blocks(stream: IO[bytes], source: str, advance: Advance) -> Iterator[bytes]:
     read = getattr(stream, "read1", stream.read)
     while True:
         pieces, size = [], 0
@@ -126,7 +131,9 @@ def _blocks(stream: Any, source: str, advance: Advance) -> Iterator[bytes]:
         yield b"".join(pieces)
 
 
-def _read_parquet(file: IO[bytes] | None, blocks: Iterator[bytes], source: str) -> Iterator[Table]:
+def _read_parquet(
+    file: IO[bytes] | None, blocks: Iterator[bytes], source: str, dialect: Dialect
+) -> Iterator[Table]:
     """Parquet is read from its end, so without a file to seek in, the blocks go into one."""
     from pyarrow import parquet
 
@@ -135,22 +142,26 @@ def _read_parquet(file: IO[bytes] | None, blocks: Iterator[bytes], source: str) 
             file = stack.enter_context(tempfile.TemporaryFile())
             file.writelines(blocks)
         try:
-            yield from _parquet_batches(
-                parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False), source
+            # Spark's INT96 times would wrap round after 2262, as nanoseconds.
+            reader = parquet.ParquetFile(
+                file, buffer_size=1 << 16, pre_buffer=False, coerce_int96_timestamp_unit="us"
             )
+            yield from _parquet_batches(reader, source, dialect)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             if isinstance(error, MemoryError):
                 raise
             raise ValueError(f"{source} cannot be read as Parquet: {error}") from None
 
 
-def _parquet_batches(reader: Any, source: str) -> Iterator[Table]:
+def _parquet_batches(reader: "ParquetFile", source: str, dialect: Dialect) -> Iterator[Table]:
     schema, facts = reader.schema_arrow, reader.metadata
     # pandas stores an index that has no name as such a column.
     kept = [k for k, name in enumerate(schema.names) if not name.startswith("__index_level_")]
     names = [schema.names[k].strip() for k in kept]
     nothing = [_plain(pa.nulls(0, schema.types[k])) for k in kept]
-    yield Table(names, nothing, 0, source, np.empty((0, 2), int))
+    categories = _declared_categories(schema)
+    empty = Table(names, nothing, 0, source, np.empty((0, 2), int), dialect, None, categories)
+    yield empty
     n_bytes = sum(facts.row_group(k).total_byte_size for k in range(facts.num_row_groups))
     batch_bytes = max(BLOCK_BYTES, least_batch_bytes(len(names)))
     size = min(batch_bytes * facts.num_rows // max(n_bytes, 1) + 1, _MOST_PARQUET_ROWS)
@@ -160,12 +171,25 @@ def _parquet_batches(reader: Any, source: str) -> Iterator[Table]:
         places = np.zeros((batch.num_rows, 2), int)
         places[:, 0] = n_rows + 1 + np.arange(batch.num_rows)
         n_rows += batch.num_rows
-        yield Table(names, [_plain(batch.column(k)) for k in kept], len(places), source, places)
+        columns = [_plain(batch.column(k)) for k in kept]
+        yield replace(empty, columns=columns, n_rows=len(places), places=places)
 
 
-def _plain(column: Any) -> Any:
-    """As in a CSV file, where only the contents can tell the role."""
+def _declared_categories(schema: pa.Schema) -> frozenset[str]:
+    """Arrow restores only dictionaries of strings. pandas notes the others."""
+    names = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+    with suppress(ValueError, KeyError, TypeError):
+        notes = schema.pandas_metadata["columns"]
+        names += [str(note["name"]) for note in notes if note["pandas_type"] == "categorical"]
+    return frozenset(name.strip() for name in names)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """With text of one type, so that batches join and labels are strings."""
     if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
+        column = _plain(column.dictionary).take(column.indices)
+    if column.type in (pa.binary(), pa.large_binary(), pa.binary_view()):
+        with suppress(pa.ArrowInvalid):  # Bytes that are no text may lie in a column of no use.
+            return column.cast(pa.large_string())
     is_text = column.type in (pa.string(), pa.string_view())
-    return column.cast(pa.large_string()) if is_text else column
+    return column.cast(pa.large_string()) if is_text else uuids_as_text(column)

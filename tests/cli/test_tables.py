@@ -357,3 +357,93 @@ def test_slow_imports_wait_until_they_are_needed():
 
     assert "scipy.stats." not in imports_of(TRAIN)
     assert "scipy.stats." in imports_of("evaluate m t.csv")  # For the AUC.
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("spell", "mend"),
+    [
+        (lambda k: f"{k:,}", "--thousands ,"),
+        (lambda k: f"${k:,}", "--thousands ,"),
+        (lambda k: f"{k:,}.00".translate(str.maketrans(",.", ".,")), "--decimal , --thousands ."),
+    ],
+)
+def test_the_first_advice_on_grouped_digits_gives_the_numbers(run, spell, mend, way):
+    prices = (100_000 + 9973 * TABLE.price).astype(int)
+    write(HOMES.assign(price=prices))
+    run(TRAIN + way)
+    expected = run("predict m t.csv --proba").out
+    write(HOMES.assign(price=prices.map(spell)))
+    assert f"Pass {mend} if that is {prices[0]}" in run(TRAIN + way, status=1).err
+    run(f"{TRAIN}{way} {mend}")
+    assert run(f"predict m t.csv --proba {mend}").out == expected
+
+
+def test_a_target_with_a_unit(run):
+    write(HOMES.assign(sold=[f"${worth}" for worth in WORTH]))
+    run(f"{TRAIN} --task regress")
+    assert json.loads(run("evaluate m t.csv --json").out)["r2"] > 0.9
+    write(HOMES.assign(sold=["3 €", *(f"${worth}" for worth in WORTH[1:])]))
+    assert "one unit" in run(f"{TRAIN} --task regress", status=1).err
+
+
+@BOTH_WAYS
+def test_no_quotes(run, way):
+    reviews = [f'"{text}' if k % 190 == 1 else text for k, text in enumerate(TABLE.city)]
+    write("review\tsold\n" + "".join(f"{a}\t{b}\n" for a, b in zip(reviews, SOLD, strict=True)))
+    assert "line 3" in (error := run(TRAIN + way, status=1).err) and "--no-quotes" in error
+    assert json.loads(run(f"{TRAIN}{way} --no-quotes --json").out)["rows"] == 300
+    assert len(run("predict m t.csv --no-quotes").out.split()) == 300
+
+
+def test_a_model_of_the_first_edition_keeps_the_quotes_that_it_learnt(run):
+    write('"x", "city", "y"\n0.00, "Lima", "no"\n')
+    model = Path(__file__).parents[1] / "encoders" / "stored" / "padded_quotes.model"
+    assert chances(run(f"predict {model} t.csv --proba"))[0] == pytest.approx(0.998936207)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("name", ["Total", "All homes"])
+@pytest.mark.parametrize(
+    ("target", "task"), [(WORTH, "regress"), ((SOLD == "yes").astype(int), "classify")]
+)
+def test_a_row_of_totals_gets_a_warning(run, target, task, name, way):
+    write(HOMES.assign(sold=target))
+    assert "warning" not in run(f"{TRAIN}{way} --task {task}").err
+    write(HOMES.assign(sold=target).to_csv(index=False) + f"{name},,,,,{target.sum():.1f}\n")
+    for line in (f"{TRAIN}{way} --task {task}", "evaluate m t.csv"):
+        assert "in row 301 of t.csv (line 602), the sum of the others" in run(line).err
+
+
+@BOTH_WAYS
+def test_files_that_were_joined_or_spell_labels_otherwise(run, way):
+    write(HOMES.assign(sold=np.char.title(SOLD)), "b.csv")
+    error = run(f"train t.csv b.csv --target sold -o m{way}").err
+    assert f"both '{SOLD[0]}' and '{SOLD[0].title()}'" in error
+    write(CSV + CSV)
+    assert "header comes again in row 301" in run(TRAIN + way, status=1).err
+
+
+@BOTH_WAYS
+def test_missing_holds_for_the_target_too(run, way):
+    write(HOMES.assign(sold=["?", *np.where(SOLD == "yes", "NA", "EU")[1:]]))
+    for line in (f"{TRAIN}{way} --missing ?", "evaluate m t.csv"):
+        assert "Left out 1 of 300 rows" in run(line).err
+    assert fastsgd.load("m").classes_.tolist() == ["EU", "NA"]
+
+
+@BOTH_WAYS
+def test_a_column_that_no_longer_fits_is_told_of_once(run, way):
+    write(HOMES.sort_values("price"))
+    assert "warning" not in run(TRAIN + way).err + run("predict m t.csv").err
+    write(HOMES.assign(city=TABLE.city.str.upper()), "new.csv")
+    for line in ("predict m new.csv", "evaluate m new.csv", f"{TRAIN}{way} --valid new.csv"):
+        error = run(line).err
+        assert error.count("warning") == 1 and "Column 'city' does not fit" in error
+
+
+def test_kept_cells_stay_whole_where_a_spreadsheet_splits_at_semicolons(run):
+    run(TRAIN)
+    write(TABLE[:2].assign(id=["a;=1+1;", "b\t=2"]), "new.csv")
+    lines = run("predict m new.csv --keep id").out.splitlines()[1:]
+    assert [line.rpartition(",")[0] for line in lines] == ['"a;=1+1;"', '"b\t=2"']

@@ -19,15 +19,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastsgd
 from fastsgd.encoders.table.encoder import TableEncoder
 from fastsgd.io._table import Batches, Table
-from tests.tables import ROLES, assert_same_rows, homes
+from tests.tables import ROLES, assert_same_rows, homes, named_rows
 
 TABLE, WORTH, SOLD = homes()
 RNG = np.random.default_rng(0)
-
-
-def named_rows(encoder, table):
-    X, names = encoder.transform(table), encoder.get_feature_names_out()
-    return [dict(zip(names[row.indices], row.data.tolist(), strict=True)) for row in X]
 
 
 def role_of(cells, name="x"):
@@ -160,7 +155,7 @@ def test_named_roles():
 @pytest.mark.parametrize("values", [RNG.normal(size=99).round(2), RNG.integers(3, size=99)])
 def test_spoilt_numbers_are_refused(cell, values):
     cells = [*map(str, values[:70]), cell, *map(str, values[70:])]
-    with pytest.raises(ValueError, match=r"'x'.*row 70.*--decimal.*--categorical") as error:
+    with pytest.raises(ValueError, match=r"'x'.*row 70.*categorical=\['x'\]") as error:
         role_of(cells)
     assert repr(cell) in str(error.value)
     assert f"x={cell}" in TableEncoder(categorical=["x"]).fit({"x": cells}).get_feature_names_out()
@@ -175,8 +170,10 @@ def test_dates_in_any_spelling(spelling):
     spelt = {"listed": pd.to_datetime(TABLE.listed).dt.strftime(spelling)}
     iso, encoder = TableEncoder().fit(TABLE[["listed"]]), TableEncoder().fit(spelt)
     expected = iso.transform(TABLE)
-    for fitted, table in ((encoder, spelt), (encoder, TABLE), (iso, spelt)):
+    for fitted, table in ((encoder, spelt), (encoder, TABLE)):
         assert_same_rows(fitted.transform(table), expected)
+    clear = (pd.to_datetime(TABLE.listed).dt.day > 12).to_numpy()
+    assert_same_rows(iso.transform({"listed": spelt["listed"][clear]}), expected[clear])
     # The order is remembered, so a row need not show it.
     doubtful = datetime(2024, 2, 1)
     assert_same_rows(
@@ -187,11 +184,11 @@ def test_dates_in_any_spelling(spelling):
 
 def test_doubtful_dates():
     table = {"d": ["01/02/2024", "03/04/2024"]}
-    with pytest.raises(ValueError, match=r"'d'.*01/02/2024.*--date"):
+    with pytest.raises(ValueError, match=r"'d'.*01/02/2024.*dates="):
         TableEncoder().fit(table)
-    with pytest.raises(ValueError, match=r"'d'.*--date"):
+    with pytest.raises(ValueError, match=r"'d'.*dates="):
         TableEncoder().fit({"d": ["2024-01-02", "2024-03-04"]}).transform(table)
-    with pytest.raises(ValueError, match=r"several orders.*--date"):
+    with pytest.raises(ValueError, match=r"several orders"):
         TableEncoder().fit({"d": ["13/02/2024", "02/13/2024"]})
     with pytest.raises(ValueError, match=r"'d' holds dates.*'2024-02-30' in row 300"):
         TableEncoder().fit({"d": [*TABLE.listed, "2024-02-30"]})
@@ -208,7 +205,7 @@ def test_a_category_is_the_same_however_it_is_typed(n_buckets):
         {"x": ["7", "07", "0.1", "True", str(2**53 + 1), str(2**53 + 2), "a b c"]}
     )
     assert len(set(X.indices)) == 7
-    same = {0: [7, 7.0, "7.0", " 7 "], 2: [np.float32(0.1), "0.10"], 3: [True, "TRUE"]}
+    same = {0: [7, 7.0, "7.0", " 7 "], 2: [np.float32(0.1), ".1"], 3: [True, "TRUE", 1]}
     for row, cells in (same | {4: [2**53 + 1], 6: ["a\xa0b\xa0c\xa0"]}).items():
         for cell in cells:
             assert encoder.transform({"x": np.array([cell])}).indices == X.indices[row], cell

@@ -142,3 +142,19 @@ def test_refusals(steps, keywords, message):
     model = make_pipeline(*steps, fastsgd.SGDClassifier()) if steps else fastsgd.SGDClassifier()
     with pytest.raises((ValueError, TypeError), match=message):
         fastsgd.fit_stream(model, as_file(TABLE), **{"target": "city"} | keywords)
+
+
+def test_thousands_and_quotes(tmp_path):
+    text = "size\tnote\ty\n" + "".join(f'{k},500\t"a{k % 2}\t{k}\n' for k in range(1, 40))
+    (path := tmp_path / "t.tsv").write_text(text)
+
+    def fit(**written):
+        model = make_pipeline(fastsgd.TableEncoder(numeric=["size"]), fastsgd.SGDRegressor())
+        return fastsgd.fit_stream(model, path, target="y", cache_dir=tmp_path, **written)
+
+    with pytest.raises(ValueError, match="pass quotes=False"):
+        fit()
+    with pytest.raises(ValueError, match="Pass thousands=',' if that is 1500"):
+        fit(quotes=False)
+    model = fit(quotes=False, thousands=",")
+    assert model.predict({"size": [20_500], "note": ['"a0']}) == pytest.approx([20], abs=1)

@@ -2,14 +2,18 @@ import csv
 import gzip
 import io
 import tempfile
+import uuid
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from fastsgd.io import _csv, _table_files
-from fastsgd.io._csv import Dialect
+from fastsgd.io._dialect import Dialect
 from fastsgd.io._table_files import joined, read_tables, spooled
 
 ROWS = [["name", "note", "y"], ["Åsa", 'a "b", c;\n\td', "1"], ["Bo", "", "0"]]
@@ -71,7 +75,7 @@ def test_as_people_save_it(text):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_encodings(encoding):
     assert cells(read(CLEAN.encode(encoding), encoding=encoding)) == ROWS
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="encoding="):
         read(CLEAN.encode(encoding))
 
 
@@ -122,7 +126,7 @@ def test_two_separators_that_both_fit():
         ('Title\na,y\n"1\n",2\n\n1,2,3\n', "line 6: the row has 3 cells, but the header has 2"),
         (CLEAN + "a,b\n", f"line {CLEAN.count(chr(10)) + 1}: the row has 2 cells"),
         ('a,y\n1,2\n3,"4\n5,6\n', "line 3: a quote opens"),
-        (CLEAN.encode() + b"\xff,1,2,3\n", "--encoding"),
+        (CLEAN.encode() + b"\xff,1,2,3\n", "encoding="),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -144,7 +148,16 @@ def test_limit_on_columns(monkeypatch):
         read("a," * 16384 + "y\n")
 
 
-@pytest.mark.parametrize("settings", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "hex"}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"separator": "ab"},
+        {"decimal": ";"},
+        {"encoding": "hex"},
+        {"thousands": "x"},
+        {"quotes": "no"},
+    ],
+)
 def test_bad_dialect(settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))} must"):
         Dialect(**settings)
@@ -158,3 +171,65 @@ def test_spooled_batches_come_back(tmp_path):
             (table,) = joined(batches.read())
             assert cells(table) == ROWS
             assert table.place(1) == f"row 2 of {path} (line 4)"
+
+
+def unquoted_texts(first, second):
+    texts = [f"text {k}" for k in range(300)]
+    texts[20], texts[210] = first, second
+    return "text\ty\n" + "".join(f"{text}\t{k}\n" for k, text in enumerate(texts)), texts
+
+
+def test_a_stray_quote_loses_no_rows():
+    text, texts = unquoted_texts('"Hello, he said', 'a 5" disk')
+    with pytest.raises(ValueError, match=r"line 22: .*Hello.*quotes=False"):
+        read(text)
+    with pytest.raises(ValueError, match=r"line 22: .*pass --no-quotes"):
+        read(text, in_shell=True)
+    assert read(text, quotes=False).written("text") == texts
+    text, texts = unquoted_texts('"Hello', 'a disk of 5"')
+    with pytest.warns(UserWarning, match=r"line 22: .*look like rows.*quotes=False"):
+        read(text)
+    assert read(text, quotes=False).written("text") == texts
+    with pytest.raises(ValueError, match=r"line 1: .*quotes=False"):
+        read('y\t"text\n1\ta 5" disk\n2\tb\n')
+    assert read('"a"\ty\n1\t2\n', quotes=False).names == ['"a"', "y"]
+
+
+def test_spaces_before_quotes_count_in_rows_as_in_the_header():
+    table = read('"a", "y"\n1, "Oslo, Norway" \n2,  "say ""hi"""\n3," ""so"""\n4, 5" or "6\n')
+    assert table.names == ["a", "y"]
+    assert [*map(str.strip, table.written("y"))] == ["Oslo, Norway", 'say "hi"', '"so"', '5" or "6']
+    with pytest.raises(ValueError, match=r"line 2: .*Remove the space before the quote"):
+        read('a, y\n1, "two, or\nmore lines"\n')
+
+
+LABELLED = "n,city,y\n" + "".join(f"{k},c{k % 3},{'yn'[k % 2]}\n" for k in range(9))
+
+
+@pytest.mark.parametrize("title", ["Y,,", "y", "Y,2024,", "Y,,\nby,,\n,,", "Y,2024\n", ",y,"])
+def test_a_title_that_names_the_target_is_no_header(title):
+    assert cells(read(f"{title}\n{LABELLED}")) == cells(read(LABELLED))
+    assert read(LABELLED.removeprefix("n")).n_rows == 9
+
+
+@pytest.mark.parametrize("wanted", ["spam", "ham", "rare", "b"])
+@pytest.mark.parametrize("title", ["", "Spam,\n"])
+def test_a_label_is_no_header(wanted, title):
+    rows = "a,ham\nb,spam\nc,ham\nd,rare\ne,spam\nf,ham\n"
+    with pytest.raises(ValueError, match=f"no column '{wanted}'. Its columns: 'text', 'label'"):
+        read(f"{title}text,label\n{rows}", [wanted])
+
+
+def test_a_whole_row_above_the_header_is_told_of():
+    with pytest.warns(UserWarning, match=r"header is taken to be line 2.*'about,about,aim'"):
+        assert read("about,about,aim\n" + LABELLED.replace(",y\n", ",Y\n", 1)).n_rows == 9
+
+
+def test_types_of_parquet():
+    ids, far = [uuid.UUID(int=k) for k in (1, 2)], [datetime(9999, 12, 31), datetime(2024, 1, 1)]
+    columns = {"y": [b"yes", b"no"], "id": pa.array([k.bytes for k in ids], pa.uuid()), "end": far}
+    parquet.write_table(
+        pa.table(columns), file := io.BytesIO(), use_deprecated_int96_timestamps=True
+    )
+    expected = [["yes", "no"], [*map(str, ids)], [*map(str, far)]]
+    assert [*map(read(file.getvalue()).written, columns)] == expected

@@ -6,8 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from fastsgd._kernels.cells import measure_texts, read_dates, read_numbers, read_texts
-from fastsgd.encoders.table.cells import CODE, FRACTION, GAP, WHOLE, WORD
+from fastsgd._kernels.cells import measure_texts, read_dates, read_numbers, read_times
+from fastsgd.encoders.table.cells import (
+    CODE,
+    FRACTION,
+    GAP,
+    TRUTH,
+    WHOLE,
+    WORD,
+    Notation,
+    read_cells,
+)
 
 RNG = np.random.default_rng(0)
 
@@ -16,15 +25,19 @@ def arrow(texts):
     return pa.array(["skipped", *texts], pa.large_string())[1:]
 
 
+def read(texts, **notation):
+    return read_cells(arrow(texts), Notation(**notation))
+
+
 @pytest.mark.parametrize("mark", ".,")
 @pytest.mark.parametrize("spelling", ["{!r}", "{:.3f}", "{:+.25E}", " {:.2g}\xa0"])
 def test_numbers_are_rounded_as_float_does(spelling, mark):
     values = RNG.normal(size=3000) * 10.0 ** RNG.integers(-320, 300, 3000)
     values[::2] = RNG.normal(size=1500) * 1000
     texts = [spelling.format(value) for value in values.tolist()]
-    kinds, numbers, keys = read_texts(arrow(t.replace(".", mark) for t in texts), ord(mark))
+    kinds, numbers, keys = read([t.replace(".", mark) for t in texts], decimal=mark)
     assert numbers.tolist() == [float(text) for text in texts]
-    assert (keys == read_numbers(numbers)[1])[kinds != CODE].all()
+    assert (keys == read_numbers(numbers, np.empty(0, np.uint64))[1])[kinds != CODE].all()
 
 
 def test_kinds():
@@ -32,16 +45,17 @@ def test_kinds():
         GAP: ["", " ", "NA", "N/A", "NaN", "null", "None", "#N/A"],
         WHOLE: ["0", "-0", "+7", "7.0", "7.", "1e3", str(2**53)],
         FRACTION: [".5", "0.5", "1e-3", "1e300", "-inf"],
-        CODE: ["007", "00", str(2**53 + 1), "9" * 99],
+        CODE: ["007", "00", str(2**53 + 1), "9" * 99, "4758E590"],
+        TRUTH: ["True", "false", " TRUE "],
         WORD: ["-", ".", "1e", "1,5", "0x10", "1_000", "1 2", "na", "\0", "9" * 999],
     }
     for kind, texts in cases.items():
-        assert read_texts(arrow(texts), ord("."))[0].tolist() == [kind] * len(texts)
+        assert read(texts)[0].tolist() == [kind] * len(texts)
 
 
 def test_any_text_is_a_number_only_if_float_agrees():
     texts = ["".join(RNG.choice(list("0123.eE+- "), RNG.integers(1, 7))) for _ in range(20_000)]
-    for text, number in zip(texts, read_texts(arrow(texts), ord("."))[1].tolist(), strict=True):
+    for text, number in zip(texts, read(texts)[1].tolist(), strict=True):
         try:
             assert number == float(text)
         except ValueError:
@@ -50,7 +64,7 @@ def test_any_text_is_a_number_only_if_float_agrees():
 
 def test_keys_never_change():
     """Hashed models store their weights by these."""
-    keys = read_texts(arrow(["", "7", "0.5", "Oslo", "São Paulo, Brasil"]), ord("."))[2]
+    keys = read(["", "7", "0.5", "Oslo", "São Paulo, Brasil"])[2]
     assert keys.tolist() == [
         1,
         3462867458514650104,
@@ -72,6 +86,11 @@ def test_keys_never_change():
         ("%d %B %Y", 1),
         ("%m/%d/%y %I:%M:%S %p", 2),
         ("%b %d, %Y", 2),
+        ("%A, %B %dth, %Y", 2),
+        ("%a, %d %b %Y %H:%M:%S -03:30", 1),
+        ("%d. %m. %Y", 1),
+        ("%Y年%m月%d日 %H:%M", 0),
+        ("%b-%Y", 0),
     ],
 )
 def test_dates_are_read_as_strptime_does(spelling, order):
@@ -87,6 +106,49 @@ def test_what_is_no_date():
     assert np.isnan(read_dates(arrow(texts))[0]).all()
 
 
+def test_names_of_zones():
+    named = [f"2022-09-23 10:00:00 {zone}" for zone in ("EST", "PDT", "CEST", "GMT+01")]
+    numbered = [f"2022-09-23 10:00:00{zone}" for zone in ("-05", "-07", "+02", "+01")]
+    assert (read_dates(arrow(named))[0] == read_dates(arrow(numbered))[0]).all()
+
+
+def test_times_of_day():
+    seconds = RNG.integers(86400, size=500).tolist()
+    for spelling in ("%H:%M:%S", "%I:%M:%S %p", " %H:%M:%S.%f"):
+        texts = [(datetime(2000, 1, 1) + timedelta(seconds=k)).strftime(spelling) for k in seconds]
+        assert read_times(arrow(texts)).tolist() == seconds
+    assert np.isnan(read_times(arrow(["", "24:00", "2:1", "1:60", "12", "10:30 soon"]))).all()
+
+
+@pytest.mark.parametrize(("decimal", "thousands"), [".,", ",.", ", ", ".'"])
+@pytest.mark.parametrize(("unit", "form"), [("", "{}"), ("$", "${}"), ("m²", "{}\xa0m²")])
+def test_amounts_are_read_as_python_writes_them(decimal, thousands, unit, form):
+    values = (RNG.normal(size=2000) * 10.0 ** RNG.integers(-1, 12, 2000)).round(2).tolist()
+    marks = str.maketrans(".,", decimal + thousands)
+    texts = [form.format(f"{value:,.2f}".translate(marks)) for value in values]
+    assert read(texts, decimal=decimal, thousands=thousands, unit=unit)[1].tolist() == values
+
+
+def test_signs_and_groups_of_amounts():
+    good = {"-$3": -3, "$-3": -3, "($1,200)": -1200, "$(3)": -3, "\u22123": -3, "$1,23,456": 123456}
+    assert read(good, thousands=",", unit="$")[1].tolist() == [*good.values()]
+    bad = [
+        "1,5",
+        "1,23",
+        "0,123",
+        "1234,567",
+        ",123",
+        "1,234,",
+        "1.2,345",
+        "--$3",
+        "$",
+        "$3$",
+        "3€",
+    ]
+    assert (read(bad, thousands=",", unit="$")[0] == WORD).all()
+
+
 def test_measures():
-    texts = ["", " a  b\n", "é", "电影 ok"]
-    assert measure_texts(arrow(texts)).tolist() == [[0, 2, 1, 2], [0, 0, 0, 2]]
+    texts = ["", " a  b\n", "é", "电影 ok", "हिंदी"]
+    expected = [[0, 2, 1, 2, 1], [0, 0, 0, 2, 0], [0, 0, 0, 0, 5]]
+    assert measure_texts(arrow(texts)).tolist() == expected

@@ -1,21 +1,57 @@
 """One column of one batch, read so that a value is the same whether it came typed or as text."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NoReturn
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
 from fastsgd._kernels.cells import read_numbers, read_texts
-from fastsgd.encoders.table.frames import as_arrow
+from fastsgd.encoders.table.arrays import Declared, as_arrow
 from fastsgd.io._arrow import PROBED_ROWS, coded_if_repeating, pa, pc
 from fastsgd.io._table import Table, quoted
 
-GAP, WHOLE, FRACTION, CODE, WORD = range(5)  # The kinds of _kernels/cells.h.
+if TYPE_CHECKING:
+    from fastsgd.encoders.term_counts import TextRows
+
+GAP, WHOLE, FRACTION, TRUTH, CODE, WORD = range(6)  # The kinds of _kernels/cells.h.
 LARGEST_WHOLE = 2**53
 NO_TEXT = pa.scalar("", pa.large_string())
-_SPACES = " \t\n\v\f\r\xa0"
+USUAL_GAPS = (
+    "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NAN", "NaT", "null", "NULL", "Null",
+    "None",
+)  # fmt: skip
+SPACES = " \t\n\v\f\r\xa0"
+# For patterns that both Python and Arrow read. Any character beyond ASCII counts as a letter, since
+# Arrow takes far longer to compile a class of Unicode's than to read a small table.
+LETTER = r"[^\x00-@\[-`{-\x7f]"
+_PROBED_VALUES = 64
+_LONGEST_PROBED = 80
+
+
+class Notation(NamedTuple):
+    """The rules by which a column's cells are read."""
+
+    missing: tuple[str, ...] = USUAL_GAPS  # The words that mean a gap, as an empty cell does.
+    # Those of version 0.2, which an encoder of that time keeps. True is a word and not 1, and
+    # typed cells count as Arrow or Python writes them.
+    first_edition: bool = False
+    by_spelling: bool = False  # Whether 3.10 and 1E3 are codes, and not 3.1 and 1000.
+    decimal: str = "."
+    thousands: str | None = None
+    unit: str = ""  # That may stand before or after a number.
+
+
+class Example(NamedTuple):
+    """A cell for a message."""
+
+    text: str
+    place: str
+
+    def __str__(self) -> str:
+        return f"{quoted(self.text)} in {self.place}"
 
 
 @dataclass
@@ -24,33 +60,41 @@ class Cells:
 
     table: Table
     name: str
-    values: Any  # Arrow numbers, or large strings without nulls.
+    values: pa.Array  # Numbers, or large strings without nulls.
     of_rows: np.ndarray | None  # Each row's place in `values`. None if that is its own number.
-    declared_categorical: bool = False
-    # Counts by the vectorizer that made them, so that fit_transform splits the words once.
-    counted: dict[Any, Any] = field(default_factory=dict, init=False)
+    notation: Notation
+    declared: Declared = ""
+    written: "Cells | None" = None  # Those that these numbers were read from.
+    threads: int = 1  # For splitting its words.
+    counted: "TextRows | None" = field(default=None, init=False)  # So that a fit splits them once.
 
     @classmethod
-    def read(cls, table: Table, position: int) -> "Cells":
-        name = table.names[position]
-        values, of_rows = as_arrow(table.columns[position], name), None
-        declared = pa.types.is_dictionary(values.type) and table.places is None
-        if declared and (len(values) <= PROBED_ROWS or not len(values.dictionary)):
+    def read(cls, table: Table, position: int, notation: Notation, threads: int = 1) -> "Cells":
+        """The marks of decimals and thousands are the table's, and there is no unit."""
+        name, dialect, of_rows = table.names[position], table.dialect, None
+        values, declared = as_arrow(table.columns[position], name, dialect, notation.first_edition)
+        coded = pa.types.is_dictionary(values.type)
+        if table.places is not None:  # A file's column may have been coded only to save room.
+            declared = "" if declared == "categories" else declared
+            declared = "categories" if name in table.categories else declared
+        if coded and (len(values) <= PROBED_ROWS or not len(values.dictionary)):
             values = values.dictionary_decode()
-        elif declared:  # Renumbered, since a dictionary may hold values that no row uses.
+        elif coded:  # Renumbered, since a dictionary may hold values that no row uses.
             used = values.indices.dictionary_encode(null_encoding="encode")
             values, of_rows = values.dictionary.take(used.dictionary), used.indices.to_numpy()
         elif pa.types.is_dictionary((values := coded_if_repeating(values)).type):
             values, of_rows = values.dictionary, values.indices.to_numpy()
+        marks = (dialect.decimal, dialect.thousands) if declared != "numbers" else (".", None)
         if pa.types.is_integer(values.type) and _too_long_for_floats(values):
             values = values.cast(pa.large_string())
         if pa.types.is_large_string(values.type):
             values = _composed(values.fill_null(NO_TEXT) if values.null_count else values)
-        return cls(table, name, values, of_rows, declared)
+        notation = Notation(*notation[:3], *marks)
+        return cls(table, name, values, of_rows, notation, declared, threads=threads)
 
     @classmethod
-    def named(cls, table: Table, name: str) -> "Cells":
-        return cls.read(table, table.find([name])[0])
+    def named(cls, table: Table, name: str, missing: tuple[str, ...] = USUAL_GAPS) -> "Cells":
+        return cls.read(table, table.find([name])[0], Notation(missing))
 
     @property
     def is_text(self) -> bool:
@@ -59,9 +103,11 @@ class Cells:
     @cached_property
     def _read(self) -> tuple[np.ndarray, ...]:
         if self.is_text:
-            return tuple(read_texts(self.values, ord(self.table.decimal)))
+            return tuple(read_cells(self.values, self.notation))
         numbers = np.asarray(self.values.to_numpy(zero_copy_only=False), np.float64)
-        kinds, keys = read_numbers(numbers)
+        kinds, keys = read_numbers(numbers, _keys_of_gaps(self.notation))
+        if self.notation.missing not in ((), USUAL_GAPS):  # Such as -999.
+            numbers = np.where(kinds == GAP, np.nan, numbers)
         return kinds, numbers, keys
 
     @property
@@ -89,13 +135,24 @@ class Cells:
         return by_value if self.of_rows is None else by_value[self.of_rows]
 
     def holding(self, numbers: np.ndarray) -> "Cells":
-        return replace(self, values=pa.array(numbers))
+        return replace(self, values=pa.array(numbers), notation=Notation(()), written=self)
+
+    def settled(self, notation: Notation) -> "Cells":
+        """Under a column's notation, but for its marks and its unit."""
+        own = Notation(*notation[:3], *self.notation[3:])
+        if own == self.notation:
+            return self
+        cells = replace(self, notation=own)
+        # Spelling matters only to text that reads as a number.
+        if own[:2] == self.notation[:2] and (not self.is_text or (self.keys & np.uint64(1)).all()):
+            vars(cells)["_read"] = self._read
+        return cells
 
     def as_written(self) -> "Cells":
         """A float32 0.1 is then the category 0.1, and not 0.100000001."""
         if not pa.types.is_float32(self.values.type):
             return self
-        return replace(self, values=self.spellings(), table=replace(self.table, decimal="."))
+        return replace(self, values=self.spellings(), notation=Notation(*self.notation[:3]))
 
     def texts(self) -> np.ndarray:
         """Each value as text, and a gap as none."""
@@ -103,13 +160,15 @@ class Cells:
         texts[self.kinds == GAP] = ""
         return texts
 
-    def spellings(self) -> Any:
+    def spellings(self) -> pa.Array:
         """The usual way to write each value, which has the same key when it is read back."""
         whole, fraction = self.kinds == WHOLE, self.kinds == FRACTION
         if self.is_text:
-            spelt = pc.utf8_trim(self.values, _SPACES)
+            spelt = pc.utf8_trim(self.values, SPACES)
             if fraction.any():
                 spelt = pc.if_else(fraction, pa.array(self.numbers).cast(spelt.type), spelt)
+            if (codes := self.kinds == CODE).any():
+                spelt = pc.if_else(codes, _with_a_point(spelt, self.notation.decimal), spelt)
         else:
             spelt = self.values.cast(pa.large_string())
         if whole.any():
@@ -118,26 +177,64 @@ class Cells:
         gaps = self.kinds == GAP
         return pc.if_else(gaps, NO_TEXT, spelt) if gaps.any() else spelt
 
-    def first(self, flagged: np.ndarray) -> str:
-        """Names the first row whose value is flagged, and quotes the cell."""
+    def matching(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        """For a pattern of short cells with digits, which matters only if many match it.
+
+        A probe spares other columns the time.
+        """
+        places = np.flatnonzero(among)
+        probe = self.values.take(places[:: len(places) // _PROBED_VALUES + 1]).to_pylist()
+        short = (
+            text for text in probe if len(text) <= _LONGEST_PROBED and re.search("[0-9]", text)
+        )
+        if not any(re.search(pattern, text, re.ASCII) for text in short):
+            return np.zeros(len(among), bool)
+        return among & np.asarray(pc.match_substring_regex(self.values, pattern))
+
+    def first(self, flagged: np.ndarray) -> Example:
+        """The first row whose value is flagged."""
         top = flagged[0 if self.of_rows is None else self.of_rows[0]]
-        row = 0 if top else int(self.by_row(flagged).argmax())
-        value = self.values[row if self.of_rows is None else self.of_rows[row]].as_py()
-        return f"{quoted('' if value is None else str(value))} in {self.table.place(row)}"
+        return self.example(0 if top else int(self.by_row(flagged).argmax()))
+
+    def example(self, row: int) -> Example:
+        values = (self.written or self).values
+        value = values[row if self.of_rows is None else self.of_rows[row]].as_py()
+        return Example("" if value is None else str(value), self.table.place(row))
 
     def refuse(self, flagged: np.ndarray, cause: str) -> NoReturn:
         raise ValueError(f"Column {quoted(self.name)} has {self.first(flagged)}, {cause}")
 
 
-def numbers_of(spellings: Any) -> np.ndarray:
-    return read_texts(spellings, ord("."))[1]
+def read_cells(texts: pa.Array, notation: Notation) -> list[np.ndarray]:
+    """Their kinds, numbers and keys."""
+    return read_texts(texts, notation, _keys_of_gaps(notation))
 
 
-def keys_of(spellings: Any) -> np.ndarray:
-    return read_texts(spellings, ord("."))[2]
+def read_words(words: list[str] | tuple[str, ...], notation: Notation) -> list[np.ndarray]:
+    return read_cells(pa.array(words, pa.large_string()), notation)
 
 
-def _composed(texts: Any) -> Any:
+def stored_notation(notation: Notation) -> Notation:
+    """That by which `spellings` are read back."""
+    return Notation((), notation.first_edition, notation.by_spelling)
+
+
+@lru_cache(maxsize=256)
+def _keys_of_gaps(notation: Notation) -> np.ndarray:
+    if not notation.missing:
+        return np.empty(0, np.uint64)
+    words = [unicodedata.normalize("NFC", word) for word in notation.missing]
+    return read_words(words, notation._replace(missing=()))[2]
+
+
+def _with_a_point(numbers: pa.Array, decimal: str) -> pa.Array:
+    signed = pc.replace_substring_regex(numbers, r"^[(\x{2212}]", "-")
+    return pc.replace_substring(
+        pc.replace_substring_regex(signed, rf"[^-+\deE{decimal}]", ""), decimal, "."
+    )
+
+
+def _composed(texts: pa.Array) -> pa.Array:
     """An accented letter is the same whether it is stored as one character or, as on a Mac, two."""
     if (plain := pc.string_is_ascii(texts)).false_count:
         accented = pc.invert(plain)
@@ -147,7 +244,7 @@ def _composed(texts: Any) -> Any:
     return texts
 
 
-def _too_long_for_floats(integers: Any) -> bool:
+def _too_long_for_floats(integers: pa.Array) -> bool:
     if integers.type.bit_width < 64:
         return False
     # As floats, 2^53 + 1 rounds down, so 2^53 counts too. A null is NaN.

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,19 +13,21 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from fastsgd.io._archive import FLOATS, Damaged, Section
+from fastsgd.io._archive import FLOATS, Damaged, Section, Tree
 from fastsgd.io._fields import Unpickled
-from fastsgd.io._table import Batches, listed
+from fastsgd.io._table import Batches
 from fastsgd.io._values import read_value, write_value
 
 if TYPE_CHECKING:
-    from fastsgd.encoders.table.cells import Cells
+    from sklearn.utils import Tags
+
     from fastsgd.encoders.table.columns import Settings
     from fastsgd.encoders.table.encoding import Encoding
+    from fastsgd.encoders.table.fit import Fit
 
 Names = Sequence[str] | None
 
-PICKLE_VERSION = 1
+PICKLE_VERSION = 2
 _ROLE_OF = {
     "categorical": "categorical",
     "numeric": "numeric",
@@ -40,6 +42,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     Each column gets a role from its contents, unless a parameter names it. A gap is a value of its
     own. At `transform`, columns are found by name, so their order and any others do not matter.
+    Given 20 rows or more, it warns of a column that no longer fits the training data.
     Needs pyarrow, from the `tables` extra.
 
     Parameters
@@ -52,7 +55,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Columns to encode as tf-idf words.
     dates : list of str or dict, optional
         Columns to encode as the parts of a date, one-hot, and a trend. A dict gives each its
-        `datetime.strptime` format, or None.
+        `datetime.strptime` format, or None. Times of day count too.
     ignore : list of str, optional
         Columns to leave out.
     ngram_range : (int, int), default=(1, 1)
@@ -65,12 +68,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Of the output.
     n_jobs : int, optional
         Threads; -1 for all cores. The result does not depend on it.
+    missing : list of str, optional
+        The words or numbers that mean a gap, in place of NA, null, None and the like. An empty
+        cell always does.
 
     Attributes
     ----------
     roles_ : dict
-        Each column's role: "numeric", "categorical", "integer" (both of those), "date", "text" or
-        "ignored".
+        Each column's role: "numeric", "categorical", "integer" (both of those), "date", "time",
+        "text" or "ignored".
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -100,6 +106,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         n_buckets: int | None = None,
         dtype: DTypeLike = np.float32,
         n_jobs: int | None = None,
+        missing: Sequence[str | float] | None = None,
     ) -> None:
         self.categorical = categorical
         self.numeric = numeric
@@ -111,6 +118,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.n_buckets = n_buckets
         self.dtype = dtype
         self.n_jobs = n_jobs
+        self.missing = missing
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Give each column its role, and learn its categories, ranges or words.
@@ -142,7 +150,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         -------
         CSR matrix with a row for each of X.
         """
-        encoding, cells = self._fit(X)
+        encoding, _, cells = self._fit(X)
         assert cells is not None
         return _as_configured(encoding.encode(cells, self.n_jobs))
 
@@ -159,18 +167,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         -------
         CSR matrix with a row for each of X.
         """
+        from fastsgd.encoders.table.drift import Watch
         from fastsgd.encoders.table.frames import as_table
 
-        encoding = self._fitted()
-        table, named = as_table(X)
-        if not (named and encoding.named):
-            if len(table.names) != len(encoding.columns):
-                raise ValueError(
-                    f"X has {len(table.names)} features, but TableEncoder is expecting "
-                    f"{len(encoding.columns)} features as input."
-                )
-            table = replace(table, names=[column.name for column in encoding.columns])
-        return _as_configured(encoding.encode(encoding.read_cells(table, self.n_jobs), self.n_jobs))
+        rows = encoding_of(self).transform(*as_table(X), self.n_jobs, watch := Watch())
+        watch.warn(stacklevel=3)
+        return _as_configured(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name each output column, such as "city=Oslo", "price in [2, 3.5)" or "review: good".
@@ -184,7 +186,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         -------
         ndarray of str
         """
-        encoding = self._fitted()
+        encoding = encoding_of(self)
         columns = encoding.columns
         if input_features is not None:
             names = [str(name) for name in input_features]
@@ -198,7 +200,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             columns = [replace(each, name=name) for each, name in zip(columns, names, strict=True)]
         return np.array(encoding.names(columns), dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = []
@@ -207,9 +209,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """The parameters, and under "fitted" the fields that a model file has."""
         attributes = {name: value for name, value in vars(self).items() if name not in _FITTED}
-        fitted = (
-            self.__fastsgd_encoding__.fields() if "__fastsgd_encoding__" in vars(self) else None
-        )
+        fitted = self._encoding.fields() if "_encoding" in vars(self) else None
         return {"version": PICKLE_VERSION, "attributes": attributes, "fitted": fitted}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -223,30 +223,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             section = fitted if isinstance(fitted, Section) else Unpickled(fitted, {})
             self._adopt(Encoding.read(section))
 
-    def _fitted(self) -> "Encoding":
-        if "__fastsgd_encoding__" not in vars(self):
-            raise NotFittedError("This TableEncoder is not fitted yet. Call fit first.")
-        return self.__fastsgd_encoding__
-
-    def _fit(self, X: Any) -> tuple["Encoding", list["Cells"] | None]:
-        from fastsgd.encoders.table.encoding import fit_encoding
+    def _fit(self, X: Any) -> "Fit":
+        from fastsgd.encoders.table.fit import fit_encoding
         from fastsgd.encoders.table.frames import as_table
 
         settings, roles, formats = checked_parameters(self)
         data, named = (X, True) if isinstance(X, Batches) else as_table(X)
-        encoding, reasons, cells = fit_encoding(data, named, roles, formats, settings)
-        for reason in dict.fromkeys(reasons.values()):
-            names = [name for name in reasons if reasons[name] == reason]
-            warnings.warn(
-                f"Ignored as {reason}: {listed(names)}. To use such a column, give it a role; to "
-                "silence this, name it in --ignore (in Python, ignore=).",
-                stacklevel=3,
-            )
-        self._adopt(encoding)
-        return encoding, cells
+        fit = fit_encoding(data, named, roles, formats, settings)
+        for message in fit.warnings:
+            warnings.warn(message, stacklevel=3)
+        self._adopt(fit.encoding)
+        return fit
 
     def _adopt(self, encoding: "Encoding") -> None:
-        self.__fastsgd_encoding__ = encoding
+        self._encoding = encoding
         self.roles_ = {column.name: column.role for column in encoding.columns}
         self.n_features_in_ = len(self.roles_)
         self.__dict__.pop("feature_names_in_", None)
@@ -254,15 +244,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.array(list(self.roles_), dtype=object)
 
 
-_FITTED = ("__fastsgd_encoding__", "roles_", "n_features_in_", "feature_names_in_")
+_FITTED = ("_encoding", "roles_", "n_features_in_", "feature_names_in_")
 
 
-def target_of(encoder: Any) -> str | None:
+def encoding_of(encoder: TableEncoder) -> "Encoding":
+    if "_encoding" not in vars(encoder):
+        raise NotFittedError("This TableEncoder is not fitted yet. Call fit first.")
+    return encoder._encoding
+
+
+def target_of(encoder: object) -> str | None:
     """The name of the target's column, if this is a TableEncoder that was fitted on a file."""
-    return encoder.__fastsgd_encoding__.target if isinstance(encoder, TableEncoder) else None
+    return encoding_of(encoder).target if isinstance(encoder, TableEncoder) else None
 
 
-def _as_configured(X: sp.csr_matrix) -> Any:
+def missing_of(encoder: object) -> tuple[str, ...] | None:
+    """The words that mean a gap, unless they are the usual ones."""
+    if not isinstance(encoder, TableEncoder) or encoder.missing is None:
+        return None
+    return tuple(map(str, _names(encoder.missing)))
+
+
+def _as_configured(X: sp.csr_matrix) -> sp.csr_matrix | sp.csr_array:
     return sp.csr_array(X) if get_config().get("sparse_interface") == "sparray" else X
 
 
@@ -299,12 +302,15 @@ def checked_parameters(
         "None or a whole number other than 0",
     )
     require("dtype", _dtype_name(encoder.dtype) in FLOATS, "float32 or float64")
+    valid = all(isinstance(word, str | Real) for word in _names(encoder.missing))
+    require("missing", valid, "a list of words or numbers")
     settings = Settings(
         (int(ngrams[0]), int(ngrams[1])),
         int(encoder.min_frequency),
         n_buckets and int(n_buckets),
         np.dtype(_dtype_name(encoder.dtype)),
         n_jobs,
+        missing_of(encoder),
     )
     return settings, roles, {str(name): each for name, each in formats.items()}
 
@@ -325,12 +331,11 @@ def _dtype_name(dtype: Any) -> str:
         return ""
 
 
-def write_table_encoder(encoder: TableEncoder) -> dict[str, Any]:
-    if (fitted := encoder.__getstate__()["fitted"]) is None:
-        raise NotFittedError("This TableEncoder is not fitted yet. Call fit first.")
+def write_table_encoder(encoder: TableEncoder) -> Tree:
+    fitted = encoding_of(encoder).fields()
     checked_parameters(encoder)  # Or the file could not be read.
     parameters = encoder.get_params() | {"dtype": _dtype_name(encoder.dtype)}
-    for name in _ROLE_OF:
+    for name in (*_ROLE_OF, "missing"):
         if not isinstance(parameters[name], str | list | tuple | Mapping | None):
             parameters[name] = _names(parameters[name])  # Such as a pandas Index.
     written = {name: write_value(value, name) for name, value in parameters.items()}
@@ -351,4 +356,4 @@ def read_table_encoder(section: Section) -> tuple[TableEncoder, int]:
     except ValueError as error:
         raise Damaged(str(error).rstrip(".")) from None
     encoder.__setstate__(encoder.__getstate__() | {"fitted": section})
-    return encoder, encoder.__fastsgd_encoding__.width
+    return encoder, encoding_of(encoder).width

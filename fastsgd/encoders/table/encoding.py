@@ -1,11 +1,11 @@
-"""All that a fitted TableEncoder knows, and how it is fitted."""
+"""All that a fitted TableEncoder knows, and how it turns a table into rows."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,13 +13,16 @@ import scipy.sparse as sp
 from fastsgd._kernels.table_rows import fill_rows
 from fastsgd.core.threads import run_together, slices, thread_count
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.columns import Column, ColumnFit, Settings
-from fastsgd.encoders.table.roles import Survey
-from fastsgd.io._archive import FLOATS, Section
-from fastsgd.io._table import Batches, Table, find_columns, listed, quoted
+from fastsgd.encoders.table.columns import Column
+from fastsgd.encoders.table.drift import Watch
+from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.io._table import Table
 
 T = TypeVar("T")
+# As fill_rows takes it: each row's value, and the values' offsets, columns and weights.
+Part = tuple[np.ndarray | None, np.ndarray | None, np.ndarray, np.ndarray | None]
 
+EDITION = 2  # Of the rules by which cells are read. An encoder keeps those of its fit.
 MOST_BUCKETS = 1 << 30
 _ROWS_FOR_THREADS = 10_000
 
@@ -31,6 +34,7 @@ class Encoding:
     n_buckets: int | None
     dtype: np.dtype
     target: str | None  # Its column's name, if the table came from a file.
+    edition: int = EDITION
     used: list[Column] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -54,23 +58,40 @@ class Encoding:
         own = names if len(names) <= self.n_buckets else []
         return own + [f"bucket {k}" for k in range(len(own), self.n_buckets)]
 
-    def read_cells(self, table: Table, n_jobs: int | None) -> list[Cells]:
-        """Those of each used column, prepared."""
-        positions = table.find(column.name for column in self.used)
+    def transform(
+        self,
+        table: Table,
+        named: bool = True,
+        n_jobs: int | None = None,
+        watch: Watch | None = None,
+    ) -> sp.csr_matrix:
+        """`named` says whether the table's names are its own."""
+        if not (named and self.named):
+            if len(table.names) != len(self.columns):
+                raise ValueError(
+                    f"X has {len(table.names)} features, but TableEncoder is expecting "
+                    f"{len(self.columns)} features as input."
+                )
+            table = replace(table, names=[column.name for column in self.columns])
+        positions, threads = table.find(each.name for each in self.used), thread_count(n_jobs)
 
         def read(k: int) -> Cells:
-            return self.used[k].prepared(Cells.read(table, positions[k]))
+            column = self.used[k]
+            return column.prepared(Cells.read(table, positions[k], column.notation, threads))
 
-        return _for_each(read, len(positions), table, n_jobs)
+        return self.encode(for_each(read, len(positions), table, n_jobs), n_jobs, watch)
 
-    def encode(self, cells: Sequence[Cells], n_jobs: int | None) -> sp.csr_matrix:
+    def encode(
+        self, cells: Sequence[Cells], n_jobs: int | None, watch: Watch | None = None
+    ) -> sp.csr_matrix:
+        """Takes those of each used column, prepared."""
         table = cells[0].table
-        encoded = _for_each(partial(self._encode_column, cells), len(cells), table, n_jobs)
+        if not table.n_rows:
+            return sp.csr_matrix((0, self.width), dtype=self.dtype)
+        encoded = for_each(partial(self._encode_column, cells, watch), len(cells), table, n_jobs)
         parts = [part for column in encoded for part in column]
         size = sum(n_entries for n_entries, _ in parts)
-        features: list[Any] = [
-            (*part, start) for (_, part), start in zip(parts, self._starts, strict=True)
-        ]
+        features = [(*part, start) for (_, part), start in zip(parts, self._starts, strict=True)]
         offsets = np.zeros(table.n_rows + 1, np.int64)
         columns, values = np.empty(size, np.int32), np.empty(size, self.dtype)
         for start, stop in slices(0, table.n_rows):
@@ -85,18 +106,23 @@ class Encoding:
             X.sum_duplicates()
         return X
 
-    def _encode_column(self, cells: Sequence[Cells], k: int) -> list[tuple[int, tuple[Any, ...]]]:
+    def _encode_column(
+        self, cells: Sequence[Cells], watch: Watch | None, k: int
+    ) -> list[tuple[int, Part]]:
         """For each feature, the most entries that it makes, and what the kernel takes."""
-        parts, n_rows = [], cells[k].table.n_rows
-        for feature in self.used[k].features:
-            columns, values, offsets = feature.encode(cells[k]) if n_rows else (None,) * 3
+        parts, n_rows = list[tuple[int, Part]](), cells[k].table.n_rows
+        encoded = [feature.encode(cells[k]) for feature in self.used[k].features]
+        if watch is not None:
+            self.used[k].check(cells[k], encoded, watch)
+        for columns, values, offsets in encoded:
             values = None if values is None else values.astype(self.dtype, copy=False)
             size = n_rows if offsets is None else int(np.diff(offsets) @ cells[k].counts)
             parts.append((size, (cells[k].of_rows, offsets, columns, values)))
         return parts
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Tree:
         return {
+            "edition": self.edition,
             "named": self.named,
             "target": self.target,
             "n_buckets": self.n_buckets,
@@ -108,7 +134,8 @@ class Encoding:
     def read(cls, fields: Section) -> Self:
         hashed, items = fields.has("n_buckets"), fields.items("columns")
         n_buckets = fields.integer("n_buckets", 1, MOST_BUCKETS) if hashed else None
-        columns = [Column.read(items.section(k), n_buckets) for k in items.fields]
+        edition = fields.integer("edition", 1, EDITION) if "edition" in fields.fields else 1
+        columns = [Column.read(items.section(k), n_buckets, edition == 1) for k in items.fields]
         if len({column.name for column in columns}) < len(columns):
             fields.refuse("columns", "have different names")
         widths = [feature.width for column in columns for feature in column.features]
@@ -116,86 +143,10 @@ class Encoding:
             fields.refuse("columns", "have some features")
         dtype = np.dtype(fields.choice("dtype", FLOATS))
         target = fields.text("target") if fields.has("target") else None
-        return cls(columns, fields.flag("named"), n_buckets, dtype, target)
+        return cls(columns, fields.flag("named"), n_buckets, dtype, target, edition)
 
 
-def fit_encoding(
-    data: Table | Batches,
-    named: bool,
-    roles: Sequence[tuple[str, str]],
-    date_formats: Mapping[str, str | None],
-    settings: Settings,
-) -> tuple[Encoding, dict[str, str], list[Cells] | None]:
-    """Also gives why columns were ignored unasked, and the cells of a table that came whole.
-
-    `roles` pairs a name with the role that the user gave it.
-    """
-    tables: Callable[[], Iterator[Table]] = (
-        data.read if isinstance(data, Batches) else lambda: iter([data])
-    )
-    first = next(tables())
-    names, target, owner = list(first.names), first.target, first.source or "The table"
-    given = _by_column(names, roles, owner)
-    formats = _by_column(names, list(date_formats.items()), owner)
-    first.find(names)  # Refuses two columns of one name.
-    del first
-    surveys = [Survey(name, given.get(name)) for name in names if given.get(name) != "ignored"]
-    kept: dict[str, Cells] = {}
-
-    def go_through(steps: Mapping[str, Callable[[Cells], Cells]]) -> int:
-        """Each step takes a column's cells, and gives those to keep for the next."""
-        n_rows, wanted = 0, list(steps)
-        for table in tables():
-            positions = table.find(wanted)
-
-            def step(k: int, table: Table = table, positions: list[int] = positions) -> None:
-                cells = steps[wanted[k]](kept.get(wanted[k]) or Cells.read(table, positions[k]))
-                if table is data:
-                    kept[wanted[k]] = cells
-
-            if table.n_rows:
-                _for_each(step, len(wanted), table, settings.n_jobs)
-            n_rows += table.n_rows
-        return n_rows
-
-    if not (n_rows := go_through({survey.name: survey.add for survey in surveys})):
-        raise ValueError(f"{owner} has no rows.")
-    columns = {name: Column(name, "ignored") for name in names}
-    fits, reasons = [], {}
-    for survey in surveys:
-        column = columns[survey.name]
-        column.role, reason = survey.role()
-        if reason:
-            reasons[column.name] = reason
-            kept.pop(column.name, None)
-            continue
-        column.date_format = formats.get(column.name)
-        if column.role == "date" and column.date_format is None:
-            column.date_orders = survey.dates.orders(column.name)
-        fits.append(ColumnFit(column, settings, survey.is_unspaced))
-    go_through({fit.column.name: fit.add for fit in fits})
-    for fit in fits:
-        fit.finish()
-    if not any(column.features for column in columns.values()):
-        raise ValueError(
-            f"{owner} has no column to learn from: in {n_rows:,} sample{'s' * (n_rows > 1)}, each "
-            f"is constant, a row id or ignored. Its columns: {listed(names)}."
-        )
-    encoding = Encoding([*columns.values()], named, settings.n_buckets, settings.dtype, target)
-    return encoding, reasons, [kept[column.name] for column in encoding.used] if kept else None
-
-
-def _by_column(names: Sequence[str], pairs: Sequence[tuple[str, T]], owner: str) -> dict[str, T]:
-    """With the user's names spelt as the table does."""
-    found: dict[str, T] = {}
-    positions = find_columns(names, [name for name, _ in pairs], owner)
-    for position, (_, value) in zip(positions, pairs, strict=True):
-        if (earlier := found.setdefault(names[position], value)) != value:
-            raise ValueError(f"Column {quoted(names[position])} cannot be {earlier} and {value}.")
-    return found
-
-
-def _for_each(task: Callable[[int], T], count: int, table: Table, n_jobs: int | None) -> list[T]:
+def for_each(task: Callable[[int], T], count: int, table: Table, n_jobs: int | None) -> list[T]:
     threads = min(thread_count(n_jobs), count) if table.n_rows >= _ROWS_FOR_THREADS else 1
     if threads <= 1:
         return [task(k) for k in range(count)]

@@ -1,16 +1,18 @@
 """What a column becomes. Each feature owns a run of output columns, and stores itself."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from fastsgd.constants import FENCE, LEAST_DEVIATION, MOST_BINS
-from fastsgd.encoders.table.cells import GAP, Cells, keys_of
-from fastsgd.encoders.table.dates import PARTS
+from fastsgd.encoders.table.cells import GAP, Cells, Notation, read_cells, stored_notation
+from fastsgd.encoders.table.dates import PARTS, YEAR
+from fastsgd.encoders.table.drift import loosely
 from fastsgd.encoders.table.summaries import Histogram
-from fastsgd.io._archive import Section
+from fastsgd.io._archive import Section, Tree
 from fastsgd.io._arrow import pa
 
 LARGEST_NUMBER = 1e150  # Beyond it, numbers count as this, so that no square overflows.
@@ -25,6 +27,13 @@ class Entries(NamedTuple):
     offsets: np.ndarray | None = None
 
 
+class Context(NamedTuple):
+    """What a stored feature must be told of its encoder and its column."""
+
+    n_buckets: int | None
+    notation: Notation
+
+
 class Feature(Protocol):
     kind: ClassVar[str]
 
@@ -36,13 +45,13 @@ class Feature(Protocol):
 
     def encode(self, cells: Cells) -> Entries: ...
 
-    def fields(self) -> dict[str, Any]: ...
+    def fields(self) -> Tree: ...
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self: ...
+    def read(cls, fields: Section, context: Context) -> Self: ...
 
 
-def _where(present: np.ndarray, columns: Any) -> np.ndarray:
+def _where(present: np.ndarray, columns: np.ndarray | int) -> np.ndarray:
     return np.where(present, columns, -1).astype(np.int32)
 
 
@@ -72,11 +81,11 @@ class Gap:
     def encode(self, cells: Cells) -> Entries:
         return Entries(_where(cells.kinds == GAP, 0))
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Tree:
         return {}
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+    def read(cls, fields: Section, context: Context) -> Self:
         return cls()
 
 
@@ -92,8 +101,21 @@ class Value:
     high: float
 
     @classmethod
-    def of(cls, histogram: Histogram) -> list[Self]:
+    def of_dates(cls, histogram: Histogram) -> list[Self]:
+        """Without those that stand for "never" or "always", however many rows have them."""
         values, counts = histogram.values, histogram.counts
+        for _ in range(2):  # The first round drops 9999-12-31, which would hide 2099-12-31.
+            if len(values) < 3:
+                break
+            outer = max(len(values) // 100, 1)
+            low, high = values[outer], values[-outer - 1]
+            reach = max(FENCE * (high - low), 20 * YEAR)
+            tame = (low - reach <= values) & (values <= high + reach)
+            values, counts = values[tame], counts[tame]
+        return cls.of(values, counts) or cls.of(histogram.values, histogram.counts)
+
+    @classmethod
+    def of(cls, values: np.ndarray, counts: np.ndarray) -> list[Self]:
         if len(values) < 2:
             return []
         ends = counts.cumsum()
@@ -120,11 +142,11 @@ class Value:
         values /= self.scale
         return Entries(_where(np.abs(values) > 0, 0), values)
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Tree:
         return {name: float(value) for name, value in vars(self).items()}
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+    def read(cls, fields: Section, context: Context) -> Self:
         mean = fields.number("mean", -2 * LARGEST_NUMBER, 2 * LARGEST_NUMBER)
         scale = fields.positive("scale", 2 * LARGEST_NUMBER)
         low = fields.number("low", mean - 100 * scale, mean)
@@ -159,11 +181,11 @@ class Bins:
     def encode(self, cells: Cells) -> Entries:
         return Entries(_where(cells.kinds != GAP, self.edges.searchsorted(cells.numbers, "right")))
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Tree:
         return {"edges": self.edges}
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+    def read(cls, fields: Section, context: Context) -> Self:
         return cls(_read_ascending(fields, "edges", "float64", least_size=1))
 
 
@@ -181,10 +203,11 @@ class Categories:
 
     kind: ClassVar[str] = "categories"
 
-    def __init__(self, spellings: Any, rare: bool) -> None:
+    def __init__(self, spellings: pa.Array, rare: bool, notation: Notation) -> None:
         self.spellings, self.rare, self.width = spellings, rare, len(spellings) + rare
+        self.keys = read_cells(spellings, stored_notation(notation))[2]
         places = np.arange(len(spellings))
-        self._lookup = _Lookup(keys_of(spellings), places, len(spellings) if rare else -1)
+        self._lookup = _Lookup(self.keys, places, len(spellings) if rare else -1)
 
     def names(self, column: str) -> list[str]:
         spellings = self.spellings.to_pylist()
@@ -194,14 +217,23 @@ class Categories:
     def encode(self, cells: Cells) -> Entries:
         return Entries(self._lookup(cells.keys))
 
-    def fields(self) -> dict[str, Any]:
+    def resembles(self, text: str) -> bool:
+        return loosely(text) in self._loose_spellings
+
+    @cached_property
+    def _loose_spellings(self) -> set[str]:
+        """Unless they tell categories apart, as letter case may in a column of keys."""
+        loose = set(map(loosely, self.spellings.to_pylist()))
+        return loose if len(loose) > 0.99 * len(self.spellings) else set()
+
+    def fields(self) -> Tree:
         _, offsets, characters = self.spellings.buffers()
         ends = np.frombuffer(offsets, np.int64, len(self.spellings) + 1)[1:]
         utf8 = np.frombuffer(characters or b"", np.uint8, ends.max(initial=0))
         return {"utf8": utf8.copy(), "ends": ends.copy(), "rare": self.rare}
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+    def read(cls, fields: Section, context: Context) -> Self:
         utf8 = fields.array("utf8", (None,), ["uint8"])
         offsets = np.append(0, fields.array("ends", (None,), ["int64"], least=0))
         if offsets[-1] != len(utf8) or (np.diff(offsets) < 0).any():
@@ -212,9 +244,10 @@ class Categories:
             spellings.validate(full=True)
         except pa.ArrowInvalid:
             fields.refuse("utf8", "be UTF-8")
-        if len(np.unique(keys_of(spellings))) < len(spellings):
+        categories = cls(spellings, fields.flag("rare"), context.notation)
+        if len(np.unique(categories.keys)) < len(spellings):
             fields.refuse("utf8", "hold each category once")
-        return cls(spellings, fields.flag("rare"))
+        return categories
 
 
 class HashedCategories:
@@ -238,12 +271,12 @@ class HashedCategories:
         buckets = self.buckets(cells.keys, self.n_buckets)
         return Entries(buckets if self._lookup is None else self._lookup(buckets))
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Tree:
         return {"frequent": self.frequent, "rare": self.rare}
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self:
-        if n_buckets is None:
+    def read(cls, fields: Section, context: Context) -> Self:
+        if (n_buckets := context.n_buckets) is None:
             fields.refuse("kind", "not be hashed, as there are no buckets")
         frequent = None
         if fields.has("frequent"):
@@ -269,11 +302,11 @@ class DatePart:
         seconds = np.where(present, cells.numbers, 0).astype(np.int64)
         return Entries(_where(present, self._lookup(PARTS[self.part](seconds))))
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Tree:
         return {"part": self.part, "seen": self.seen}
 
     @classmethod
-    def read(cls, fields: Section, n_buckets: int | None) -> Self:
+    def read(cls, fields: Section, context: Context) -> Self:
         return cls(fields.choice("part", PARTS), _read_ascending(fields, "seen", "int64"))
 
 

@@ -4,21 +4,25 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from os import PathLike
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.row_data import RowData
+from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.encoder import TableEncoder
+from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, missing_of
 from fastsgd.encoders.table.roles import holds_text
+from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
 from fastsgd.encoders.table.targets import Classes, read_amounts, read_weights, with_target
-from fastsgd.encoders.table.words import fit_in_batches
+from fastsgd.encoders.table.vectorized import fit_in_batches
 from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
-from fastsgd.io._csv import Dialect
+from fastsgd.io._dialect import Dialect
 from fastsgd.io._streams import File, file_name
 from fastsgd.io._table import Batches, Table, folded, listed, quoted
 from fastsgd.io._table_files import Advance, joined, read_tables, spooled
@@ -28,7 +32,7 @@ CHUNK_SIZE = 1 << 12
 
 
 class Encoded(NamedTuple):
-    X: Any
+    X: sp.csr_matrix
     y: np.ndarray
     weights: np.ndarray | None
 
@@ -49,13 +53,13 @@ class TrainingFiles:
             raise ValueError(
                 f"Column {quoted(self.target)} cannot be both the target and the weight."
             )
-        self._classes = Classes()
+        self._classes = Classes(self.dialect)
         self.classes: np.ndarray | None = None
         self._named = [self.target, *([] if self.weight is None else [self.weight])]
 
     def loaded(self, encoder: TableEncoder, advance: Advance) -> Encoded:
         """Fits the encoder, and gives all the rows with their labels."""
-        tables = joined(self._read(advance))
+        tables = joined(self._read(encoder, advance))
         if len(tables) == 1:  # Then each cell is read only once.
             parts = [self._encoded(encoder.fit_transform(self._features(tables[0])), tables[0])]
         else:
@@ -69,12 +73,16 @@ class TrainingFiles:
         )
 
     @contextmanager
-    def cached(self, encoder: Any, cache_dir: Any, advance: Advance) -> Iterator[RowCache]:
+    def cached(
+        self, encoder: Encoder, cache_dir: str | PathLike[str] | None, advance: Advance
+    ) -> Iterator[RowCache]:
         """Fits the encoder, and keeps the rows on disk for as long as this is open."""
         with cache_folder(cache_dir) as folder, ExitStack() as stack:
             files = unnamed_files(folder, stack)
             with tempfile.TemporaryFile(dir=folder) as scratch:
-                parts = self._fit_and_encode(encoder, spooled(self._read(advance), scratch))
+                parts = self._fit_and_encode(
+                    encoder, spooled(self._read(encoder, advance), scratch)
+                )
                 first = next(parts)
                 dtype = np.dtype(np.float32 if first.X.dtype == np.float32 else np.float64)
                 width, parts = first.X.shape[1], chain(iter([first]), parts)
@@ -86,11 +94,12 @@ class TrainingFiles:
             header = header_for(RowData(self.target, self.weight))
             yield RowCache(files, dtype, marks, sums, None, width, 0, header, self.classes)
 
-    def _read(self, advance: Advance) -> Iterator[Table]:
+    def _read(self, encoder: Encoder, advance: Advance) -> Iterator[Table]:
         """The rows that have a target. By the end, the classes are known."""
         n_rows = 0
         tables = read_tables(self.sources, self.dialect, self._named, advance)
-        for table in with_target(tables, self.target, self.classify):
+        labelled = with_target(tables, self.target, self.classify, missing_of(encoder))
+        for table in watching_for_stray_rows(labelled, self.target):
             if self.classify:
                 self._classes.add(table, self.target, self.may_be_amounts)
             n_rows += table.n_rows
@@ -98,14 +107,15 @@ class TrainingFiles:
         if not n_rows:
             raise ValueError(f"There are no rows in {', '.join(map(file_name, self.sources))}.")
         if self.classify:
+            self._classes.warn_of_twins(self.target)
             self.classes = self._classes.labels()
-            self._classes = Classes(self.classes, self.dialect.decimal)
+            self._classes = Classes(self.dialect, self.classes)
 
-    def _fit_and_encode(self, encoder: Any, tables: Batches) -> Iterator[Encoded]:
+    def _fit_and_encode(self, encoder: Encoder, tables: Batches) -> Iterator[Encoded]:
         features = Batches(lambda: map(self._features, tables.read()))
         if isinstance(encoder, TableEncoder):
-            encoder.fit(features)
-            return (self._encoded(encoder.transform(table), table) for table in tables.read())
+            encode = partial(encoding_of(encoder.fit(features)).transform, n_jobs=encoder.n_jobs)
+            return (self._encoded(encode(self._features(t)), t) for t in tables.read())
         text = text_column(next(features.read()))
         fit_in_batches(encoder, (table.written(text) for table in tables.read()))
         return (self._encoded(encoder.transform(t.written(text)), t) for t in tables.read())
@@ -113,7 +123,7 @@ class TrainingFiles:
     def _features(self, table: Table) -> Table:
         return replace(table.without(self._named), target=self.target)
 
-    def _encoded(self, X: Any, table: Table) -> Encoded:
+    def _encoded(self, X: sp.csr_matrix, table: Table) -> Encoded:
         """For a classifier, y holds places among the classes."""
         read_y = self._classes.places if self.classify else read_amounts
         weights = None if self.weight is None else read_weights(table, self.weight)

@@ -1,7 +1,5 @@
 """Counts that add up over batches, to the same result however the rows were cut."""
 
-from typing import Any
-
 import numpy as np
 
 from fastsgd.io._arrow import pa
@@ -86,11 +84,11 @@ class Tally:
     """Exact counts of Arrow values, in the order in which they first came."""
 
     def __init__(self) -> None:
-        self._values: list[Any] = []
+        self._values: list[pa.Array] = []
         self._counts: list[np.ndarray] = []
         self._n_waiting = 0
 
-    def add(self, values: Any, counts: np.ndarray) -> None:
+    def add(self, values: pa.Array, counts: np.ndarray) -> None:
         self._values.append(values)
         self._counts.append(counts)
         self._n_waiting += len(values)
@@ -98,7 +96,7 @@ class Tally:
         if len(self._values) > 1 and self._n_waiting > len(self._values[0]):
             self.total()
 
-    def total(self) -> tuple[Any, np.ndarray]:
+    def total(self) -> tuple[pa.Array, np.ndarray]:
         if not self._values:
             return pa.array([], pa.large_string()), _NO_COUNTS
         coded = pa.concat_arrays(self._values).dictionary_encode()

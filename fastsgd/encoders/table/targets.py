@@ -5,16 +5,32 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastsgd._kernels.cells import read_texts
-from fastsgd.encoders.table.cells import FRACTION, GAP, WHOLE, WORD, Cells
-from fastsgd.encoders.table.roles import are_dressed_numbers, number_advice
+from fastsgd.encoders.table.amounts import (
+    AmountSurvey,
+    are_dressed_numbers,
+    with_unit,
+)
+from fastsgd.encoders.table.cells import (
+    FRACTION,
+    GAP,
+    TRUTH,
+    USUAL_GAPS,
+    WHOLE,
+    WORD,
+    Cells,
+    Notation,
+    read_words,
+)
 from fastsgd.io._arrow import pa, pc
+from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import Table, quoted, spelt
 
+Meaning = str | float
+_GAPS_AMONG_LABELS = tuple(word for word in USUAL_GAPS if word != "None")  # As beside Mild, Severe.
 MOST_CLASSES = 1 << 16
 MOST_NUMBERED_CLASSES = 100  # Any more are likelier to be amounts.
 
@@ -34,16 +50,20 @@ class RowCount:
 
 
 def with_target(
-    tables: Iterable[Table], target: str, classify: bool, given: RowCount | None = None
+    tables: Iterable[Table],
+    target: str,
+    classify: bool,
+    missing: tuple[str, ...] | None,
+    given: RowCount | None = None,
 ) -> Iterator[Table]:
     """Leaves out the rows that have none. In the end it warns of them, unless `given` counts."""
     count = given or RowCount()
     for table in tables:
-        cells = Cells.named(table, target)
-        present = cells.kinds != GAP
-        if classify and cells.is_text:  # As in None, Mild, Severe.
-            present |= np.asarray(pc.equal(pc.utf8_trim_whitespace(cells.values), "None"))
-        kept = table.rows(cells.by_row(present))
+        usual = _GAPS_AMONG_LABELS if classify else USUAL_GAPS
+        if classify and table.names[table.find([target])[0]] in table.categories:
+            usual = ()
+        cells = Cells.named(table, target, usual if missing is None else missing)
+        kept = table.rows(cells.by_row(cells.kinds != GAP))
         count.read, count.kept = count.read + table.n_rows, count.kept + kept.n_rows
         if kept.n_rows:
             yield kept
@@ -55,16 +75,34 @@ def with_target(
         count.report(target)
 
 
+def amounts_of(cells: Cells) -> np.ndarray:
+    """The numbers, also if all but 0 have one unit. NaN for a cell that is none."""
+    words = cells.kinds == WORD
+    if words.any() and not np.nan_to_num(cells.numbers).any():
+        survey = AmountSurvey()
+        survey.add(cells, words)
+        if reading := survey.reading(cells.table):
+            return with_unit(cells, reading[0], survey.unit)
+    return cells.numbers
+
+
 def read_amounts(table: Table, name: str) -> np.ndarray:
     cells = Cells.named(table, name)
-    if (unfit := ~np.isfinite(cells.numbers)).any():
-        cells.refuse(unfit, f"which is not a finite number. {number_advice(table.decimal)}.")
-    return cells.by_row(cells.numbers)
+    if (unfit := ~np.isfinite(numbers := amounts_of(cells))).any():
+        example, advice = cells.first(unfit), "Write a plain number there."
+        if (words := unfit & (cells.kinds == WORD)).any():
+            survey = AmountSurvey()
+            survey.add(cells, words)
+            example, advice = survey.fault(None, table, cells.notation)
+        raise ValueError(
+            f"Column {quoted(name)} has {example}, which is not a finite number. {advice}"
+        )
+    return cells.by_row(numbers)
 
 
 def read_weights(table: Table, name: str) -> np.ndarray:
     cells = Cells.named(table, name)
-    if (unfit := (cells.numbers < 0) | (cells.kinds == GAP)).any():
+    if (unfit := (amounts_of(cells) < 0) | (cells.kinds == GAP)).any():
         cells.refuse(unfit, "but every row needs a weight of 0 or more.")
     return read_amounts(table, name)
 
@@ -72,29 +110,30 @@ def read_weights(table: Table, name: str) -> np.ndarray:
 class Classes:
     """Labels as they were written. Only 1 and 1.0, or True and TRUE, are the same one."""
 
-    def __init__(self, labels: Any = (), decimal: str = ".") -> None:
-        self._labels = np.asarray(labels)
+    def __init__(self, dialect: Dialect, labels: ArrayLike = ()) -> None:
+        self._labels, self._dialect = np.asarray(labels), dialect
         self._texts = [str(label) for label in self._labels.tolist()]
-        self._places = {meaning: k for k, meaning in enumerate(_meanings(self._texts, decimal))}
+        self._places = {meaning: k for k, meaning in enumerate(_meanings(self._texts, dialect))}
         self._places |= {text: k for k, text in enumerate(self._texts)}
 
     def add(self, table: Table, name: str, may_be_amounts: bool) -> None:
         """`may_be_amounts` says that nobody asked for a classifier."""
         texts, _ = _distinct_labels(table, name)
-        for text, meaning in zip(texts, _meanings(texts, table.decimal), strict=True):
+        for text, meaning in zip(texts, _meanings(texts, table.dialect), strict=True):
             if self._places.setdefault(meaning, len(self._texts)) == len(self._texts):
                 self._texts.append(text)
         if may_be_amounts:
-            self._refuse_amounts(name, table.decimal)
+            self._refuse_amounts(name)
         if len(self._texts) > MOST_CLASSES:
+            mend = "pass --task regress" if self._dialect.in_shell else "train a regressor"
             raise ValueError(
                 f"Column {quoted(name)} has more than {MOST_CLASSES:,} classes. If they are "
-                "amounts, pass --task regress (in Python, a regressor)."
+                f"amounts, {mend}."
             )
 
-    def _refuse_amounts(self, name: str, decimal: str) -> None:
+    def _refuse_amounts(self, name: str) -> None:
         texts = pa.array(self._texts, pa.large_string())
-        kinds = read_texts(texts, ord(decimal))[0]
+        kinds = read_words(self._texts, _notation(self._dialect))[0]
         dressed = (kinds == WORD) & are_dressed_numbers(texts)
         n_numbers = np.count_nonzero((kinds != WORD) | dressed)
         fractions = (kinds == FRACTION) | (dressed & np.asarray(pc.match_like(texts, "%_,_%")))
@@ -109,6 +148,20 @@ class Classes:
             "If these are classes, pass --task classify."
         )
 
+    def warn_of_twins(self, name: str) -> None:
+        """Of two labels that differ only in letter case or spaces, or as True and 1 do."""
+        kinds, numbers, _ = read_words(self._texts, _notation(self._dialect))
+        firsts: dict[Meaning, str] = {}
+        for text, kind, number in zip(self._texts, kinds, numbers.tolist(), strict=True):
+            loose = number if kind in (WHOLE, TRUTH) else " ".join(text.casefold().split())
+            if (first := firsts.setdefault(loose, text)) != text:
+                warnings.warn(
+                    f"Column {quoted(name)} has both {quoted(first)} and {quoted(text)}, which "
+                    "count as two classes. If they are one, spell them alike.",
+                    stacklevel=1,
+                )
+                return
+
     def labels(self) -> np.ndarray:
         """In order. They are numbers or booleans if Python writes those just as the file did."""
         for parse in (int, float, "True".__eq__):
@@ -122,7 +175,7 @@ class Classes:
     def places(self, table: Table, name: str) -> np.ndarray:
         """Of each row's label among these, or -1."""
         texts, of_rows = _distinct_labels(table, name)
-        pairs = zip(texts, _meanings(texts, table.decimal), strict=True)
+        pairs = zip(texts, _meanings(texts, table.dialect), strict=True)
         places = [self._places.get(text, self._places.get(meaning, -1)) for text, meaning in pairs]
         return np.array(places, np.intp)[of_rows]
 
@@ -142,10 +195,14 @@ def _distinct_labels(table: Table, name: str) -> tuple[list[str], np.ndarray]:
     return [label.strip() for label in spelt(coded.dictionary)], coded.indices.to_numpy()
 
 
-def _meanings(texts: list[str], decimal: str) -> list[Any]:
-    kinds, numbers, _ = read_texts(pa.array(texts, pa.large_string()), ord(decimal))
+def _notation(dialect: Dialect) -> Notation:
+    return Notation((), decimal=dialect.decimal, thousands=dialect.thousands)
+
+
+def _meanings(texts: list[str], dialect: Dialect) -> list[Meaning]:
+    kinds, numbers, _ = read_words(texts, _notation(dialect))
     texts = [unicodedata.normalize("NFC", text) for text in texts]
     return [
-        number if kind == WHOLE else text.lower() if text.lower() in ("true", "false") else text
+        number if kind == WHOLE else text.lower() if kind == TRUTH else text
         for text, kind, number in zip(texts, kinds.tolist(), numbers.tolist(), strict=True)
     ]

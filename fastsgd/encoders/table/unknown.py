@@ -1,12 +1,14 @@
 """Counts the words and categories of new rows for which a fitted encoder has no column."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
+from fastsgd.encoders.corpus import Corpus
+from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.cells import GAP, Cells
-from fastsgd.encoders.table.encoder import TableEncoder
+from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
 from fastsgd.encoders.table.features import Categories
-from fastsgd.encoders.table.words import Words, unknown_terms
+from fastsgd.encoders.table.vectorized import unknown_terms
+from fastsgd.encoders.table.words import Words
 from fastsgd.io._table import Table
 
 MOST_COUNTED = 1_000_000  # Of each kind, or an endless stream would fill the memory.
@@ -15,7 +17,8 @@ MOST_COUNTED = 1_000_000  # Of each kind, or an endless stream would fill the me
 class Unknown:
     """A word counts once for each column. A hashing encoder has a column for everything."""
 
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Encoder) -> None:
+        self._terms: dict[str, set[str]] = {}
         self._encoder = encoder
         self._found: dict[str, set[int]] = {"words": set(), "categories": set()}
 
@@ -27,18 +30,21 @@ class Unknown:
         if not isinstance(self._encoder, TableEncoder):
             self._note("words", "", unknown_terms(self._encoder, table.written(table.names[0])))
             return
-        for column in self._encoder.__fastsgd_encoding__.used:
+        for column in encoding_of(self._encoder).used:
+            (position,) = table.find([column.name])
+            cells = column.prepared(Cells.read(table, position, column.notation))
             for feature in column.features:
-                if isinstance(feature, Words):
-                    texts = Cells.named(table, column.name).texts()
-                    self._note("words", column.name, unknown_terms(feature.vectorizer, texts))
+                if isinstance(feature, Words) and feature.width:
+                    if column.name not in self._terms:
+                        self._terms[column.name] = set(feature.terms())
+                    found = Corpus(feature.counter.analyzer, cells.texts()).terms.strings()
+                    self._note("words", column.name, [*set(found) - self._terms[column.name]])
                 elif isinstance(feature, Categories):
-                    cells = column.prepared(Cells.named(table, column.name))
                     places = feature.encode(cells).columns
                     lacking = (places < 0) | (places == len(feature.spellings))
                     keys = cells.keys[lacking & (cells.kinds != GAP)]
                     self._note("categories", column.name, keys.tolist())
 
-    def _note(self, kind: str, column: str, values: Sequence[Any]) -> None:
+    def _note(self, kind: str, column: str, values: Sequence[Hashable]) -> None:
         room = MOST_COUNTED - len(self._found[kind])
         self._found[kind].update(hash((column, value)) for value in values[:room])

@@ -1,0 +1,183 @@
+"""Numbers as people write them, such as $3 or 441,501: how to read them, or what to advise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsgd.encoders.table.cells import (
+    FRACTION,
+    LETTER,
+    SPACES,
+    USUAL_GAPS,
+    WORD,
+    Cells,
+    Example,
+    Notation,
+    read_cells,
+    read_words,
+)
+from fastsgd.io._arrow import pa, pc
+from fastsgd.io._table import Table
+
+Marks = tuple[str, str | None]  # Of decimals and of thousands.
+
+MOST_UNITS = 8  # With more, the words after the numbers are names, as in 12 Broadway.
+_PLAIN: Marks = ".", None
+_MARKS: tuple[Marks, ...] = (
+    _PLAIN, (".", ","), (",", None), (",", "."), (".", " "), (",", " "), (".", "'"), (",", "'"),
+    (".", "_"),
+)  # fmt: skip
+_SPACE = "\\s\xa0\u202f"
+_CURRENCY = "$\xa2-\xa5\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20c0\uffe0\uffe1\uffe5\uffe6"
+_SIGNS = f"-\u2212(){_SPACE}"  # A plus only comes first: 3+ is a category.
+_GROUP = "[.,'\u2019_ \xa0\u202f]"
+_DIGITS = rf"(?:\d+|\d{{1,3}}(?:{_GROUP}\d{{2,3}})*{_GROUP}\d{{3}}|[.,]\d+)(?:[.,]\d+)?"
+_DRESSED = rf"^[{_SIGNS}%{_CURRENCY}+]*{_DIGITS}([eE][-+]?\d+)?[{_SIGNS}%{_CURRENCY}]*$"
+# Only a currency comes first: Room 101 is a category. So are 12A and 1st.
+_BEFORE = rf"[A-Z]{{0,3}}[{_CURRENCY}]|%|USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|SEK|NOK|DKK"
+_BEFORE += r"|(?:[Kk]r|R[sp])\.?"
+_WORD = rf"(?:{LETTER}|[$%])(?:{LETTER}|[$./]){{0,11}}"
+_AFTER = rf"[{_SPACE}]+{_WORD}[23]?|[^\x00-#&-`{{-\x7f]|{LETTER}{_WORD}|[ck]?m[23]"
+_AMOUNT = (
+    rf"^[{_SIGNS}+]*(?P<before>{_BEFORE})?[{_SIGNS}]*{_DIGITS}(?P<after>{_AFTER})?[{_SIGNS}]*$"
+)
+_ORDINALS = {"st", "nd", "rd", "th"}
+
+
+class _Reading(NamedTuple):
+    total: float  # Marks that give the same total give the same numbers.
+    has_fractions: bool
+
+
+class AmountSurvey:
+    """Which units a column's words have, and which marks read all of them as numbers."""
+
+    def __init__(self) -> None:
+        self.n_amounts = self.n_dressed = 0
+        self.units: dict[str, Example] = {}
+        self.first_other: Example | None = None  # A word that is no amount.
+        self._first_misfit: Example | None = None  # One that the table's own marks do not read.
+        self._fitting = dict.fromkeys(_MARKS, _Reading(0.0, False))
+
+    def add(self, cells: Cells, is_word: np.ndarray) -> None:
+        found = cells.matching(f"{_AMOUNT}|{_DRESSED}", is_word)
+        if self.first_other is None and (others := is_word & ~found).any():
+            self.first_other = cells.first(others)
+        if not found.any() or len(self.units) > MOST_UNITS:
+            return
+        texts, counts = cells.values.filter(found), cells.counts[found]
+        self.n_amounts += int(counts.sum())
+        self.n_dressed += int(counts[are_dressed_numbers(texts)].sum())
+        places, units = np.flatnonzero(found), _units_of(texts).dictionary_encode()
+
+        def first(flagged: np.ndarray) -> Example:
+            return cells.first(np.isin(np.arange(len(found)), places[flagged]))
+
+        for k, unit in enumerate(units.dictionary[: MOST_UNITS + 1].to_pylist()):
+            if unit not in self.units:
+                self.units[unit] = first(units.indices.to_numpy() == k)
+        own = cells.notation.decimal, cells.notation.thousands
+        for marks, reading in list(self._fitting.items()):
+            kinds, numbers, _ = read_cells(texts, _notation(marks, self.unit))
+            if (misfits := kinds == WORD).any():
+                del self._fitting[marks]
+                if marks == own:
+                    self._first_misfit = first(misfits)
+            else:
+                total = reading.total + float(np.abs(numbers).clip(max=1e150).sum())
+                self._fitting[marks] = _Reading(total, reading[1] or (kinds == FRACTION).any())
+
+    @property
+    def unit(self) -> str:
+        return next((unit for unit in self.units if unit), "")
+
+    @property
+    def has_units(self) -> bool:
+        return bool(self.unit) and len(self.units) <= MOST_UNITS and not _ORDINALS & {*self.units}
+
+    def reading(self, table: Table) -> tuple[Marks, bool] | None:
+        """The marks that read all as amounts of one unit, and whether some have fractions.
+
+        Beside a unit, the cells may show the marks themselves, as $1,200.50 and 3,5 kg do.
+        """
+        if self.first_other or len(self.units) != 1 or not self.has_units:
+            return None
+        marks = table.dialect.decimal, table.dialect.thousands
+        if marks not in self._fitting:
+            if marks != _PLAIN or len({each.total for each in self._fitting.values()}) != 1:
+                return None
+            marks = next(iter(self._fitting))
+        return marks, bool(self._fitting[marks].has_fractions)
+
+    def fault(self, name: str | None, table: Table, notation: Notation) -> tuple[Example, str]:
+        """A cell that keeps the column from being read as numbers, and what would mend it.
+
+        `name` is None for a column that takes no role.
+        """
+        units = [unit for unit in self.units if unit]
+        if len(units) > 1:
+            return self.units[units[1]], (
+                f"Its unit differs from that of {self.units[units[0]]}. Write all in one unit."
+            )
+        if example := self._first_misfit or self.first_other:
+            preferred = tuple(self._fitting)
+            return example, number_advice(example.text, table, notation, self.unit, preferred)
+        if name is None:
+            return self.units[self.unit], "Write all its numbers with that unit, or none."
+        option = table.dialect.option("numeric", [name])
+        return self.units[self.unit], f"If the plain numbers have that unit too, pass {option}."
+
+
+def are_dressed_numbers(texts: pa.Array) -> np.ndarray:
+    """Which are surely numbers to a person, such as 1,5 or 1 200 or $3 or 12%."""
+    return np.asarray(pc.match_substring_regex(texts, _DRESSED))
+
+
+def with_unit(cells: Cells, marks: Marks, unit: str) -> np.ndarray:
+    """The numbers. `marks` are for those with the unit, unless the table has its own."""
+    own = cells.notation.decimal, cells.notation.thousands
+    dressed = read_cells(cells.values, _notation(marks if own == _PLAIN else own, unit))[1]
+    return np.where(cells.kinds == WORD, dressed, cells.numbers)
+
+
+def number_advice(
+    text: str, table: Table, notation: Notation, unit: str = "", preferred: tuple[Marks, ...] = ()
+) -> str:
+    """Each way to read this cell as a number, the `preferred` first, or else other mends."""
+    dialect, ways = table.dialect, dict[float, str]()
+    own = dialect.decimal, dialect.thousands
+    for marks in sorted(_MARKS, key=lambda each: (each not in preferred, each[0] != own[0])):
+        number = float(read_words([text], _notation(marks, unit))[1][0])
+        if np.isfinite(number) and marks != own:
+            options = [dialect.option("decimal", marks[0])] * (marks[0] != own[0])
+            options += [dialect.option("thousands", marks[1])] * (marks[1] not in (None, own[1]))
+            drop = f" without {dialect.option('thousands')}" * bool(own[1] and not marks[1])
+            ways.setdefault(number, (" " if dialect.in_shell else ", ").join(options) + drop)
+    if ways:
+        choices = ", or ".join(f"{way} if that is {number:.15g}" for number, way in ways.items())
+        if table.places is not None:
+            return f"Pass {choices}."
+        readers = "fit_stream" + " or pandas.read_csv" * (text.isascii() and not unit)
+        return f"Make numbers of the column, or have {readers} read its file with {choices}."
+    mend = "Write a plain number there (in a spreadsheet, the format General), or leave it empty."
+    return f"{mend} {gap_advice(text, table, notation)}".strip()
+
+
+def gap_advice(text: str, table: Table, notation: Notation) -> str:
+    """Nothing for a cell with digits, which is likelier a value, unless it is like #DIV/0!."""
+    is_value = any(map(str.isdigit, text)) and not text.endswith("!")
+    if is_value or len(text) > 40 or not text.isprintable():
+        return ""
+    words = [*(() if notation.missing == USUAL_GAPS else notation.missing), text.strip(SPACES)]
+    option = table.dialect.option("missing", words)
+    return f"If it means a gap, train with {option} and any other such word."
+
+
+def _notation(marks: Marks, unit: str) -> Notation:
+    return Notation((), decimal=marks[0], thousands=marks[1], unit=unit)
+
+
+def _units_of(texts: pa.Array) -> pa.Array:
+    parts, nothing = pc.extract_regex(texts, _AMOUNT), pa.scalar("", texts.type)
+    units = pc.binary_join_element_wise(*parts.flatten(), nothing)
+    return pc.utf8_trim(units.fill_null(nothing), SPACES + "\u202f")

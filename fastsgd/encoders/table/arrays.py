@@ -1,0 +1,170 @@
+"""One column of the user's table, of whichever library, as an Arrow array of few types."""
+
+import sys
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+
+from fastsgd.io._arrow import coded_if_repeating, one_piece, pa, pc, uuids_as_text
+from fastsgd.io._dialect import Dialect
+from fastsgd.io._table import quoted
+
+# What a column's type says of it. "" is for text and plain numbers, which their cells must explain.
+Declared = Literal["", "categories", "times", "durations", "numbers", "lists"]
+Typed = tuple[pa.Array, Declared]
+
+_TEXT = pa.large_string()
+_UNFIT = pa.ArrowException, TypeError, OverflowError, UnicodeError
+_YEARS_1_TO_9999 = -62135596800, 253402300799  # In seconds since 1970.
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def is_a(value: object, library: str, kind: str) -> bool:
+    """Without importing the library."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, getattr(module, kind))
+
+
+def as_arrow(column: Any, name: str, dialect: Dialect, first_edition: bool) -> Typed:
+    """An array of numbers or of large strings, or a dictionary array of those."""
+    try:
+        return _simplified(_converted(column, first_edition), first_edition)
+    except _UNFIT as error:
+        if isinstance(error, MemoryError):
+            raise
+        if not (isinstance(column, list | tuple | np.ndarray) or is_a(column, "pandas", "Series")):
+            raise TypeError(
+                f"Column {quoted(name)} does not hold text, numbers or dates ({error}). Leave it "
+                f"out with {dialect.option('ignore', [name])}."
+            ) from None
+    return (_written(column), "") if first_edition else _type_by_type(list(column))
+
+
+def _converted(column: Any, first_edition: bool) -> pa.Array | pa.ChunkedArray:
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    if is_a(column, "polars", "Series"):
+        return column.to_arrow()
+    if is_a(column, "pandas", "Series"):
+        dtype, column = column.dtype, column.array
+        if isinstance(dtype, np.dtype):
+            column = np.asarray(column)
+        elif dtype.name.startswith(("period", "interval")):
+            starts = dtype.name.startswith("period") and not first_edition
+            column = np.asarray(column.to_timestamp() if starts else column.astype(object))
+        elif hasattr(column, "__arrow_array__"):
+            return column.__arrow_array__()
+        elif hasattr(column, "categories"):
+            levels, _ = as_arrow(column.categories.to_series(), "", Dialect(), first_edition)
+            return pa.DictionaryArray.from_arrays(
+                pa.array(column.codes, mask=column.codes < 0), _decoded(levels)
+            )
+        elif getattr(dtype, "tz", None):
+            column = np.asarray(column.tz_convert(None))
+    kind = column.dtype.kind if isinstance(column, np.ndarray) else "O"
+    if kind in "mM" and not first_edition and np.datetime_data(column.dtype)[0] not in _PER_SECOND:
+        column = column.astype(f"{kind}8[s]")
+    array = pa.array(column, from_pandas=True)
+    if kind == "O" and not first_edition and not pa.types.is_string(array.type):
+        types = set(map(type, column)) - {type(None)}
+        if len(types) > 1 and not types <= {int, float}:
+            raise TypeError("Arrow would make all cells of the first one's type")
+    return array
+
+
+def _simplified(array: pa.Array | pa.ChunkedArray, first_edition: bool) -> Typed:
+    kind, types = array.type, pa.types
+    if types.is_large_string(kind) or types.is_integer(kind) or types.is_floating(kind):
+        return one_piece(array), ""
+    if types.is_dictionary(kind):
+        # Joined as they are, the chunks' levels might outgrow the type of their codes.
+        chunks = (array.chunks if isinstance(array, pa.ChunkedArray) else [array]) or [
+            array.combine_chunks()
+        ]
+        levels = [_decoded(_simplified(each.dictionary, first_edition)[0]) for each in chunks]
+        if len(chunks) == 1:
+            return pa.DictionaryArray.from_arrays(chunks[0].indices, levels[0]), "categories"
+        pieces = [some.take(each.indices) for some, each in zip(levels, chunks, strict=True)]
+        return pa.concat_arrays(pieces), "categories"
+    if types.is_duration(kind):
+        durations = one_piece(array).to_numpy(zero_copy_only=False)
+        return pa.array(durations / np.timedelta64(1, "s")), "durations"
+    if types.is_temporal(kind) and not types.is_interval(kind) and not first_edition:
+        return _to_the_second(one_piece(array)), "times"
+    if types.is_timestamp(kind) and kind.tz:
+        array = array.cast(pa.timestamp(kind.unit))
+    if isinstance(kind, pa.BaseExtensionType) and not first_edition:
+        array = uuids_as_text(one_piece(array))
+    if types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType):
+        raise TypeError(f"its type is {kind}")
+    texts = one_piece(array.cast(_TEXT))  # Widened first, as strings hold only 2 GiB in all.
+    if types.is_decimal(kind) and not first_edition:
+        return pc.replace_substring_regex(texts, r"(\.\d*[1-9])0+$|\.0+$", r"\1"), "numbers"
+    return texts, ""
+
+
+def _to_the_second(times: pa.Array) -> pa.Array:
+    """As ISO text that is the same whatever the unit, in UTC, and with midnight left out."""
+    is_clock = pa.types.is_time(times.type)
+    counts = times.view(pa.int64() if times.type.bit_width == 64 else pa.int32())
+    counts = coded_if_repeating(counts)
+    coded = pa.types.is_dictionary(counts.type)
+    distinct = counts.dictionary if coded else counts
+    seconds = (distinct.fill_null(0) if distinct.null_count else distinct).to_numpy()
+    if times.type == pa.date32():
+        seconds = seconds.astype(np.int64) * 86400
+    else:
+        seconds = seconds.astype(np.int64) // _PER_SECOND[getattr(times.type, "unit", "ms")]
+    gaps = np.asarray(distinct.is_null()) if distinct.null_count else None
+    texts = pa.array(seconds.clip(*_YEARS_1_TO_9999), pa.timestamp("s"), mask=gaps).cast(_TEXT)
+    if is_clock:
+        texts = pc.utf8_slice_codeunits(texts, len("1970-01-01 "))
+    else:
+        texts = pc.replace_substring(texts, " 00:00:00", "")
+    return pa.DictionaryArray.from_arrays(counts.indices, texts) if coded else texts
+
+
+def _type_by_type(cells: list[object]) -> Typed:
+    """Python objects of several types, or of one that Arrow lacks. Each reads as it would alone."""
+    rows_of: dict[type, list[int]] = {}
+    for row, cell in enumerate(cells):
+        rows_of.setdefault(type(cell), []).append(row)
+    pieces, declarations = [], set[Declared]()
+    for kind, rows in rows_of.items():
+        piece, declared = _of_one_type([cells[row] for row in rows], kind)
+        pieces.append(piece := _decoded(piece).cast(_TEXT))
+        declarations.update([declared] * (piece.null_count < len(piece)))
+    order = np.argsort(np.concatenate([*rows_of.values()]))
+    if "lists" in declarations:
+        declarations = {"lists"}
+    return pa.concat_arrays(pieces).take(order), declarations.pop() if len(
+        declarations
+    ) == 1 else ""
+
+
+def _of_one_type(cells: list[Any], kind: type) -> Typed:
+    if issubclass(kind, list | tuple | set | frozenset | dict | np.ndarray):
+        return _written(cells), "lists"
+    if is_a(cells[0], "pandas", "Period"):
+        cells = [cell.start_time for cell in cells]
+    if is_a(cells[0], "pandas", "Interval"):
+        return _written(cells), "categories"
+    try:
+        column = np.array(cells) if issubclass(kind, np.generic) else cells
+        array, declared = _simplified(_converted(column, False), False)
+        return array, declared or ("" if array.type == _TEXT else "numbers")
+    except _UNFIT as error:
+        if isinstance(error, MemoryError):
+            raise
+        return _written(cells), "times" if issubclass(kind, datetime) else ""
+
+
+def _decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def _written(cells: Collection[object]) -> pa.Array:
+    texts = (each.decode(errors="replace") if isinstance(each, bytes) else each for each in cells)
+    return pa.array([str(text).encode(errors="replace").decode() for text in texts], _TEXT)

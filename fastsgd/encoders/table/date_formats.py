@@ -1,0 +1,102 @@
+"""Dates that cannot be read as they stand: how to tell them, and the format that reads them."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from fastsgd.encoders.table.cells import LETTER
+from fastsgd.io._dialect import Dialect
+
+ORDERS = ("year", "day", "month")  # What comes first in 01/02/03, as in _kernels/cells.h.
+
+_YEAR = r"(19|20)\d\d"
+# How the months begin in English, German, French, Spanish, Italian and Portuguese.
+_MONTH = (
+    "(jan|ene|gen|f[eé][bv]|m[aä]r|a[pvb]r|ma[yig]|ju[nil]|giu|lug|aug|aoû|ago|se[pt]|o[cktu]t|nov"
+    "|d[eéi][cz])"
+)
+_DAYS = (
+    rf"{_YEAR}[-/._ ]+\d\d?[-/._ ]+\d\d?",
+    rf"\d\d?[-/._ ]+\d\d?[-/._ ]+{_YEAR}",
+    rf"\d\d?{LETTER}{{0,2}}[-/., ]*(de |of )?{LETTER}{{3,12}}[-/., ]*(de )?{_YEAR}",
+    rf"{_MONTH}{LETTER}{{0,6}}[-/., ]+\d\d?{LETTER}{{0,2}}[-/., ]+([\d:]{{5,8}} (\S+ )?)?{_YEAR}",
+    rf"{_YEAR} ?[年년] ?\d\d? ?[月월]( ?\d\d? ?[日일])?",
+    r"\d\d?/\d\d?/\d\d",
+)
+_OTHERS = (
+    rf"{_YEAR}[-/](0?[1-9]|1[012])",
+    rf"(0?[1-9]|1[012])[-/]{_YEAR}",
+    rf"{_YEAR}[- ]?(q[1-4]|w\d\d?(-\d)?|m\d\d)|q[1-4][-/ ]?{_YEAR}",
+    rf"{_MONTH}{LETTER}{{0,6}}[-/., ]+(de )?{_YEAR}|{_YEAR}[-/ ]{_MONTH}",
+    rf"{_MONTH}[-/ ']\d\d?|\d\d?[-/ ]{_MONTH}([-/ ]\d\d)?",
+    rf"{_YEAR}\d{{4}}[t _-]\d{{4,6}}z?",
+    r"(-?\d+ days?,? )?\d{1,3}[:h]\d\d(:\d\d)?([.,]\d+)?( ?[a-z.]{1,5})?",
+)
+# With a weekday before it, and a time or a zone after it.
+LIKE_A_DATE = (
+    rf"(?i)^\s*(({LETTER}{{2,12}}[.,]? )?({'|'.join(_DAYS)})([a-z.,_ -]{{1,6}}\d\d?[:.h]?\d\d\S*)?"
+    rf"\.?( \S{{1,20}}){{0,2}}|{'|'.join(_OTHERS)})\s*$"
+)
+
+_CLOCK = re.compile(
+    r"\d\d?:\d\d(:\d\d(?:([.,])\d+)?)?(?:( ?)([AaPp][Mm]))?(?:( ?)([-+]\d\d:?\d\d))?"
+)
+_PIECE = re.compile(rf"{_CLOCK.pattern}|\d+|[^\W\d_]+|.", re.DOTALL)
+_LINKS = frozenset(["T", "Z", "at", "of", *"年月日년월일"])
+_KNOWN = {"y": "%Y", "m": "%[bBm]", "d": "%d"}
+_LONG_RUNS = {4: "%Y", 6: "%H%M%S", 8: "%Y%m%d"}
+
+
+def format_advice(name: str, text: str, orders: Sequence[str], dialect: Dialect) -> str:
+    """With a format for each of the orders that reads this cell. A year seldom comes first."""
+    formats = [format_of(text, order) for order in sorted(orders, key=lambda each: each == "year")]
+    options = [dialect.option("dates", {name: each}) for each in dict.fromkeys(formats) if each]
+    plain = "rite the dates as YYYY-MM-DD."
+    return (
+        f"Train with {' or '.join(options)} to give the format, or w{plain}"
+        if options
+        else f"W{plain}"
+    )
+
+
+def format_of(text: str, order: str) -> str | None:
+    """The one by which `strptime` reads the text, if there is one."""
+    text = text.strip()
+    pieces = [found[0] for found in _PIECE.finditer(text)]
+    codes = [_code(piece) for piece in pieces]
+    known, open_places = "".join(filter(None, codes)), [k for k, c in enumerate(codes) if c is None]
+    starts_with_year = "%Y" in codes[: min(open_places, default=0)]
+    parts = "ymd" if starts_with_year else {"year": "ymd", "day": "dmy", "month": "mdy"}[order]
+    left = [part for part in parts if not re.search(_KNOWN[part], known)]
+    if len(open_places) < len(left):  # 03/2018 and Mar-18 lack the day, and 18-Mar the year.
+        left.remove(
+            "y" if "y" in left and open_places[:1] == [0] else "d" if "d" in left else left[0]
+        )
+    if len(open_places) != len(left) or any(not pieces[k].isdigit() for k in open_places):
+        return None
+    for k, part in zip(open_places, left, strict=True):
+        codes[k] = f"%{part}"
+    spelling = "".join(map(str, codes))
+    with suppress(ValueError, re.error):
+        # Without a year, Python would warn that February 29 cannot be read.
+        if re.search("%[Yy]", spelling) and datetime.strptime(text, spelling):
+            return spelling
+    return None
+
+
+def _code(piece: str) -> str | None:
+    """None for a number that its place must explain, or for a word that may name a month."""
+    if clock := _CLOCK.fullmatch(piece):
+        seconds, point, space, half, gap, zone = clock.groups()
+        code = ("%I:%M" if half else "%H:%M") + ":%S" * bool(seconds) + f"{point}%f" * bool(point)
+        return code + f"{space}%p" * bool(half) + f"{gap}%z" * bool(zone)
+    if piece.isdigit():
+        return _LONG_RUNS.get(len(piece))
+    if not piece.isalpha() or piece in _LINKS:
+        return piece.replace("%", "%%")
+    for code in ("%b", "%B", "%a", "%A"):
+        with suppress(ValueError):
+            datetime.strptime(piece, code)
+            return code
+    return piece if piece.isupper() and piece.endswith("T") else None  # A zone, such as AEST.

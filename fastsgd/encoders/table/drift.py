@@ -1,0 +1,204 @@
+"""New rows are held against what the training cells of each column were like."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fastsgd._kernels.table_rows import count_strays
+from fastsgd.constants import LEAST_CHECKED_ROWS, RANGE_MARGIN, STRAY_SHARE, SURPRISE
+from fastsgd.encoders.table.cells import GAP, Cells, Example
+from fastsgd.encoders.table.summaries import Histogram
+from fastsgd.io._archive import Section, Tree
+from fastsgd.io._table import quoted
+
+_MOST_CHECKED_ROWS = 2000  # Of a batch, spread evenly over it.
+_SEEN_BITS = 15
+_YEARS = 1800, 2200
+
+
+@dataclass
+class Usual:
+    """The shares are those that more rows like the training rows would have."""
+
+    gap_share: float
+    new_share: float = 0.0  # Of values that are not known.
+    turnover: float = 0.0  # The share of new values that time may bring, as it brings new ids.
+    far_share: float = 0.0  # Of numbers outside the following bounds, among those that are not 0.
+    low: float = -math.inf
+    high: float = math.inf
+    least: float = 0.0  # In size. It tells 441.501 from 441501.
+    top: float = math.inf  # The largest number. Whole ones above it are not counted as new.
+    seen: np.ndarray | None = None  # Without a list of categories, a bit for the hash of each.
+
+    def bound(self, histogram: Histogram, numbers_things: bool) -> None:
+        """Numbers that were given out to things in turn go on rising."""
+        values, counts = histogram.values, histogram.counts
+        if len(values) < 2:
+            return
+        used, n_used = values[values != 0], counts[values != 0]
+        ends = [*_middle(used, n_used), *_middle(values, counts)]
+        margin = RANGE_MARGIN * (max(ends) - min(ends) or values[-1] - values[0])
+        self.low, self.high, self.top = min(ends) - margin, max(ends) + margin, values[-1]
+        if numbers_things:
+            self.high += 10 * margin
+        if _YEARS[0] < values[0] and values[-1] < _YEARS[1]:
+            self.high = max(self.high, _YEARS[1])
+        order = np.argsort(np.abs(used))
+        self.least = _middle(np.abs(used[order]), n_used[order])[0] / 4
+        far = (used < self.low) | (used > self.high) | (np.abs(used) < self.least)
+        n_far = n_used[far].sum() + (not self.low <= 0 <= self.high) * counts[values == 0].sum()
+        self.far_share = min((n_far + 1) / n_used.sum(), 1.0)
+
+    def note(self, keys: np.ndarray) -> None:
+        self.seen = np.zeros(1 << _SEEN_BITS, bool) if self.seen is None else self.seen
+        self.seen[keys >> np.uint64(64 - _SEEN_BITS)] = True
+
+    def places(self, keys: np.ndarray) -> np.ndarray:
+        """-1 for a key that was never noted."""
+        assert self.seen is not None
+        return self.seen[keys >> np.uint64(64 - _SEEN_BITS)].astype(np.int32) - 1
+
+    def fields(self) -> Tree:
+        numbers = {name: float(value) for name, value in vars(self).items() if name != "seen"}
+        return {**numbers, "seen": None if self.seen is None else np.packbits(self.seen)}
+
+    @classmethod
+    def read(cls, section: Section) -> Self:
+        usual = cls(0.0)
+        for name in ("gap_share", "new_share", "turnover", "far_share"):
+            setattr(usual, name, section.number(name, 0, 1))
+        for name in ("low", "high", "least", "top"):
+            setattr(usual, name, section.number(name, finite=False))
+        if section.has("seen"):
+            bits = section.array("seen", (1 << _SEEN_BITS - 3,), ["uint8"])
+            usual.seen = np.unpackbits(bits).view(bool)
+        return usual
+
+
+def _middle(values: np.ndarray, counts: np.ndarray) -> list[float]:
+    """The ends of the middle 98% of ascending values."""
+    ends = counts.cumsum()
+    return values[ends.searchsorted([ends[-1] // 100 + 1, ends[-1] - ends[-1] // 100])].tolist()
+
+
+class Known(NamedTuple):
+    """Which of a batch's values the encoder knows: those whose place is below `limit`, but -1."""
+
+    places: np.ndarray | None = None  # int32
+    limit: int = 1
+    resembles: Callable[[str], bool] | None = None  # Whether it knows one in another spelling.
+
+
+@dataclass
+class Strays:
+    """Of one column, since it was last judged."""
+
+    # Rows, gaps, unknown values, numbers that count, and far numbers.
+    counts: tuple[int, ...] = (0, 0, 0, 0, 0)
+    # For a gap, an unknown value and a far number: the cells that hold the first, and its row.
+    firsts: dict[int, tuple[Cells, int]] = field(default_factory=dict)
+
+    def example(self, kind: int) -> Example:
+        cells, row = self.firsts[kind]
+        return cells.example(row)
+
+
+class Watch:
+    """Goes with the batches of one table, and tells of each column once."""
+
+    def __init__(self) -> None:
+        self._strays: dict[str, Strays] = {}
+        self._told: set[str] = set()
+        self._untold: dict[str, str] = {}
+
+    def note(self, name: str, message: str) -> None:
+        if message and name not in self._told:
+            self._told.add(name)
+            self._untold[name] = message
+
+    def warn(self, stacklevel: int) -> None:
+        untold, self._untold = self._untold, {}
+        for name in sorted(untold):
+            warnings.warn(untold[name], stacklevel=stacklevel + 1)
+
+    def add(self, usual: Usual, cells: Cells, known: Known) -> None:
+        if cells.name in self._told:
+            return
+        n_rows, ranged = cells.table.n_rows, usual.low > -math.inf
+        counts, firsts = count_strays(
+            cells.of_rows, n_rows, _step(n_rows), cells.kinds, cells.numbers if ranged else None,
+            known.places, known.limit, usual.low, usual.high, usual.least, usual.top,
+        )  # fmt: skip
+        strays = self._strays.pop(cells.name, None)
+        if strays is None and n_rows >= LEAST_CHECKED_ROWS and max(firsts) < 0:
+            return
+        strays = strays or Strays()
+        strays.counts = tuple(map(sum, zip(strays.counts, counts, strict=True)))
+        strays.firsts |= {kind: (cells, row) for kind, row in enumerate(firsts) if row >= 0}
+        if strays.counts[0] < LEAST_CHECKED_ROWS:
+            self._strays[cells.name] = strays
+        elif finding := _finding(usual, strays, cells, known):
+            column = f"Column {quoted(cells.name)} does not fit the training data"
+            self.note(cells.name, f"{column}: {finding}")
+
+
+def _step(n_rows: int) -> int:
+    """It shares no factor with short cycles, such as the hours of a day."""
+    step = n_rows // _MOST_CHECKED_ROWS or 1
+    while math.gcd(step, 210) > 1:
+        step -= 1
+    return step
+
+
+def _finding(usual: Usual, strays: Strays, cells: Cells, known: Known) -> str:
+    n_rows, n_gaps, n_unknown, n_numbers, n_far = strays.counts
+    if _is_surprising(n_far, n_numbers, usual.far_share):
+        return (
+            f"{n_far / n_numbers:.0%} of its values lie far outside the range of training, such "
+            f"as {strays.example(2)}. Is it written in another way, or in another unit?"
+        )
+    n_values = n_rows - n_gaps
+    if _is_surprising(n_unknown, n_values, usual.new_share, usual.turnover):
+        return (
+            f"{n_unknown / n_values:.0%} of its values are unknown to the model, such as "
+            f"{strays.example(1)}. Is it spelt in another way?"
+        )
+    places, n_known, resembles = known
+    if places is not None and resembles and _is_surprising(n_unknown, n_values, 0.0):
+        # New ids may come, but not old ones in a new spelling.
+        unknown = np.flatnonzero(((places < 0) | (places >= n_known)) & (cells.kinds != GAP))
+        sample = unknown[:: len(unknown) // 100 + 1]
+        texts = map(str, cells.values.take(sample).to_pylist())
+        respelt = sample[np.array([*map(resembles, texts)], bool)]
+        n_respelt = n_unknown * len(respelt) // max(len(sample), 1)
+        if _is_surprising(n_respelt, n_values, 0.0):
+            example = cells.first(np.arange(len(places)) == respelt[0])
+            return f"training knows values such as {example} only in another spelling."
+    if _is_surprising(n_gaps, n_rows, usual.gap_share, 0.5):
+        return (
+            f"{n_gaps / n_rows:.0%} of its cells are gaps, such as {strays.example(0)}, against "
+            f"{usual.gap_share:.0%} in training."
+        )
+    return ""
+
+
+def loosely(text: str) -> str:
+    """The same for Oslo and OSLO, and for 02139, 2139 and 2139.0."""
+    text = text.strip().casefold()
+    return (text.rstrip("0").removesuffix(".") if "." in text else text).lstrip("0")
+
+
+def _is_surprising(count: int, total: int, expected: float, least: float = 0.0) -> bool:
+    """By Chernoff's bound, even for a share of about three times that expected, or `least`."""
+    tolerated = max(1 - (1 - STRAY_SHARE) * (1 - expected) ** 3, least)
+    if count <= tolerated * total:
+        return False
+    share = count / total
+    divergence = share * math.log(share / tolerated)
+    if count < total:
+        divergence += (1 - share) * math.log((1 - share) / (1 - tolerated))
+    return total * divergence > SURPRISE
