@@ -85,9 +85,7 @@ class LazyArray:
 
 
 def row_blocks(array: Any) -> Iterator[np.ndarray]:
-    """An array, lazy or sparse too, as dense blocks of rows that are small beside a model."""
-    if hasattr(array, "tocsr"):  # Reading a model file must not import SciPy.
-        array = LazyArray(array.tocsr(), lambda block: block.toarray())
+    """An array, or a lazy one, as blocks of rows that are small beside a model."""
     if not array.shape:
         array = array.reshape(1)
     size = max(BLOCK_ITEMS // max(math.prod(array.shape[1:]), 1), 1)

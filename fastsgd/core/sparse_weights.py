@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastsgd._kernels import sparse_weights as compiled
-from fastsgd.core.arrays import aligned_zeros
+from fastsgd.core.arrays import LazyArray, aligned_zeros, row_blocks
 
-PIECE = 1 << 16  # Weights handled at a time, which bounds the temporary arrays.
+PIECE = 1 << 12  # Entries read at a time, so that temporary arrays are small beside any file.
 Entries = tuple[np.ndarray, np.ndarray]  # Ascending places in the flattened array, and values.
 
 
@@ -40,6 +40,12 @@ class SparseWeights:
         return cls(offsets, outputs, values, n_outputs)
 
     @classmethod
+    def of_places(cls, places: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> Self:
+        cuts = range(0, len(values), PIECE)
+        pieces = ((places[at : at + PIECE], values[at : at + PIECE]) for at in cuts)
+        return cls.of_entries(pieces, len(values), shape, values.dtype)
+
+    @classmethod
     def of_entries(
         cls, pieces: Iterable[Entries], count: int, shape: tuple[int, ...], dtype: DTypeLike
     ) -> Self:
@@ -57,6 +63,7 @@ class SparseWeights:
     @classmethod
     def of(cls, weights: "np.ndarray | SparseWeights", threshold: float = 0.0) -> Self:
         """Without the weights of at most that size."""
+        threshold = min(threshold, float(np.finfo(weights.dtype).max))
         count = count_above(weights, threshold)
         if isinstance(weights, SparseWeights):
             return cls.of_entries(entries(weights, threshold), count, weights.shape, weights.dtype)
@@ -83,6 +90,9 @@ class SparseWeights:
         return array
 
 
+Stored: TypeAlias = np.ndarray | LazyArray | SparseWeights
+
+
 def offset_type(count: int) -> type[np.signedinteger]:
     return np.int32 if count < 2**31 else np.int64
 
@@ -101,18 +111,18 @@ def smallest(
     weights: np.ndarray | SparseWeights, count: int | None = None
 ) -> np.ndarray | SparseWeights:
     """The same weights, in the form that takes less room. `count` is that of the non-zeros."""
-    if is_smaller_sparse(
-        count_above(weights) if count is None else count, weights.shape, weights.dtype
-    ):
+    if count is None:
+        count = count_above(weights) if weights.shape[1] > 1 else 0
+    if is_smaller_sparse(count, weights.shape, weights.dtype):
         return weights if isinstance(weights, SparseWeights) else SparseWeights.of(weights)
     return weights.toarray() if isinstance(weights, SparseWeights) else weights
 
 
-def count_above(weights: np.ndarray | SparseWeights, threshold: float = 0.0) -> int:
+def count_above(weights: Stored, threshold: float = 0.0) -> int:
     return sum(int(np.count_nonzero(kept)) for _, _, kept in _pieces(weights, threshold))
 
 
-def entries(weights: np.ndarray | SparseWeights, threshold: float = 0.0) -> Iterator[Entries]:
+def entries(weights: Stored, threshold: float = 0.0) -> Iterator[Entries]:
     """Those above the threshold in size, a piece at a time."""
     for start, piece, kept in _pieces(weights, threshold):
         places = start + np.flatnonzero(kept)
@@ -123,11 +133,11 @@ def entries(weights: np.ndarray | SparseWeights, threshold: float = 0.0) -> Iter
         yield places, piece[kept]
 
 
-def _pieces(
-    weights: np.ndarray | SparseWeights, threshold: float
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+def _pieces(weights: Stored, threshold: float) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """NaN is kept: dropping it would hide a broken model."""
-    stored = weights.values if isinstance(weights, SparseWeights) else weights.reshape(-1)
-    for start in range(0, len(stored), PIECE):
-        piece = stored[start : start + PIECE]
-        yield start, piece, ~(np.abs(piece) <= piece.dtype.type(threshold))
+    start = 0
+    for block in row_blocks(weights.values if isinstance(weights, SparseWeights) else weights):
+        piece = block.reshape(-1)
+        kept = ~(np.abs(piece) <= piece.dtype.type(threshold)) if threshold else piece != 0
+        yield start, piece, kept
+        start += len(piece)

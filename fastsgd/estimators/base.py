@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.problem import CRITERION, Criterion, Problem
 from fastsgd.core.row_data import RowData, checked_offset
+from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import require_weight
 from fastsgd.core.threads import thread_count
 from fastsgd.estimators import old_pickles
@@ -216,12 +217,15 @@ class Estimator(Holder, BaseEstimator):
             check_is_fitted(self)
         return fitted
 
-    def _predict(self, fitted: Fitted, X: Any, finish: Finish, offset: Any = None) -> np.ndarray:
-        owner, model = type(self).__name__, fitted.model
+    def _input(self, fitted: Fitted, X: Any, offset: Any) -> tuple[Matrix, np.ndarray | None]:
+        owner = type(self).__name__
         X = fitted.schema.matrix(X, owner, getattr(self, "grow", None))
         fitted.schema.expect_offset(offset := fitted.offset_or(offset), owner)
-        offset = checked_offset(offset, X.shape[0], model.weights.shape[1])
-        return model.predict(X, finish, thread_count(self.n_jobs), offset)
+        return X, checked_offset(offset, X.shape[0], fitted.model.weights.shape[1])
+
+    def _predict(self, fitted: Fitted, X: Any, finish: Finish, offset: Any = None) -> np.ndarray:
+        X, offset = self._input(fitted, X, offset)
+        return fitted.model.predict(X, finish, thread_count(self.n_jobs), offset)
 
     def _objective(self, X: Any, data: RowData) -> float:
         fitted = self._require_fitted()

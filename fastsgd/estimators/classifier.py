@@ -9,10 +9,16 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from fastsgd.core.loss import LOSSES
-from fastsgd.core.row_data import RowData
+from fastsgd.core.row_data import RowData, checked_weights
+from fastsgd.core.targets import require_weight
+from fastsgd.core.threads import thread_count
 from fastsgd.estimators.attributes import Field, fitted_of
 from fastsgd.estimators.base import Estimator, criterion_of, parametrized
-from fastsgd.estimators.parameters import one_of
+from fastsgd.estimators.parameters import checked_k, one_of
+from fastsgd.fitting.fitted import Fitted
+from fastsgd.fitting.label_sets import are_sets
+from fastsgd.fitting.labels import as_labels
+from fastsgd.fitting.reader import require_length
 from fastsgd.models.model import is_right
 
 
@@ -53,6 +59,23 @@ class Classifier(ClassifierMixin, Estimator):
         """
         return self._labels(X)
 
+    def top_k(self, X: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """The k best classes or labels of each row, without holding the scores of all.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        k : int, default=5
+
+        Returns
+        -------
+        labels, scores : arrays of shape (rows, min(k, classes))
+            Values of `classes_`, best first, and their `decision_function`. For two classes those
+            are -s and s.
+        """
+        return self._top_k(X, k)
+
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`.
@@ -89,6 +112,8 @@ class Classifier(ClassifierMixin, Estimator):
             How much each row counts.
         """
         fitted = self._require_fitted()
+        if fitted.labels.form == "sets" and are_sets(sets := as_labels(y)):
+            return share_right(sets, np.array(self.predict(X)), sample_weight)
         if fitted.labels.multilabel_dtype:  # Spares the rows x labels flags.
             return self._mean(fitted, is_right, X, RowData(y, sample_weight), scoring=True)
         return super().score(X, y, sample_weight)
@@ -102,11 +127,23 @@ class Classifier(ClassifierMixin, Estimator):
         scores = self._predict(self._require_fitted(), X, np.asarray, offset)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def _labels(self, X: Any, offset: Any = None) -> np.ndarray:
-        fitted = self._require_fitted()
-        if fitted.labels.classes is None:
+    def _labels(self, X: Any, offset: Any = None) -> Any:
+        fitted = self._with_classes()
+        predictions = self._predict(fitted, X, fitted.labels.predicted, offset)
+        return predictions.tolist() if fitted.labels.form == "sets" else predictions
+
+    def _top_k(self, X: Any, k: int, offset: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        fitted, k = self._with_classes(), checked_k(k)
+        X, offset = self._input(fitted, X, offset)
+        numbers, scores = fitted.model.top_k(X, k, thread_count(self.n_jobs), offset)
+        if len(classes := fitted.labels.array) == 1:  # A stream may have one so far.
+            return classes[np.zeros_like(numbers[:, :1])], np.abs(scores[:, :1])
+        return classes[numbers], scores
+
+    def _with_classes(self) -> Fitted:
+        if (fitted := self._require_fitted()).labels.classes is None:
             raise AttributeError(f"Assign classes_ too, before {type(self).__name__} predicts.")
-        return self._predict(fitted, X, fitted.labels.predicted, offset)
+        return fitted
 
     def _probabilities(self, X: Any, log: bool, offset: Any = None) -> np.ndarray:
         fitted = self._require_fitted()
@@ -122,3 +159,11 @@ class Classifier(ClassifierMixin, Estimator):
             return of_scores(scores, not fitted.labels.multilabel_dtype, log)
 
         return self._predict(fitted, X, finish, offset)
+
+
+def share_right(sets: np.ndarray, predicted: np.ndarray, sample_weight: Any) -> float:
+    """Of two arrays of sets. A label that training never saw makes its row wrong."""
+    require_length(len(sets), len(predicted))
+    weights = checked_weights(sample_weight, len(sets))
+    require_weight(len(sets) if weights is None else weights.sum())
+    return float(np.average(sets == predicted, weights=weights))

@@ -8,11 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import RegressorMixin
 
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.estimators.base import SearchingEstimator, parametrized
+from fastsgd.estimators.parameters import NOT_NEGATIVE, check_parameters
 from fastsgd.fitting.fitted import Draft
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
+from fastsgd.models.sparsified import Sparsified
 
 
 @parametrized
@@ -25,15 +28,19 @@ class LinearEstimator(SearchingEstimator):
 
     @property
     def coef_(self) -> Any:
-        """The weights in scikit-learn's shape. Edits, in place or by assignment, take effect."""
+        """The weights in scikit-learn's shape. Edits, in place or by assignment, take effect.
+
+        A model that held its weights sparsely holds this array from then on.
+        """
         parts = fitted_of(self).parts
         if parts.weights is None:
             raise AttributeError(f"{type(self).__name__} has no coef_ before it is fitted.")
-        weights: Any = parts.weights
         if isinstance(parts, Model):
-            weights, parts.shared = parts.read_out(), True
-        flat = isinstance(self, RegressorMixin) and not sp.issparse(weights)
-        return weights[:, 0] if flat else weights.T
+            parts.share()
+        if isinstance(parts.weights, Sparsified):
+            return parts.weights.lend()
+        weights = np.asarray(parts.weights)
+        return weights[:, 0] if isinstance(self, RegressorMixin) else weights.T
 
     @coef_.setter
     def coef_(self, coef: Any) -> None:
@@ -41,25 +48,35 @@ class LinearEstimator(SearchingEstimator):
         if coef.ndim != 2:
             raise ValueError(f"coef_ must have 1 or 2 dimensions, not {coef.ndim}.")
         dtype = np.float32 if coef.dtype == np.float32 else np.float64
+        weights: np.ndarray | Sparsified
         if sp.issparse(coef):
-            weights = coef.astype(dtype, copy=False).T
+            weights = Sparsified.of(coef.astype(dtype, copy=False).T)
         else:
             weights = np.array(coef.T, dtype, order="C")
         fitted, n_columns = fitted_of(self), weights.shape[0]
         fitted = fitted.with_parts(Draft(Linear(n_columns), weights, fitted.parts.intercept))
         install(self, replace(fitted, schema=replace(fitted.schema, n_features=n_columns)))
 
-    def sparsify(self) -> Self:
-        """Store `coef_` as a sparse matrix, and drop the training state, to save memory."""
-        self.coef_ = sp.csr_matrix(self._require_fitted().model.read_out().T)
-        fitted = fitted_of(self)
-        install(self, replace(fitted, training=replace(fitted.training, learner=None)))
+    def sparsify(self, threshold: float = 0.0) -> Self:
+        """Store `coef_` as a sparse matrix, and drop the training state, to save memory.
+
+        Parameters
+        ----------
+        threshold : float, default=0.0
+            The weights of at most this size are dropped too, which makes the model smaller and
+            changes its scores a little.
+        """
+        check_parameters("sparsify", {"threshold": threshold}, {"threshold": NOT_NEGATIVE})
+        fitted = self._require_fitted()
+        weights = Sparsified(SparseWeights.of(fitted.model.held(), float(threshold)))
+        model = replace(fitted.model, weights=weights, shared=True)
+        install(self, replace(fitted, parts=model, training=replace(fitted.training, learner=None)))
         return self
 
     def densify(self) -> Self:
         """Store `coef_` as a dense array again."""
-        if sp.issparse(self._require_fitted().model.weights):
-            self.coef_ = self.coef_.toarray()
+        fitted = self._require_fitted()
+        install(self, replace(fitted, parts=replace(fitted.model, weights=fitted.model.read_out())))
         return self
 
     def _function_of(self) -> Callable[[int], Linear]:

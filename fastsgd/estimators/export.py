@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn import linear_model
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -98,8 +97,7 @@ def _linear(model: LinearEstimator) -> Any:
     fitted = fitted_of(model)
     if fitted.schema.offset:
         warn("This model was trained with an offset, which the copy's scores will leave out.")
-    weights: Any = fitted.model.read_out().T
-    coef = np.array(weights.toarray() if sp.issparse(weights) else weights, np.float64, order="C")
+    coef = np.array(fitted.model.read_out().T, np.float64, order="C")
     intercept = np.array(np.broadcast_to(fitted.model.intercept, len(coef)), np.float64)
     shared = {
         name: deepcopy(getattr(model, name))

@@ -60,6 +60,26 @@ class OffsetClassifier(Classifier, _WithOffset):
         """
         return self._labels(X, offset)
 
+    def top_k(self, X: Any, k: int = 5, *, offset: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """The k best classes or labels of each row, without holding the scores of all.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        k : int, default=5
+        offset : number or array of shape (rows,), optional
+            Added to the score of each row, such as the logarithm of its exposure. It needs a model
+            with one output. The number 0 says that none is meant.
+
+        Returns
+        -------
+        labels, scores : arrays of shape (rows, min(k, classes))
+            Values of `classes_`, best first, and their `decision_function`. For two classes those
+            are -s and s.
+        """
+        return self._top_k(X, k, offset)
+
     @available_if(has_probabilities)
     def predict_proba(self, X: Any, *, offset: Any = None) -> np.ndarray:
         """The probability of each class, in the order of `classes_`.

@@ -18,6 +18,7 @@ from fastsgd.fitting.schema import Schema
 from fastsgd.models.expansion import Expansion
 from fastsgd.models.factorized import Factorized
 from fastsgd.models.linear import Linear
+from fastsgd.models.sparsified import Sparsified
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import StepRule
@@ -74,6 +75,7 @@ def take_fitted(
         function, weights = function_type(*shape or [schema.n_features]), stored.state["_weights"]
         learner = learner and _learner(learner.state, function, seed)
         weights = learner.coefficients() if weights is None else weights
+        weights = Sparsified.of(weights) if sp.issparse(weights) else weights
     history = take("_history" if stochastic else "history_")
     training = Training(
         history, take("n_iter_"), take("solver_"), take("gap_"), take("t_"), seed, learner,

@@ -140,6 +140,7 @@ PARAMETERS = {
     "verbose": integer(0),
     "warm_start": BOOLEAN,
 }
+_TOP_K = {"k": integer(1)}
 
 
 def check_parameters(
@@ -151,3 +152,8 @@ def check_parameters(
                 f"The {name!r} parameter of {owner} must be {table[name].description}. "
                 f"Got {value!r} instead."
             )
+
+
+def checked_k(k: int) -> int:
+    check_parameters("top_k", {"k": k}, _TOP_K)
+    return int(k)

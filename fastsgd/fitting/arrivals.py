@@ -9,7 +9,8 @@ import numpy as np
 
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.fitting.job import Job
-from fastsgd.fitting.labels import Labels, UnknownLabel, as_labels, class_numbers
+from fastsgd.fitting.label_sets import are_sets
+from fastsgd.fitting.labels import Labels, UnknownLabel, as_labels, class_numbers, shape_of
 from fastsgd.fitting.reader import require_targets
 
 
@@ -18,10 +19,14 @@ def expected_classes(job: Job, y: Any, classes: Any) -> tuple[Labels, Labels]:
     known = job.earlier.labels if job.earlier.can_predict else Labels()
     require_targets(job.owner, y)
     grow = job.grow
-    if known.classes is None and np.shape(y)[1:] not in ((), (1,)):
+    if known.classes is None and shape_of(y)[1:] not in ((), (1,)):
         known = Labels.of(y)
+    elif known.classes is None and are_sets(as_labels(y)):
+        if classes is None:
+            raise ValueError("With sets as y, the first partial_fit needs all labels as classes.")
+        known = Labels.of([set(classes)]).checked()
     if known.multilabel_dtype:
-        wider = grow and np.shape(y)[1:] > (len(known.array),)
+        wider = grow and known.form != "sets" and shape_of(y)[1:] > (len(known.array),)
         known = labels = Labels.of(y) if wider else known
     elif grow:
         known = known if classes is None else _joined(known, classes)

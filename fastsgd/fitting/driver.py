@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sklearn.exceptions import ConvergenceWarning
 
+from fastsgd.core.sparse_weights import smallest
 from fastsgd.core.targets import require_weight
 from fastsgd.core.threads import keeping_threads
 from fastsgd.fitting.checkpoint import Checkpoint
@@ -17,6 +18,7 @@ from fastsgd.fitting.search import search_alpha
 from fastsgd.fitting.solve import solve
 from fastsgd.fitting.start import Given, starting_point
 from fastsgd.fitting.warning import warn
+from fastsgd.models.linear import Linear
 from fastsgd.solvers.source import Batches, Source
 
 
@@ -63,8 +65,11 @@ def train(
     outcome = solve(job, reader, source, held, start, checkpoint)
     for complaint in outcome.complaints:
         warn(complaint, ConvergenceWarning)
+    model = outcome.model
+    if isinstance(model.function, Linear) and outcome.learner is None:  # Which is dense itself.
+        model = replace(model, weights=smallest(model.held()))
     training = Training.of(outcome, job.settings.seed if job.stochastic else None)
-    return Fitted(reader.schema, reader.labels, outcome.model, job.criterion.frozen(), training)
+    return Fitted(reader.schema, reader.labels, model, job.criterion.frozen(), training)
 
 
 def _held_out(validation: HeldOut, reader: Reader, source: Source) -> Batches:

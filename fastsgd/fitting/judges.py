@@ -81,7 +81,7 @@ def _by_name(job: Job, reader: Reader, batches: Sequence[Batch]) -> Judge[np.nda
 
     def measure(_: Job, k: int, model: Model) -> np.ndarray:
         assert isinstance(model.function, RowFunction)
-        scores = model.function.score(batches[k].rows, model.read_out(), batches[k].counted)
+        scores = model.function.score(batches[k].rows, model.held(), batches[k].counted)
         return scores + model.intercept
 
     return Judge(measure, lambda each: score_together(job, reader, np.vstack(each), targets))

@@ -1,8 +1,8 @@
 """From the user's class labels to class numbers and row weights."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import repeat
 from numbers import Real
 from typing import Any
@@ -15,8 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from fastsgd.core.arrays import row_blocks
 from fastsgd.core.problem import ClassWeight
 from fastsgd.core.row_data import checked_weights, require_finite
+from fastsgd.fitting.label_sets import ADVICE, are_sets, as_sets, members_of, numbered, require_sets
 from fastsgd.io._archive import Section, Tree
 
+FORMS = ("array", "sets", "sparse_array", "sparse_matrix")
 _BLOCK = 1 << 16  # Rows encoded at a time, which bounds the temporary arrays.
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 # The JSON types that classes of each dtype may have.
@@ -40,12 +42,17 @@ class Labels:
     classes: np.ndarray | None = None
     multilabel_dtype: str | None = None  # Set when y had a column for each label.
     counts: np.ndarray | None = None  # Rows of positive weight, for class_weight="balanced".
+    form: str = "array"  # Of a multilabel y: one of FORMS.
 
     @classmethod
     def of(cls, y: Any, counting: bool = False, sample_weight: Any = None) -> "Labels":
-        if len(shape := np.shape(y)) == 2 and shape[1] > 1:
-            return cls(np.arange(shape[1]), np.dtype(getattr(y, "dtype", int)).name)
-        classes = _distinct(labels := as_labels(y))
+        if len(shape := shape_of(y)) == 2 and shape[1] > 1:
+            sparse = "sparse_matrix" if sp.isspmatrix(y) else "sparse_array"
+            dtype = np.dtype(getattr(y, "dtype", int)).name
+            return cls(np.arange(shape[1]), dtype, form=sparse if sp.issparse(y) else "array")
+        if are_sets(labels := as_labels(y)):
+            return cls(_distinct(members_of(labels)), "uint8", form="sets")
+        classes = _distinct(labels)
         if not counting:
             return cls(classes)
         weights = checked_weights(sample_weight, len(labels))
@@ -55,12 +62,12 @@ class Labels:
     @classmethod
     def joined(cls, parts: Sequence["Labels"]) -> "Labels":
         """Of all the rows, from those of some blocks."""
-        if parts[0].multilabel_dtype:
+        if parts[0].multilabel_dtype and parts[0].form != "sets":
             return parts[0]
         each = np.concatenate([part.array for part in parts])
         classes, counts = _distinct(each), [p.counts for p in parts if p.counts is not None]
         if not counts:
-            return cls(classes)
+            return replace(parts[0], classes=classes)
         totals = np.bincount(class_numbers(each, classes), np.concatenate(counts))
         return cls(classes, None, totals.astype(np.int64))
 
@@ -80,11 +87,38 @@ class Labels:
         return 1 if count == 2 and not self.multilabel_dtype else count
 
     def predicted(self, scores: np.ndarray) -> np.ndarray:
+        if self.form == "sets":
+            rows, labels = np.nonzero(scores > 0)
+            return as_sets(rows.searchsorted(np.arange(len(scores) + 1)), self.array[labels])
         if self.multilabel_dtype:
             return (scores > 0).astype(self.multilabel_dtype)
         binary = scores.shape[1] == 1
         numbers = scores[:, 0] > 0 if binary else scores.argmax(axis=1)
         return self.array.take(numbers, mode="clip")  # A stream may have one so far.
+
+    def like_y(
+        self, offsets: np.ndarray, numbers: np.ndarray
+    ) -> "list[set] | np.ndarray | sp.sparray":
+        """Of multilabel data. Row i has the labels numbers[offsets[i] : offsets[i + 1]]."""
+        if self.form == "sets":
+            return as_sets(offsets, self.array[numbers]).tolist()
+        kind = sp.csr_matrix if self.form == "sparse_matrix" else sp.csr_array
+        ones = np.ones(len(numbers), bool if self.form == "array" else self.multilabel_dtype)
+        flags = kind((ones, numbers, offsets), (len(offsets) - 1, len(self.array)))
+        flags.sort_indices()
+        return flags.toarray().astype(self.multilabel_dtype) if self.form == "array" else flags
+
+    def flags(self, sets: np.ndarray, lenient: bool = False) -> sp.csr_array:
+        """As `as_labels` gives for a matrix. `lenient` leaves out the labels that are no class."""
+        offsets, numbers = numbered(sets, self.array)
+        if (unknown := numbers < 0).any():
+            if not lenient:
+                row = offsets.searchsorted(unknown.argmax(), "right") - 1
+                label = list(sets[row])[unknown.argmax() - offsets[row]]
+                raise UnknownLabel(_not_a_class(label, row, self.array))
+            offsets, numbers = np.append(0, np.cumsum(~unknown))[offsets], numbers[~unknown]
+        parts = np.ones(len(numbers), bool), numbers, offsets
+        return sp.csr_array(parts, (len(sets), len(self.array))).sorted_indices()
 
     def write(self, pickled: bool) -> Tree:
         classes = self.array
@@ -95,6 +129,7 @@ class Labels:
             "classes": classes if pickled else classes.tolist(),
             "dtype": dtype,
             "multilabel_dtype": self.multilabel_dtype,
+            "multilabel_form": self.form if self.multilabel_dtype else None,
             "counts": None if self.counts is None else self.counts.astype(np.int64),
         }
 
@@ -108,7 +143,9 @@ class Labels:
             fields.require(counts.any(), "counts", "not all be 0")
         if fields.has("multilabel_dtype"):
             dtype = fields.choice("multilabel_dtype", _CLASS_TYPES.keys() - {"str"})
-        return cls(classes, dtype, counts)
+        has_form = dtype and "multilabel_form" in fields.fields  # Version 2 has none.
+        form = fields.choice("multilabel_form", FORMS) if has_form else "array"
+        return cls(classes, dtype, counts, form)
 
 
 def _read_classes(fields: Section) -> np.ndarray:
@@ -131,7 +168,7 @@ def _read_classes(fields: Section) -> np.ndarray:
 
 
 def as_labels(y: Any) -> np.ndarray:
-    """An array with one label a row, or for multilabel data a CSR matrix of flags."""
+    """An array with one label or one set of labels a row, or a CSR matrix of flags."""
     if sp.issparse(y) and y.shape[1:] > (1,):
         return _as_flags(y)
     y = y.toarray() if sp.issparse(y) else _as_array(y)
@@ -141,7 +178,13 @@ def as_labels(y: Any) -> np.ndarray:
         numbers = y if y.dtype.kind in "biuf" else (y != 0) * (1 + (y != 1))
         blocks = [sp.csr_array(block.astype(np.float64)) for block in row_blocks(numbers)]
         return _as_flags(sp.vstack(blocks or [sp.csr_array(y.shape)], "csr"))
-    return y if y.ndim == 1 else column_or_1d(y, warn=True)
+    if are_sets(y := y if y.ndim == 1 else column_or_1d(y, warn=True)):
+        require_sets(y)
+    return y
+
+
+def shape_of(y: Any) -> tuple[int, ...]:
+    return y.shape if hasattr(y, "shape") else _as_array(y).shape
 
 
 def _is_label(label: object) -> bool:
@@ -151,6 +194,8 @@ def _is_label(label: object) -> bool:
 def _require_labels(objects: np.ndarray) -> None:
     """Slow, so it is called only with cause."""
     for row, label in enumerate(objects):
+        if isinstance(label, list | tuple | np.ndarray | Set):
+            raise ValueError(f"y has {label!r} in row {row}, which is not one label. {ADVICE}")
         if not _is_label(label):
             raise ValueError(f"y contains NaN or no label in row {row}: {label!r}.")
 
@@ -159,7 +204,10 @@ def _as_array(y: Any) -> np.ndarray:
     if hasattr(y, "factorize") and getattr(y.dtype, "storage", "") == "pyarrow":
         codes, distinct = y.factorize(use_na_sentinel=False)  # Or each row gets a new string.
         return np.asarray(distinct).take(codes)
-    return np.asarray(y)
+    try:
+        return np.asarray(y)
+    except ValueError:
+        raise ValueError(f"The rows of y differ in length. {ADVICE}") from None
 
 
 def _as_flags(y: Any) -> sp.csr_array:
@@ -170,7 +218,7 @@ def _as_flags(y: Any) -> sp.csr_array:
     if (neither := flags.data != 1).any():
         raise ValueError(
             f"A y with several columns must hold 0 or 1 for each label, but row "
-            f"{np.searchsorted(flags.indptr, neither.argmax(), 'right') - 1} does not."
+            f"{np.searchsorted(flags.indptr, neither.argmax(), 'right') - 1} does not. {ADVICE}"
         )
     return flags.astype(bool)
 
@@ -213,11 +261,12 @@ def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
             row = at + found.argmin()
             if labels.dtype == object:
                 _require_labels(labels)
-            raise UnknownLabel(
-                f"y has the label {labels[row : row + 1].tolist()[0]!r} in row {row}, which is "
-                f"not among the classes {classes}."
-            )
+            raise UnknownLabel(_not_a_class(labels[row : row + 1].tolist()[0], row, classes))
     return numbers
+
+
+def _not_a_class(label: object, row: int | np.integer, classes: np.ndarray) -> str:
+    return f"y has the label {label!r} in row {row}, which is not among the classes {classes}."
 
 
 def _places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -104,7 +104,8 @@ def _read(job: Job, given: MemoryData, classes: Any) -> tuple[Labels, Reader, Ba
     try:
         batch = reader.batch(X, data, trained.weights.dtype if trained else None)
     except UnknownLabel as error:
-        raise ValueError(f"{error}{' Set grow=True to take it.' * (job.grow is False)}") from None
+        can_grow = job.grow is False and not labels.multilabel_dtype
+        raise ValueError(f"{error}{' Set grow=True to take it.' * can_grow}") from None
     return announced, reader, batch
 
 

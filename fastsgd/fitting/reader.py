@@ -17,6 +17,7 @@ from fastsgd.core.row_data import (
 from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.label_sets import are_sets
 from fastsgd.fitting.labels import Labels, as_labels, class_numbers, class_weights
 from fastsgd.fitting.schema import Schema
 from fastsgd.fitting.warning import warn
@@ -71,6 +72,10 @@ class Reader:
 
     def _classes(self, y: np.ndarray, weights: np.ndarray | None, scoring: bool) -> Targets:
         classes, class_weight = self.labels.array, self.criterion.class_weight
+        if are_sets(y):
+            if not self.labels.multilabel_dtype:
+                raise ValueError("y has sets, but the model was trained on one class a row.")
+            y = self.labels.flags(y, lenient=scoring)
         if y.shape[1:] != ((len(classes),) if self.labels.multilabel_dtype else ()):
             raise ValueError(f"y has shape {y.shape}, unlike the y that was trained on.")
         if y.ndim == 2:

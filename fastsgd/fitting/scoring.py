@@ -12,6 +12,7 @@ from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.reader import Reader
 from fastsgd.fitting.schema import Schema
 from fastsgd.models.identity import Identity
@@ -55,6 +56,7 @@ def _score(job: Job, reader: Reader, model: Model, X: Matrix, targets: Targets) 
     scorer, labels = get_scorer(job.scoring.scorer), reader.labels
     if targets.multilabel:
         y = targets.flags.toarray().astype(labels.multilabel_dtype)
+        labels = Labels(np.arange(y.shape[1]), labels.multilabel_dtype)  # No scorer takes sets.
     elif targets.regression:
         y = targets.values
     else:

@@ -10,12 +10,19 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import IO, NoReturn, Protocol, Self, TypeAlias, TypeGuard, TypeVar, cast
+from typing import IO, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastsgd.core.arrays import LazyArray, aligned_copy, aligned_zeros, row_blocks
+from fastsgd.core.arrays import aligned_copy, aligned_zeros, row_blocks
+from fastsgd.core.sparse_weights import (
+    SparseWeights,
+    Stored,
+    count_above,
+    entries,
+    is_smaller_sparse,
+)
 from fastsgd.io._streams import borrow
 
 # Fields on their way to a file. Each is a JSON value, an array, or a list or tree of such.
@@ -36,19 +43,6 @@ class Damaged(ValueError):
     """The message is a cause, to be put behind the file's name."""
 
 
-class Array(Protocol):
-    """One that `row_blocks` reads: dense, lazy or sparse."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype: ...
-
-
-def is_array(value: object) -> TypeGuard[Array]:
-    return isinstance(value, np.ndarray | LazyArray) or hasattr(value, "tocsr")
-
-
 @dataclass(frozen=True)
 class _Member:
     """An array that is written a piece at a time, and so never copied whole."""
@@ -67,30 +61,33 @@ def flatten(tree: object, members: Members, place: str = "") -> object:
         return {key: flatten(item, members, f"{place}{key}.") for key, item in tree.items()}
     if isinstance(tree, list):
         return [flatten(item, members, f"{place}{k}.") for k, item in enumerate(tree)]
-    if is_array(tree):
+    if isinstance(tree, Stored):
         return _describe(tree, members, place)
     tree = tree.item() if isinstance(tree, np.generic) else tree
     return str(tree) if isinstance(tree, float) and not math.isfinite(tree) else tree
 
 
-def _describe(array: Array, members: Members, place: str) -> Tree:
-    def pieces() -> Iterator[np.ndarray]:
-        return (block.reshape(-1) for block in row_blocks(array))
+def position_type(shape: tuple[int, ...]) -> np.dtype:
+    return np.dtype("<u4" if math.prod(shape) <= 2**32 else "<u8")
 
-    def positions() -> Iterator[np.ndarray]:
-        start = 0
-        for piece in pieces():
-            yield start + np.flatnonzero(piece != 0)
-            start += len(piece)
 
-    size, used = math.prod(array.shape), sum(np.count_nonzero(piece != 0) for piece in pieces())
-    dtype, position = array.dtype.newbyteorder("<"), np.dtype("<u4" if size <= 2**32 else "<u8")
+def is_mostly_zeros(array: Stored, used: int) -> bool:
+    """Whether its non-zeros with their positions take clearly less room than all of it."""
+    size, each = math.prod(array.shape), array.dtype.itemsize
+    return used * (each + position_type(array.shape).itemsize) < 0.75 * size * each
+
+
+def _describe(array: Stored, members: Members, place: str) -> Tree:
+    used, dtype = count_above(array), array.dtype.newbyteorder("<")
     described: Tree = {"shape": list(array.shape), "values": f"{place}npy", "positions": None}
-    if used * (dtype.itemsize + position.itemsize) >= 0.75 * size * dtype.itemsize:
-        members[f"{place}npy"] = _Member(tuple(array.shape), dtype, pieces)
+    if not is_mostly_zeros(array, used):
+        whole = array.toarray() if isinstance(array, SparseWeights) else array
+        members[f"{place}npy"] = _Member(tuple(array.shape), dtype, lambda: row_blocks(whole))
         return described
-    members[f"{place}positions.npy"] = _Member((int(used),), position, positions)
-    members[f"{place}npy"] = _Member((int(used),), dtype, lambda: (p[p != 0] for p in pieces()))
+    members[f"{place}positions.npy"] = _Member(
+        (used,), position_type(array.shape), lambda: (places for places, _ in entries(array))
+    )
+    members[f"{place}npy"] = _Member((used,), dtype, lambda: (some for _, some in entries(array)))
     return described | {"positions": f"{place}positions.npy"}
 
 
@@ -106,7 +103,9 @@ def write_archive(file: IO[bytes], tree: object, members: Members) -> None:
                 header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
                 np.lib.format.write_array_header_1_0(member, header)
                 for piece in array.pieces():
-                    member.write(np.ascontiguousarray(piece, array.dtype).view(np.uint8).data)
+                    member.write(
+                        np.ascontiguousarray(piece, array.dtype).ravel().view(np.uint8).data
+                    )
 
 
 @contextmanager
@@ -236,6 +235,39 @@ class Section:
         finite: bool = True,
     ) -> np.ndarray:
         """An aligned, writable array of its own. None allows any length, or any shape."""
+        return self._whole(name, *self._stored(name, shape, dtypes, least, finite))
+
+    def weights(
+        self,
+        name: str,
+        shape: tuple[int, int],
+        dtypes: Collection[str] = FLOATS,
+        sparse: bool = False,
+    ) -> np.ndarray | SparseWeights:
+        """As `array`, but held sparsely if that is smaller. With `sparse`, even if not."""
+        found, values, positions = self._stored(name, shape, dtypes)
+        if positions is not None and (
+            sparse or is_smaller_sparse(len(values), found, values.dtype)
+        ):
+            return SparseWeights.of_places(positions, values, found)
+        return self._whole(name, found, values, positions)
+
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """Room for arrays that `put` lays side by side."""
+        return aligned_zeros(shape, dtype)
+
+    def put(self, view: np.ndarray, array: np.ndarray) -> None:
+        view[...] = array
+
+    def _stored(
+        self,
+        name: str,
+        shape: tuple[int | None, ...] | None,
+        dtypes: Collection[str],
+        least: float | None = None,
+        finite: bool = True,
+    ) -> tuple[tuple[int, ...], np.ndarray, np.ndarray | None]:
+        """An array's shape, values and positions, checked."""
         described = self.section(name)
         sides = described.items("shape")
         found = tuple(sides.integer(k) for k in sides.fields)
@@ -245,7 +277,7 @@ class Section:
         if not described.has("positions"):
             if values.shape != found:
                 self.refuse(name, f"have the shape of its member, {values.shape}")
-            return aligned_copy(values)
+            return found, values, None
         positions = self._members[described.text("positions")]
         if not (
             positions.dtype.kind == "u"
@@ -256,6 +288,13 @@ class Section:
             self.refuse(name, "have one position for each value, ascending and within its shape")
         if least is not None and least > 0 and values.size < math.prod(found):
             self.refuse(name, f"hold nothing below {least}")
+        return found, values, positions
+
+    def _whole(
+        self, name: str, found: tuple[int, ...], values: np.ndarray, positions: np.ndarray | None
+    ) -> np.ndarray:
+        if positions is None:
+            return aligned_copy(values)
         try:
             array = aligned_zeros(found, values.dtype)
         except (MemoryError, ValueError, OverflowError):
@@ -263,17 +302,10 @@ class Section:
         array.reshape(-1)[positions] = values
         return array
 
-    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-        """Room for arrays that `put` lays side by side."""
-        return aligned_zeros(shape, dtype)
-
-    def put(self, view: np.ndarray, array: np.ndarray) -> None:
-        view[...] = array
-
     def _check_array(
         self,
         name: str,
-        values: Array,
+        values: Stored,
         found: tuple[int, ...],
         shape: tuple[int | None, ...] | None,
         dtypes: Collection[str],
@@ -287,7 +319,7 @@ class Section:
             self.refuse(name, f"have shape {shape}, not {found}".replace("None", "any"))
         if values.dtype.name not in dtypes:
             self.refuse(name, f"hold {' or '.join(dtypes)}, not {values.dtype.name}")
-        for block in row_blocks(values):
+        for block in row_blocks(values.values if isinstance(values, SparseWeights) else values):
             if finite and not np.isfinite(block).all():
                 self.refuse(name, "hold no NaN or infinity")
             if least is not None and (block < least).any():

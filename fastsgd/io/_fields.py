@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastsgd.core.arrays import LazyArray
-from fastsgd.io._archive import Section
+from fastsgd.core.sparse_weights import SparseWeights, count_above, entries
+from fastsgd.io._archive import FLOATS, Section, is_mostly_zeros, position_type
 
 
 class Rehearsal(Section):
@@ -29,6 +30,15 @@ class Rehearsal(Section):
         self._check_array(name, array, array.shape, shape, dtypes, least, finite)
         return array
 
+    def weights(
+        self,
+        name: str,
+        shape: tuple[int, int],
+        dtypes: Collection[str] = FLOATS,
+        sparse: bool = False,
+    ) -> np.ndarray | SparseWeights:
+        return self.array(name, shape, dtypes)
+
     def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         return np.broadcast_to(np.zeros((), dtype), shape)
 
@@ -43,16 +53,53 @@ class Unpickled(Section):
         pass
 
     def array(self, name: str, *rules: object, **more: object) -> np.ndarray:
-        array = cast(np.ndarray, self.raw(name))  # Or a sparse one.
+        array = cast(np.ndarray, self.raw(name))
+        if isinstance(array, dict):
+            return self._whole(name, *self._stored(name))
+        # Earlier releases kept a SciPy matrix after `sparsify`.
         return (
             np.require(array, requirements=["C", "A"]) if isinstance(array, np.ndarray) else array
         )
 
+    def weights(
+        self,
+        name: str,
+        shape: tuple[int, int],
+        dtypes: Collection[str] = FLOATS,
+        sparse: bool = False,
+    ) -> np.ndarray | SparseWeights:
+        listed = isinstance(self.raw(name), dict)
+        return super().weights(name, shape, dtypes, sparse) if listed else self.array(name)
+
+    def _stored(
+        self, name: str, *rules: object, **more: object
+    ) -> tuple[tuple[int, ...], np.ndarray, np.ndarray]:
+        shape, values, positions = map(self.section(name).raw, ("shape", "values", "positions"))
+        return cast(tuple[int, ...], shape), np.asarray(values), np.asarray(positions)
+
 
 def picklable(tree: object) -> object:
-    """The tree with nothing of fastsgd's own in it."""
+    """The tree with nothing of fastsgd's own in it. Weights that are mostly 0 are listed."""
     if isinstance(tree, Mapping):
         return {key: picklable(item) for key, item in tree.items()}
     if isinstance(tree, LazyArray):
-        return tree.whole()
+        tree = tree.whole()
+    if isinstance(tree, SparseWeights) or (
+        isinstance(tree, np.ndarray) and tree.ndim > 1 and tree.dtype.kind == "f"
+    ):
+        if is_mostly_zeros(tree, used := count_above(tree)):
+            return _listed(tree, used)
+        return tree.toarray() if isinstance(tree, SparseWeights) else tree
     return tree.item() if isinstance(tree, np.generic) else tree
+
+
+def _listed(array: np.ndarray | SparseWeights, used: int) -> dict[str, object]:
+    positions, values, at = (
+        np.empty(used, position_type(array.shape)),
+        np.empty(used, array.dtype),
+        0,
+    )
+    for places, some in entries(array):
+        positions[at : at + len(some)], values[at : at + len(some)] = places, some
+        at += len(some)
+    return {"shape": array.shape, "values": values, "positions": positions}

@@ -82,9 +82,9 @@ class Expansion(PredictionFunction):
         return score
 
     def exact_penalty(self, weights: Weights, penalty: Penalty) -> float:
-        if not len(weights):
+        if not weights.shape[0]:
             return 0.0
-        scores = self.scorer(self.vectors, weights, 1)(0, len(weights))
+        scores = self.scorer(self.vectors, weights, 1)(0, weights.shape[0])
         return penalty.l2 / 2 * inner(scores, np.asarray(weights))
 
 

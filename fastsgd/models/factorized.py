@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastsgd._kernels import nonlinear_scores as compiled
-from fastsgd.core.arrays import CACHE_LINE, aligned_zeros
+from fastsgd.core.arrays import CACHE_LINE, LazyArray, aligned_zeros
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import MOST_INDEX, Rows
 from fastsgd.io._archive import FLOATS, Section, Tree
@@ -47,6 +47,7 @@ class Factorized(RowFunction):
         return function, weights
 
     def write(self, weights: Weights) -> Tree:
+        assert isinstance(weights, np.ndarray | LazyArray)
         return {
             "degree": self.degree,
             "interaction_only": self.interaction_only,

@@ -2,20 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias, cast
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.core.arrays import LazyArray, row_blocks
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Matrix, Rows, checked_rows
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.threads import map_range
 from fastsgd.io._archive import Section, Tree
+from fastsgd.models.sparsified import Sparsified
 
 MOST_DEGREE = 1000
 # Lazy between batches, so that predicting a few rows costs their non-zeros, not the columns.
-Weights: TypeAlias = np.ndarray | LazyArray | sp.spmatrix
+Weights: TypeAlias = np.ndarray | LazyArray | SparseWeights | Sparsified
 Scorer = Callable[[int, int], np.ndarray]  # From a range of rows to their scores, in float64.
 
 
@@ -83,11 +84,12 @@ class RowFunction(PredictionFunction):
         return True
 
     def score(
-        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, threads: int = 1
+        self, rows: Rows, weights: Weights, subset: np.ndarray, threads: int = 1
     ) -> np.ndarray:
         scores = np.empty((len(subset), weights.shape[1]))
+        held = cast(np.ndarray, weights)  # Only `Linear` has others, and it takes them.
         map_range(
-            lambda a, b: self.score_into(rows, weights, subset[a:b], scores[a:b]),
+            lambda a, b: self.score_into(rows, held, subset[a:b], scores[a:b]),
             len(subset),
             len(subset) * (self.work_per_row(rows) + 1),
             threads,

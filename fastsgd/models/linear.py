@@ -1,18 +1,22 @@
 """The linear prediction function. Its weights are columns x outputs, dense or sparse."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels import linear as compiled
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Matrix, Rows, checked_rows, describe_non_finite, unchecked_rows
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.threads import map_range
-from fastsgd.io._archive import FLOATS, Section, Tree
+from fastsgd.io._archive import Section, Tree
 from fastsgd.models.function import RowFunction, Scorer, Weights
+from fastsgd.models.sparsified import Sparsified, settled
+
+SMALL = 1 << 16  # Weights that take no time to lay out densely.
 
 
 @dataclass(frozen=True)
@@ -22,37 +26,39 @@ class Linear(RowFunction):
 
     @classmethod
     def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
-        weights = fields.array("weights", (n_columns, outputs), FLOATS)
         sparsified = fields.flag("sparsified")
-        return cls(n_columns), sp.csr_matrix(weights.T).T if sparsified else weights
+        weights = fields.weights("weights", (n_columns, outputs), sparse=sparsified)
+        return cls(n_columns), Sparsified.of(weights) if sparsified else weights
 
     def write(self, weights: Weights) -> Tree:
-        return {"weights": weights, "sparsified": sp.issparse(weights)}
+        return {"weights": settled(weights), "sparsified": isinstance(weights, Sparsified)}
 
     @property
     def n_weights(self) -> int:
         return self.n_columns
 
     def exact_penalty(self, weights: Weights, penalty: Penalty) -> float:
-        dense = isinstance(weights, np.ndarray | LazyArray)
-        return super().exact_penalty(weights if dense else sp.csr_array(weights).data, penalty)
+        weights = settled(weights)
+        stored = weights.values if isinstance(weights, SparseWeights) else weights
+        return super().exact_penalty(stored, penalty)
 
-    def score_into(
-        self, rows: Rows, weights: np.ndarray, subset: np.ndarray, out: np.ndarray
-    ) -> None:
-        compiled.score_subset(rows, weights[:, None], subset, out)
+    def score_into(self, rows: Rows, weights: Weights, subset: np.ndarray, out: np.ndarray) -> None:
+        compiled.score_subset(rows, _records(weights), subset, out)
 
     def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
-        if isinstance(weights, LazyArray):
+        if isinstance(weights := settled(weights), LazyArray):
             return super().scorer(X, weights, threads)
-        if not isinstance(weights, np.ndarray):  # Sparse.
-            matrix, by_column = checked_rows(X, np.float64).to_csr(), weights.tocsr()
-            return lambda start, stop: (matrix[start:stop] @ by_column).toarray()
         if isinstance(X, np.ndarray):
-            return lambda start, stop: _score_dense(X, weights, start, stop)
+            if isinstance(weights, SparseWeights) and math.prod(weights.shape) > max(X.size, SMALL):
+                return super().scorer(X, weights, threads)
+            array = weights.toarray() if isinstance(weights, SparseWeights) else weights
+            return lambda start, stop: _score_dense(X, array, start, stop)
         # The other float is converted a block at a time, which spares a copy of all the values.
         by_blocks = X.format == "csr" and X.dtype in (np.float32, np.float64)
-        rows, records = unchecked_rows(X, X.dtype if by_blocks else weights.dtype), weights[:, None]
+        rows, records = (
+            unchecked_rows(X, X.dtype if by_blocks else weights.dtype),
+            _records(weights),
+        )
 
         def score(first: int, last: int) -> np.ndarray:
             nonlocal rows
@@ -71,6 +77,11 @@ class Linear(RowFunction):
             return scores
 
         return score
+
+
+def _records(weights: Weights) -> Weights:
+    """As the kernels take them."""
+    return weights[:, None] if isinstance(weights, np.ndarray) else weights
 
 
 def _score_dense(X: np.ndarray, weights: np.ndarray, first: int, last: int) -> np.ndarray:

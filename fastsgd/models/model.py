@@ -2,19 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 
+from fastsgd._kernels.ranking import rank
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Matrix
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.models.function import PredictionFunction, RowFunction, Scorer, Weights
+from fastsgd.models.sparsified import Sparsified, settled
 
 BLOCK_SCORES = 1 << 21  # Held at a time, so that nothing but a result grows with rows x outputs.
 Finish = Callable[[np.ndarray], np.ndarray]
 PerRow = Callable[[Targets, np.ndarray], np.ndarray]  # From targets and scores, a number a row.
+_SHARING = Lock()
 
 
 @dataclass(eq=False, slots=True)
@@ -24,10 +29,23 @@ class Model:
     intercept: np.ndarray
     shared: bool = False  # Whoever holds the weights may have edited them.
 
-    def read_out(self) -> np.ndarray:
-        if isinstance(weights := self.weights, LazyArray):
+    def held(self) -> np.ndarray | SparseWeights:
+        """The weights as they are now, and sparse if they are held so."""
+        if isinstance(weights := settled(self.weights), LazyArray):
             weights = self.weights = weights.whole()
         return weights
+
+    def read_out(self) -> np.ndarray:
+        """The weights as an array. Of sparse ones, that is a copy."""
+        weights = self.held()
+        return weights.toarray() if isinstance(weights, SparseWeights) else weights
+
+    def share(self) -> None:
+        """Before the weights go to a user, who may edit them. Only `sparsify`'s stay sparse."""
+        with _SHARING:  # Or two threads might each get an array of their own.
+            if not isinstance(self.weights, Sparsified):
+                self.weights = self.read_out()
+            self.shared = True
 
     def scorer(self, X: Matrix, threads: int = 1) -> Scorer:
         """Its scores leave out the intercept."""
@@ -54,6 +72,22 @@ class Model:
             results[start:stop] = block
         return results
 
+    def top_k(
+        self, X: Matrix, k: int, threads: int, offset: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's best classes, by number, and their scores. One output stands for two."""
+
+        def ranked(scores: np.ndarray) -> np.ndarray:
+            scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+            shape = len(scores), min(k, scores.shape[1])
+            numbers, best = np.empty(shape, np.int64), np.empty(shape)
+            rank(scores, numbers, best)
+            return np.hstack([numbers, best])
+
+        both = self.predict(X, ranked, threads, offset)
+        width = both.shape[1] // 2
+        return both[:, :width].astype(np.intp), both[:, width:].copy()
+
     def mean(self, per_row: PerRow, X: Matrix, targets: Targets, threads: int = 1) -> float:
         """The weighted mean of a number for each row."""
         score, total = self.scorer(X, threads), 0.0
@@ -66,7 +100,7 @@ class Model:
     def total(self, per_row: PerRow, batch: Batch, threads: int = 1) -> float:
         """The weighted sum of a number for each of some checked rows."""
         assert isinstance(self.function, RowFunction)
-        weights, total = self.read_out(), 0.0
+        weights, total = self.held(), 0.0
         for start, stop in self._spans(len(batch.counted)):
             chosen = batch.counted[start:stop]
             scores = self.function.score(batch.rows, weights, chosen, threads)

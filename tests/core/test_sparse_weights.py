@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 from fastsgd._kernels import linear, ranking
-from fastsgd.core import collector, sparse_weights
+from fastsgd.core import arrays, collector, sparse_weights
 from fastsgd.core.collector import SparseCollector, WeightCollector
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sparse_weights import SparseWeights, entries, smallest
@@ -50,7 +50,7 @@ def assert_holds(weights, array):
 @pytest.mark.parametrize("n_outputs", [1, 2, 17, 40])
 @pytest.mark.parametrize("threshold", [0.0, 0.5, 100.0])
 def test_from_an_array_and_from_sparse_weights(dtype, n_outputs, threshold, monkeypatch):
-    monkeypatch.setattr(sparse_weights, "PIECE", 100)
+    monkeypatch.setattr(arrays, "BLOCK_ITEMS", 100)
     array = array_of(n_outputs, dtype)
     array[5, 0], array[6, 0] = threshold, np.nan
     expected = np.where(np.abs(array) <= threshold, 0, array)

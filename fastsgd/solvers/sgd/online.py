@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.constants import FRESH_ROWS, PROBE_ROWS
 from fastsgd.core.centering import find_centering
@@ -42,9 +41,7 @@ def is_edited(model: Model, learner: Learner) -> bool:
         return True
     if not (model.shared and model.function.editable):
         return False
-    weights = model.read_out()
-    weights = sp.csr_array(weights).toarray() if sp.issparse(weights) else weights
-    return not np.array_equal(weights, learner.coefficients())
+    return not np.array_equal(model.read_out(), learner.coefficients())
 
 
 def begin_batch(
