@@ -18,8 +18,9 @@ TASK_MODELS = ("polynomial", "fm")
 SGD_ONLY_MODELS = (*TASK_MODELS, "perceptron")
 SVMLIGHT_OPTIONS = ("zero_based", "n_features", "multilabel")
 TABLE_OPTIONS = (
-    "target", "weight", "categorical", "numeric", "text", "date", "ignore", "ngrams", "buckets",
-    "missing", "separator", "decimal", "thousands", "no_quotes", "encoding", "keep",
+    "target", "weight", "offset", "exposure", "group", "categorical", "numeric", "text", "date",
+    "ignore", "ngrams", "buckets", "missing", "separator", "decimal", "thousands", "no_quotes",
+    "encoding", "keep",
 )  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _REPEATS = "An option that gives a column its role may be repeated."
@@ -63,6 +64,7 @@ def parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         "--keep", action="append", metavar="NAME",
         help="print CSV, with this column of the table before the prediction; may be repeated",
     )  # fmt: skip
+    evaluate.add_argument("--weight", metavar="NAME", help="a table's column of row weights")
     predict.add_argument("--proba", action="store_true", help="the probability of each class")
     for printer in (train, predict, evaluate, inspect):
         printer.add_argument("--json", action="store_true", help="print JSON on standard output")
@@ -104,6 +106,9 @@ def _add_tables(parser: ArgumentParser, training: bool) -> None:
     if training:
         add("--target", metavar="NAME", help="the column to predict; DATA is then a table")
         add("--weight", metavar="NAME", help="a column of row weights")
+        add("--offset", metavar="NAME", help="a column that is added to the score")
+        add("--exposure", metavar="NAME", help="the same for its logarithm, under a log link")
+        add("--group", metavar="NAME", help="rows that share its value are held out together")
         for role in ("categorical", "numeric", "text"):
             add(f"--{role}", action="append", metavar="NAME", help="give a column this role")
         add("--date", type=_date, action="append", metavar="NAME[=FORMAT]",
@@ -201,6 +206,8 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
         train.error(f"--model {model} needs all its rows in memory, so it cannot --stream")
     if arguments.stream and solving:
         train.error("--solver needs all the rows in memory, so it cannot --stream")
+    if arguments.offset is not None and arguments.exposure is not None:
+        train.error("--exposure is an offset itself, so it cannot take --offset")
     if arguments.target is not None:
         for option in given_options(arguments, (*SVMLIGHT_OPTIONS, "scheduler")):
             train.error(f"{option} is for svmlight text, and --target for a table")

@@ -10,12 +10,13 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.core.rows import checked_rows
+from fastsgd.core.row_data import RowData
+from fastsgd.core.rows import Matrix, checked_rows
 from fastsgd.io._label_sets import label_flags
 from fastsgd.io._live import Live
 from fastsgd.io._load import load_files
@@ -23,9 +24,28 @@ from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, open_to_read
 from fastsgd.solvers.progress import progress_bar
 
-Batch = tuple[Any, Any]  # X and y.
 _SVMLIGHT_LINE = re.compile(rb"^[-+\d.,]*[ \t]+(qid|\d+):[-+\d.eE]+(\s|$)", re.MULTILINE)
 _TABLE_LINE = re.compile(rb"\APAR1|^(?=[^#\n]*[,;\t|])[^#:\n]*[^-+\d.,eE\s#:]", re.MULTILINE)
+
+
+class Batch(NamedTuple):
+    X: Matrix
+    data: RowData
+
+    @property
+    def n_rows(self) -> int:
+        return self.X.shape[0]
+
+    @property
+    def keywords(self) -> dict[str, np.ndarray]:
+        """What comes with y, as `fit` takes it. Not every estimator knows each name."""
+        named = self.data._asdict().items()
+        return {name: each for name, each in named if name != "y" and each is not None}
+
+    @property
+    def offset(self) -> dict[str, np.ndarray]:
+        """As `predict` takes it."""
+        return {} if self.data.offset is None else {"offset": self.data.offset}
 
 
 @dataclass(frozen=True)
@@ -88,8 +108,8 @@ def load_training(
 ) -> tuple[Any, Any, bool | None]:
     """X, y, and whether the text was zero-based."""
     if is_npz(names):
-        X, y = stacked([load_npz(name, labelled=True) for name in names], names)
-        return X, y, None if options.zero_based == "auto" else options.zero_based
+        X, data = stacked([Batch(*load_npz(name, labelled=True)) for name in names], names)
+        return X, data.y, None if options.zero_based == "auto" else options.zero_based
     with progress_bar(verbose, None, "B") as bar:
         (X, y), zero_based = load_files(text_sources(names), options, bar.update)
     require_rows(X.shape[0], names)
@@ -105,7 +125,11 @@ def stacked(batches: Iterable[Batch], names: Sequence[str]) -> Batch:
         return pieces[0]
     if len(widths := {X.shape[1] for X, _ in pieces}) > 1:
         raise ValueError(f"{', '.join(names)} differ in width: {sorted(widths)} columns.")
-    return sp.vstack([X for X, _ in pieces], "csr"), np.concatenate([y for _, y in pieces])
+    matrices, data = zip(*pieces, strict=True)
+    return Batch(
+        sp.vstack(matrices, "csr") if sp.issparse(matrices[0]) else np.vstack(matrices),
+        RowData.joined(data),
+    )
 
 
 def require_rows(count: int, names: Sequence[str]) -> None:
@@ -113,7 +137,7 @@ def require_rows(count: int, names: Sequence[str]) -> None:
         raise ValueError(f"There are no rows in {', '.join(names)}.")
 
 
-def load_npz(name: str, labelled: bool) -> Batch:
+def load_npz(name: str, labelled: bool) -> tuple[sp.csr_array, RowData]:
     with open(name, "rb") as file:
         try:
             if not zipfile.is_zipfile(file):
@@ -133,4 +157,4 @@ def load_npz(name: str, labelled: bool) -> Batch:
             ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error,
         ) as error:  # fmt: skip
             raise ValueError(f"{name}: {error}") from None
-    return X, y[:, 0] if y is not None and y.shape[1:] == (1,) else y
+    return X, RowData(y[:, 0] if y is not None and y.shape[1:] == (1,) else y)

@@ -4,10 +4,9 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import is_classifier
 
 from fastsgd.cli.arguments import TABLE_OPTIONS, given_options
@@ -20,30 +19,17 @@ _WHOLE = re.compile(r"[-+]?[0-9]{1,15}(\.0*)?")
 _TABLES_NEED = "A table needs --init with a model that was trained on one."
 
 
-class Rows(NamedTuple):
-    X: Any
-    y: np.ndarray
-    weights: np.ndarray | None = None
-
-    def part(self, start: int, stop: int) -> "Rows":
-        weights = None if self.weights is None else self.weights[start:stop]
-        return Rows(self.X[start:stop], self.y[start:stop], weights)
-
-    def resized(self, width: int) -> "Rows":
-        if self.X.shape[1] == width:
-            return self
-        X = self.X.copy()
-        X.resize(len(self.y), width)
-        return Rows(X, self.y, self.weights)
+def resized(rows: Batch, width: int) -> Batch:
+    if rows.X.shape[1] == width:
+        return rows
+    X = rows.X.copy()
+    X.resize(rows.n_rows, width)
+    return Batch(X, rows.data)
 
 
-def joined(parts: list[Rows]) -> Rows:
+def joined(parts: list[Batch]) -> Batch:
     """As wide as the last, since a width only grows."""
-    if len(parts) == 1:
-        return parts[0]
-    matrices, labels, weights = zip(*(p.resized(parts[-1].X.shape[1]) for p in parts), strict=True)
-    X = sp.vstack(matrices, "csr") if sp.issparse(matrices[0]) else np.vstack(matrices)
-    return Rows(X, np.concatenate(labels), None if weights[0] is None else np.concatenate(weights))
+    return stacked((resized(part, parts[-1].X.shape[1]) for part in parts), ())
 
 
 def open_feed(encoder: Any, estimator: Any, arguments: Namespace) -> "NumberFeed | TableFeed":
@@ -68,14 +54,17 @@ class NumberFeed:
             )
         self._input = replace(known, grows=arguments.online or getattr(estimator, "grow", False))
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[Batch]:
         arguments, n_rows = self._arguments, 0
         with suspecting_table(arguments.data[0], _TABLES_NEED):
-            for X, y in self._input.batches(arguments.data, arguments.zero_based, arguments.jobs):
+            for X, data in self._input.batches(
+                arguments.data, arguments.zero_based, arguments.jobs
+            ):
+                y = data.y
                 if is_classifier(self._estimator) and y.dtype.kind == "f" and y.ndim == 1:
                     require_whole(y, n_rows)
                 n_rows += len(y)
-                yield Rows(X.astype(arguments.dtype) if arguments.dtype else X, y)
+                yield Batch(X.astype(arguments.dtype) if arguments.dtype else X, data)
 
     def validation(self, names: list[str]) -> Batch:
         arguments, fixed = self._arguments, ModelInput.of(self._estimator)
@@ -95,22 +84,17 @@ class TableFeed:
         self._tables, self._arguments = tables, arguments
         self._unknown, self._count = Unknown(tables.encoder), RowCount()
 
-    def batches(self) -> Iterator[Rows]:
-        from fastsgd.encoders.table.targets import read_weights
-
-        tables, weight = self._tables, self._arguments.weight
-        more = [] if weight is None else [weight]
-        for table, y in tables.with_labels(self._arguments.data, more, 0, self._count):
-            weights = None if weight is None else read_weights(table, weight)
-            features = tables.features(table.without(more))
-            rows = Rows(tables.encoded(features), self._like_the_classes(y), weights)
-            if tables.encoder is not None:
-                self._unknown.add(features)
-            yield rows
+    def batches(self) -> Iterator[Batch]:
+        tables, arguments = self._tables, self._arguments
+        meet = None if tables.encoder is None else self._unknown.add
+        batches = tables.labelled(arguments.data, arguments.weight, 0, self._count, meet)
+        return map(self._with_known_classes, batches)
 
     def validation(self, names: list[str]) -> Batch:
-        X, y = stacked(self._tables.labelled(names), names)
-        return X, self._like_the_classes(y)
+        return self._with_known_classes(stacked(self._tables.labelled(names), names))
+
+    def _with_known_classes(self, rows: Batch) -> Batch:
+        return Batch(rows.X, rows.data._replace(y=self._like_the_classes(rows.data.y)))
 
     def report(self) -> dict[str, Any]:
         self._count.report(self._tables.target)

@@ -33,6 +33,8 @@ def run(arguments: Namespace) -> None:
         facts["encoder"] = type(encoder).__name__
     if hasattr(encoder, "roles_"):
         facts |= {"target": target_of(encoder), "roles": encoder.roles_}
+    if offset := fitted.schema.offset:
+        facts["exposure" if offset.exposure else "offset"] = offset.column or True
     if hasattr(model, "classes_"):
         facts["classes"] = [plain_label(label) for label in model.classes_]
     for name in ("alpha_", "n_iter_", "solver_", "gap_", "n_buckets_", "intercept_"):

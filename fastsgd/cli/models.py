@@ -10,11 +10,12 @@ import fastsgd
 from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, given_options, literal
 from fastsgd.encoders.table.encoder import missing_of
 from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.base import job_of
-from fastsgd.estimators.coefficients import LinearEstimator
+from fastsgd.estimators.base import SearchingEstimator, job_of
+from fastsgd.estimators.coefficients import LinearEstimator, require_linear
 from fastsgd.estimators.named import MODELS
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._table import folded
 
 _PREFIXES = {"polynomial": "Polynomial", "fm": "FM"}
@@ -36,7 +37,17 @@ def build_estimator(arguments: Namespace) -> Any:
         given.setdefault("tol", None)
         if estimator.early_stopping == "auto" and given["tol"] is not None:
             given["early_stopping"] = False
-    return _with_parameters(estimator, given, arguments)
+    _with_parameters(estimator, given, arguments)
+    for option in given_options(arguments, ("offset", "exposure")):
+        require_linear(estimator, option)
+    if arguments.exposure is not None and not job_of(estimator).criterion.loss_for().power:
+        raise ValueError(
+            f"--exposure needs a loss with a log link, such as --loss poisson, not "
+            f"{estimator.loss}. To add a column to the score as it stands, pass --offset."
+        )
+    if arguments.group is not None and not isinstance(estimator, SearchingEstimator):
+        raise ValueError(f"--model {arguments.model} holds out no rows, so it takes no --group.")
+    return estimator
 
 
 def load_initial(arguments: Namespace) -> Any:
@@ -70,6 +81,14 @@ def _at_odds(encoder: Any, estimator: Any, arguments: Namespace) -> list[str]:
         "missing": list(missing_of(encoder) or ()),
     }
     odd = [name for name in settled if getattr(arguments, name) not in (None, settled[name])]
+    offset = fitted.schema.offset or OffsetSource()
+    for option in ("offset", "exposure"):
+        name, own = getattr(arguments, option), (offset.column, offset.exposure)
+        if name is not None and (folded(own[0] or ""), own[1]) != (
+            folded(name),
+            option != "offset",
+        ):
+            odd.append(option)
     if arguments.model is not None:
         named = _named(arguments.model, task, by_sgd=True)
         kept = {"loss", "penalty"} - _given(arguments).keys()

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from fastsgd.cli.data import Trained, require_rows
-from fastsgd.cli.feed import Rows, joined, open_feed
+from fastsgd.cli.data import Batch, Trained, require_rows
+from fastsgd.cli.feed import joined, open_feed, resized
 from fastsgd.cli.output import counted, tell
 from fastsgd.cli.signals import undisturbed
 from fastsgd.estimators.attributes import fitted_of, install
@@ -61,25 +61,26 @@ class _Student:
     def loss(self) -> float | None:
         return self.total_loss / self.total_weight if self.total_weight else None
 
-    def take(self, rows: Rows) -> None:
+    def take(self, rows: Batch) -> None:
         """Rows that it has not seen before, so that their loss is a fair one."""
         declares = is_classifier(self.model) and not (self.has_begun or self.grows)
-        classes = {"classes": np.unique(rows.y)} if declares else {}
+        classes = {"classes": np.unique(rows.data.y)} if declares else {}
         with undisturbed():
-            self.model.partial_fit(rows.X, rows.y, sample_weight=rows.weights, **classes)
-            self.n_rows += len(rows.y)
-            if weight := len(rows.y) if rows.weights is None else float(rows.weights.sum()):
+            self.model.partial_fit(rows.X, rows.data.y, **rows.keywords, **classes)
+            self.n_rows += rows.n_rows
+            weights = rows.data.sample_weight
+            if weight := rows.n_rows if weights is None else float(weights.sum()):
                 self.total_loss += weight * self.model.progressive_loss_
                 self.total_weight += weight
 
-    def repeat(self, rows: Rows, epochs: int) -> None:
-        with progress_bar(self._estimator.verbose, epochs * len(rows.y), "rows") as bar:
+    def repeat(self, rows: Batch, epochs: int) -> None:
+        with progress_bar(self._estimator.verbose, epochs * rows.n_rows, "rows") as bar:
             for epoch in range(epochs):
-                self.model.partial_fit(rows.X, rows.y, sample_weight=rows.weights)
+                self.model.partial_fit(rows.X, rows.data.y, **rows.keywords)
                 if not epoch:
-                    self.n_rows, self.total_weight = len(rows.y), 1.0
+                    self.n_rows, self.total_weight = rows.n_rows, 1.0
                     self.total_loss = self.model.progressive_loss_
-                bar.update(len(rows.y))
+                bar.update(rows.n_rows)
 
     def publish(self) -> None:
         fitted = fitted_of(self.model)
@@ -96,12 +97,12 @@ class _Follower:
         self, student: _Student, arguments: Namespace, save: Callable[[str], None]
     ) -> None:
         self._student, self._arguments, self._save = student, arguments, save
-        self._held: list[Rows] = []
+        self._held: list[Batch] = []
         self._n_held, self._labels = 0, set[Any]()
         self._told = 0, 0.0, 0.0  # The rows, their loss and their weight at the last report.
         self._told_at = self._saved_at = monotonic()
 
-    def follow(self, batches: Iterable[Rows]) -> KeyboardInterrupt | None:
+    def follow(self, batches: Iterable[Batch]) -> KeyboardInterrupt | None:
         """Gives the signal that ended it, if one did."""
         ended = None
         try:
@@ -117,19 +118,20 @@ class _Follower:
         self._tell()
         return ended
 
-    def _offer(self, rows: Rows) -> None:
+    def _offer(self, rows: Batch) -> None:
         student = self._student
         if not student.has_begun:
             with undisturbed():
                 self._held.append(rows)
-                self._n_held += len(rows.y)
-                self._labels.update(np.unique(rows.y)[:2].tolist())
+                self._n_held += rows.n_rows
+                self._labels.update(np.unique(rows.data.y)[:2].tolist())
             if (student.grows or self._n_held >= BATCH_ROWS) and not self._lacks_a_class():
                 self._begin()
             return
         rows = rows if student.grows else self._fitted_to_width(rows)
-        for start in range(0, len(rows.y), BATCH_ROWS):
-            student.take(rows.part(start, start + BATCH_ROWS))
+        for start in range(0, rows.n_rows, BATCH_ROWS):
+            part = slice(start, start + BATCH_ROWS)
+            student.take(Batch(rows.X[part], rows.data.take(part)))
             self._keep_up()
 
     def _lacks_a_class(self) -> bool:
@@ -141,7 +143,7 @@ class _Follower:
             self._student.take(rows)
         self._keep_up()
 
-    def _fitted_to_width(self, rows: Rows) -> Rows:
+    def _fitted_to_width(self, rows: Batch) -> Batch:
         width = self._student.model.n_features_in_
         if rows.X.shape[1] > width and self._arguments.init is None:
             raise ValueError(
@@ -150,7 +152,7 @@ class _Follower:
             )
         if rows.X.shape[1] > width:
             warnings.warn(f"Ignoring the columns past the model's {width:,}.", stacklevel=1)
-        return rows.resized(width)
+        return resized(rows, width)
 
     def _keep_up(self) -> None:
         doubled = self._student.n_rows >= max(2 * self._told[0], BATCH_ROWS)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsgd.cli.data import Batch
 from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
 
@@ -28,24 +29,24 @@ def run(arguments: Namespace) -> None:
     # A bar would get between predictions that go to the same terminal.
     verbose = int(sys.stderr.isatty() and not sys.stdout.isatty())
     if tables is None:
-        matrices = (X for X, _ in read_numbers(model, arguments, False, verbose))
+        batches = read_numbers(model, arguments, False, verbose)
         spell = json.dumps if arguments.json else _label
-        _print_lines(model, matrices, arguments, lambda label: spell(plain_label(label)))
+        _print_lines(model, batches, arguments, lambda label: spell(plain_label(label)))
     elif arguments.keep:
         _print_csv(model, tables, arguments, verbose)
     else:
-        matrices = (tables.rows(t) for t in tables.tables(arguments.data, [], verbose) if t.n_rows)
-        _print_lines(model, matrices, arguments, _as_written if arguments.json else _label)
+        batches = (tables.rows(t) for t in tables.tables(arguments.data, [], verbose) if t.n_rows)
+        _print_lines(model, batches, arguments, _as_written if arguments.json else _label)
 
 
 def _print_lines(
-    model: Any, matrices: Iterable[Any], arguments: Namespace, spell: Callable[[Any], str]
+    model: Any, batches: Iterable[Batch], arguments: Namespace, spell: Callable[[Any], str]
 ) -> None:
-    for X in matrices:
+    for rows in batches:
         if arguments.proba:
-            lines = _lists(model.predict_proba(X).tolist(), " ", arguments.json)
+            lines = _lists(model.predict_proba(rows.X, **rows.offset).tolist(), " ", arguments.json)
         else:
-            lines = _predictions(model, X, spell, arguments.json)
+            lines = _predictions(model, rows, spell, arguments.json)
         sys.stdout.write("\n".join(lines) + "\n")
         sys.stdout.flush()
 
@@ -53,8 +54,8 @@ def _print_lines(
 def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> None:
     watched = sys.stdout.isatty()
 
-    def write(rows: Iterable[Iterable[str]]) -> None:
-        sys.stdout.write("".join(f"{','.join(row)}\n" for row in rows))
+    def write(lines: Iterable[Iterable[str]]) -> None:
+        sys.stdout.write("".join(f"{','.join(line)}\n" for line in lines))
 
     def cell(value: Any) -> str:
         text = str(value).replace("\r\n", "\n").replace("\r", "\n")
@@ -67,18 +68,20 @@ def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> N
             outputs = model.classes_.tolist() if arguments.proba else ["prediction"]
             write([map(cell, [*arguments.keep, *outputs])])
         if table.n_rows:
-            X = tables.rows(table)
+            rows = tables.rows(table)
             columns = [map(cell, table.written(name)) for name in arguments.keep]
             if arguments.proba:
-                chances = _lists(model.predict_proba(X).tolist(), ",", False)
+                chances = _lists(model.predict_proba(rows.X, **rows.offset).tolist(), ",", False)
                 write(zip(*columns, chances, strict=True))
             else:
-                write(zip(*columns, _predictions(model, X, cell, False), strict=True))
+                write(zip(*columns, _predictions(model, rows, cell, False), strict=True))
         sys.stdout.flush()
 
 
-def _predictions(model: Any, X: Any, spell: Callable[[Any], str], as_json: bool) -> Iterable[str]:
-    predictions = model.predict(X)
+def _predictions(
+    model: Any, rows: Batch, spell: Callable[[Any], str], as_json: bool
+) -> Iterable[str]:
+    predictions = model.predict(rows.X, **rows.offset)
     if predictions.ndim == 2:
         lines = _lists([np.flatnonzero(row).tolist() for row in predictions], ",", as_json)
         return lines if as_json else map(spell, lines)

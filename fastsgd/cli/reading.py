@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from fastsgd.cli.arguments import SVMLIGHT_OPTIONS, TABLE_OPTIONS, given_options
 from fastsgd.cli.data import Batch, is_npz, load_npz, suspecting_table, text_sources
 from fastsgd.cli.output import counted
+from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.io._batches import RawBatch
@@ -84,13 +85,13 @@ class ModelInput:
         unseen = _Unseen()
         if is_npz(names):
             for name in names:
-                X, y = load_npz(name, labelled)
+                X, data = load_npz(name, labelled)
                 self._meet(X.shape[1])
                 if self.zero_based is None and X.shape[1] != self.n_features and not self.grows:
                     raise ValueError(
                         f"{name} has {X.shape[1]} columns, but the model has {self.n_features}."
                     )
-                yield unseen.drop(X.indptr, X.indices, X.data, self.n_features), y
+                yield Batch(unseen.drop(X.indptr, X.indices, X.data, self.n_features), data)
         else:
             # Any column is let through, except a 0 in a file that is said to have none.
             most = None if self.grows and self.n_features < MAX_UNDECLARED_COLUMN else MAX_FEATURES
@@ -109,7 +110,7 @@ class ModelInput:
                     batch.columns -= not zero_based
                     self._meet(batch.highest_column + zero_based)
                     X = unseen.drop(batch.indptr, batch.columns, batch.values, self.n_features)
-                    yield X, self._labels(batch) if labelled else None
+                    yield Batch(X, RowData(self._labels(batch) if labelled else None))
         unseen.report(names)
 
     def _meet(self, width: int) -> None:

@@ -1,7 +1,7 @@
 """DATA as a table. Importing this needs pyarrow."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +15,12 @@ from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, missing_of, target_of
 from fastsgd.encoders.table.files import TrainingFiles, list_columns
 from fastsgd.encoders.table.roles import ROLES
+from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
 from fastsgd.encoders.table.targets import Classes, RowCount, read_amounts, with_target
+from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.base import Estimator
+from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import Table, folded, listed
 from fastsgd.io._table_files import read_tables
@@ -59,12 +63,25 @@ def build_encoder(arguments: Namespace) -> TableEncoder:
     )
 
 
+def offset_of(arguments: Namespace) -> OffsetSource | None:
+    if arguments.exposure is not None:
+        return OffsetSource(arguments.exposure, exposure=True)
+    return None if arguments.offset is None else OffsetSource(arguments.offset)
+
+
+def row_columns(
+    offset: OffsetSource | None, weight: str | None = None, group: str | None = None
+) -> RowColumns:
+    offset = offset or OffsetSource()
+    return RowColumns(weight, offset.column, offset.exposure, group)
+
+
 def training_files(estimator: BaseEstimator, arguments: Namespace) -> TrainingFiles:
     return TrainingFiles(
         text_sources(arguments.data),
         dialect_of(arguments),
         arguments.target,
-        arguments.weight,
+        row_columns(offset_of(arguments), arguments.weight, arguments.group),
         classify=is_classifier(estimator),
         may_be_amounts=arguments.task_is_open,
     )
@@ -78,11 +95,12 @@ class TableInput:
         encoder: Encoder | None,
         columns: Sequence[str] | None,
         classes: np.ndarray | None,
+        offset: OffsetSource | None,
         arguments: Namespace,
     ) -> None:
         """Without `columns`, those of the table go by their places."""
         self.encoder, self.columns, self.classes = encoder, columns, classes
-        self.dialect = dialect_of(arguments)
+        self.offset, self.dialect = offset, dialect_of(arguments)
         if isinstance(encoder, TableEncoder) and encoding_of(encoder).edition == 1:
             self.dialect = replace(self.dialect, padded_quotes=False)  # It learnt them as text.
         self.target = arguments.target or target_of(encoder)
@@ -90,7 +108,7 @@ class TableInput:
 
     @classmethod
     def of(
-        cls, encoder: Encoder | None, estimator: BaseEstimator, arguments: Namespace
+        cls, encoder: Encoder | None, estimator: Estimator, arguments: Namespace
     ) -> "TableInput":
         text = arguments.text[-1] if isinstance(arguments.text, list) else arguments.text
         if encoder is None or isinstance(encoder, TableEncoder):
@@ -104,31 +122,43 @@ class TableInput:
             )
         else:
             columns = [text]
-        return cls(encoder, columns, getattr(estimator, "classes_", None), arguments)
+        fitted = fitted_of(estimator)
+        return cls(
+            encoder, columns, getattr(estimator, "classes_", None), fitted.schema.offset, arguments
+        )
 
     def tables(self, names: Sequence[str], more: Sequence[str], verbose: int) -> Iterator[Table]:
         """Each file's first has no rows. They hold the model's columns, and `more`."""
         with progress_bar(verbose, None, "B") as bar:
-            wanted = [*(self.columns or ()), *more]
+            wanted = [*(self.columns or ()), *row_columns(self.offset).names, *more]
             yield from read_tables(text_sources(names, live=True), self.dialect, wanted, bar.update)
 
-    def with_labels(
-        self, names: Sequence[str], more: Sequence[str], verbose: int, count: RowCount | None = None
-    ) -> Iterator[tuple[Table, np.ndarray]]:
+    def labelled(
+        self,
+        names: Sequence[str],
+        weight: str | None = None,
+        verbose: int = 0,
+        count: RowCount | None = None,
+        meet: Callable[[Table], None] | None = None,
+    ) -> Iterator[Batch]:
+        """`meet` is shown the features of each batch."""
         if self.target is None:
             raise ValueError("The model does not know its target's column. Name it with --target.")
+        beside, more = row_columns(self.offset, weight), [] if weight is None else [weight]
+        beside.require_other_than(self.target)
         tables = self.tables(names, [self.target, *more], verbose)
         known = None if self.classes is None else Classes(self.dialect, self.classes)
         tables = with_target(tables, self.target, bool(known), missing_of(self.encoder), count)
         for table in watching_for_stray_rows(tables, self.target):
             y = known.of_rows(table, self.target) if known else read_amounts(table, self.target)
-            yield table, y
+            features = self.features(table if self.columns is not None else table.without(more))
+            X = self.encoded(features)
+            if meet is not None:
+                meet(features)
+            yield Batch(X, beside.read(table, y))
 
-    def labelled(self, names: Sequence[str], verbose: int = 0) -> Iterator[Batch]:
-        return ((self.rows(table), y) for table, y in self.with_labels(names, [], verbose))
-
-    def rows(self, table: Table) -> sp.csr_matrix | np.ndarray:
-        return self.encoded(self.features(table))
+    def rows(self, table: Table) -> Batch:
+        return Batch(self.encoded(self.features(table)), row_columns(self.offset).read(table, None))
 
     def features(self, table: Table) -> Table:
         """Only the model's columns, under its names for them."""

@@ -27,11 +27,12 @@ from fastsgd.cli.models import build_estimator, load_initial
 from fastsgd.cli.online import learn
 from fastsgd.cli.output import counted, show, tell
 from fastsgd.cli.reading import ModelInput
+from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import note_input
 from fastsgd.estimators.saving import save, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
-from fastsgd.estimators.streaming import Caching, fit_tables, fit_text
+from fastsgd.estimators.streaming import Caching, Validation, fit_tables, fit_text
 from fastsgd.fitting.labels import require_whole
 from fastsgd.io._atomic import atomic_write, require_writable
 from fastsgd.io._cache import RowCache
@@ -103,27 +104,29 @@ def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
     from fastsgd.cli import tables
 
     encoder, files = tables.build_encoder(arguments), tables.training_files(estimator, arguments)
-    validation = None
+    validation, offset = None, tables.offset_of(arguments)
 
-    def load_validation(encoder: Any, classes: Any) -> Batch:
+    def load_validation(encoder: Any, classes: Any) -> Validation:
         """The encoder is fitted, and the training has not begun."""
         nonlocal validation
         if not arguments.json:
             tables.tell_roles(encoder.roles_)
         if names := arguments.valid:
-            reader = tables.TableInput(encoder, tables.needed_columns(encoder), classes, arguments)
+            columns = tables.needed_columns(encoder)
+            reader = tables.TableInput(encoder, columns, classes, offset, arguments)
             validation = stacked(reader.labelled(names), names)
-        return validation or (None, None)
+        return validation or (None, RowData(None))
 
     if arguments.stream:
         pipeline = make_pipeline(encoder, estimator)
         n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation)
         return Trained(n_rows, validation, encoder)
     with progress_bar(estimator.verbose, None, "B") as bar:
-        X, y, weights = files.loaded(encoder, bar.update)
+        rows = Batch(*files.loaded(encoder, bar.update))
     load_validation(encoder, files.classes)
-    estimator.fit(X, y, sample_weight=weights, **_as_keywords(validation, estimator))
-    return Trained(len(y), validation, encoder)
+    estimator.fit(rows.X, rows.data.y, **rows.keywords, **_as_keywords(validation, estimator))
+    note_input(estimator, offset=offset)
+    return Trained(rows.n_rows, validation, encoder)
 
 
 def _fit_on_numbers(estimator: Any, arguments: Namespace) -> Trained:
@@ -154,11 +157,11 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> Trained:
         raise ValueError("--stream reads svmlight text: an .npz can only be loaded whole.")
     validation = None
 
-    def load_validation(cache: RowCache) -> Batch:
+    def load_validation(cache: RowCache) -> Validation:
         nonlocal validation
         model_input = ModelInput(cache.n_features, cache.zero_based, cache.n_labels or None)
         validation = _load_validation(model_input, arguments)
-        return validation or (None, None)
+        return validation or (None, RowData(None))
 
     sources, options = text_sources(arguments.data), _read_options(estimator, arguments)
     n_rows = fit_text(estimator, sources, options, _caching(arguments), load_validation)
@@ -187,7 +190,8 @@ def _fit_on_cluster(estimator: Any, arguments: Namespace) -> Trained:
 
 def _as_keywords(validation: Batch | None, estimator: Any) -> dict[str, Any]:
     if validation and isinstance(estimator, StochasticEstimator):
-        return {"X_val": validation[0], "y_val": validation[1]}
+        more = {f"{name}_val": each for name, each in validation.keywords.items()}
+        return {"X_val": validation.X, "y_val": validation.data.y, **more}
     return {}
 
 

@@ -12,15 +12,18 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from fastsgd.core.row_data import RowData
-from fastsgd.encoders.fields import adopt
+from fastsgd.encoders.fields import Encoder, adopt
+from fastsgd.encoders.table.encoder import TableEncoder
 from fastsgd.estimators.attributes import install
 from fastsgd.estimators.base import defaults_of, job_of, own_name, parameters_of
+from fastsgd.estimators.coefficients import require_linear
 from fastsgd.estimators.saving import pipeline_fields, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
 from fastsgd.fitting.checkpoint import Checkpoint
 from fastsgd.fitting.dataset import validation_in_memory
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.schema import OffsetSource
 from fastsgd.fitting.stream import StreamData
 from fastsgd.io._archive import FLOATS
 from fastsgd.io._atomic import require_writable
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 
 E = TypeVar("E")
 Path = str | os.PathLike[str]
+Validation = tuple[Any, RowData]  # X as the user gave it, or None.
 
 
 def fit_stream(
@@ -58,6 +62,7 @@ def fit_stream(
     multilabel: bool = False,
     thousands: str | None = None,
     quotes: bool = True,
+    offset: str | None = None,
 ) -> E:
     """Fit an SGD, polynomial or FM estimator on svmlight text or on tables, in bounded memory.
 
@@ -99,6 +104,8 @@ def fit_stream(
         The mark between the groups of a number's digits in a table, as in 1,200.
     quotes : bool, default=True
         Whether a table's cells may be quoted. Otherwise quotes are plain text.
+    offset : str, optional
+        A table's column that is added to the score of an SGD estimator. `X_val` holds it too.
 
     Examples
     --------
@@ -114,22 +121,29 @@ def fit_stream(
         raise ValueError("There are no files to train on.")
     dialect = Dialect(separator, decimal, encoding, thousands, quotes)
     if not isinstance(estimator, Pipeline):
-        if (target, weight, dialect) != (None, None, Dialect()):
+        if (target, weight, offset, dialect) != (None, None, None, Dialect()):
             raise TypeError("A table needs an encoder. Pass make_pipeline(TableEncoder(), model).")
         options = ReadOptions(n_features, dtype, multilabel, zero_based)
-        fit_text(estimator, sources, options, caching, lambda _: (X_val, y_val))
+        fit_text(estimator, sources, options, caching, lambda _: (X_val, RowData(y_val)))
         return estimator
 
     from fastsgd.encoders.table.files import TrainingFiles, list_columns
+    from fastsgd.encoders.table.frames import as_table
+    from fastsgd.encoders.table.row_columns import RowColumns
 
     if multilabel or n_features is not None or zero_based != "auto":
         raise ValueError("multilabel, n_features and zero_based are for svmlight text, not tables.")
     if target is None:
         raise ValueError(f"Name the target with target=. {list_columns(sources, dialect)}")
-    files = TrainingFiles(sources, dialect, target, weight, is_classifier(estimator))
+    if not isinstance(offset, str | None):
+        raise TypeError(f"offset must be the name of a column, not {type(offset).__name__}.")
+    beside = RowColumns(weight, offset)
+    files = TrainingFiles(sources, dialect, target, beside, is_classifier(estimator))
 
-    def encode_validation(encoder: Any, classes: Any) -> tuple[Any, Any]:
-        return None if X_val is None else encoder.transform(X_val), y_val
+    def encode_validation(encoder: Encoder, classes: np.ndarray | None) -> Validation:
+        if X_val is None or offset is None or not isinstance(encoder, TableEncoder):
+            return None if X_val is None else encoder.transform(X_val), RowData(y_val)
+        return encoder.transform(X_val), RowColumns(None, offset).read(as_table(X_val)[0], y_val)
 
     fit_tables(estimator, files, caching, encode_validation)
     return estimator
@@ -147,7 +161,7 @@ def fit_text(
     sources: Sequence[File],
     options: ReadOptions,
     caching: Caching,
-    load_validation: Callable[[RowCache], tuple[Any, Any]],
+    load_validation: Callable[[RowCache], Validation],
 ) -> int:
     """Gives the number of rows. `load_validation` can read the base and width off the cache."""
     if options.dtype.name not in FLOATS:
@@ -157,8 +171,7 @@ def fit_text(
         options = replace(options, n_jobs=estimator.n_jobs)
         with progress_bar(estimator.verbose, None, "B") as bar:
             cache = stack.enter_context(open_cache(sources, options, caching.cache_dir, bar.update))
-        X_val, y_val = load_validation(cache)
-        held = validation_in_memory(X_val, RowData(y_val))
+        held = validation_in_memory(*load_validation(cache))
         install(estimator, driver.fit(job, StreamData(cache), held, checkpoint=saver))
     return cache.n_rows
 
@@ -167,20 +180,23 @@ def fit_tables(
     pipeline: Pipeline,
     files: "TrainingFiles",
     caching: Caching,
-    load_validation: Callable[[Any, Any], tuple[Any, Any]],
+    load_validation: Callable[[Encoder, np.ndarray | None], Validation],
 ) -> int:
     """Gives the number of rows. `load_validation` is given the fitted encoder and the classes."""
     encoder, estimator = steps_of(pipeline)
     job, saver = _prepare(estimator, files.sources, caching)
+    offset = None
+    if files.beside.offset is not None:
+        require_linear(estimator, "An offset")
+        offset = OffsetSource(files.beside.offset, files.beside.exposure)
     draft = clone(encoder)  # So that a failure leaves both steps as they were.
     with ExitStack() as stack:
         with progress_bar(estimator.verbose, None, "B") as bar:
             cache = stack.enter_context(files.cached(draft, caching.cache_dir, bar.update))
-        X_val, y_val = load_validation(draft, cache.classes)
-        held = validation_in_memory(X_val, RowData(y_val))
+        held = validation_in_memory(*load_validation(draft, cache.classes))
         if saver:
             saver.more = pipeline_fields(pipeline, draft)
-        fitted = driver.fit(job, StreamData(cache), held, checkpoint=saver)
+        fitted = driver.fit(job, StreamData(cache, offset), held, checkpoint=saver)
     adopt(encoder, draft)
     install(estimator, fitted)
     return cache.n_rows

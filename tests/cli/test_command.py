@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.special import huber
 from sklearn import metrics
 from sklearn.base import is_classifier
 
@@ -60,6 +61,7 @@ def test_train_predict_evaluate_inspect(run):
             "rows": 200,
             "accuracy": expected.score(X, y),
             "log_loss": metrics.log_loss(y, chances),
+            "loss": metrics.log_loss(y, chances),
             "auc": metrics.roc_auc_score(y, chances[:, 1]),
         }
     )
@@ -123,6 +125,7 @@ def test_options_reach_the_estimator(stream, run):
             "rmse": metrics.root_mean_squared_error(amounts, guess),
             "mae": metrics.mean_absolute_error(amounts, guess),
             "r2": metrics.r2_score(amounts, guess),
+            "loss": huber(2, amounts - guess).mean(),
         }
     )
 
@@ -185,7 +188,8 @@ def test_multilabel(run):
     assert "train with --multilabel" in run("train - -o m", text, status=1).err
     run("train - -o m --multilabel", text)
     assert run("predict m -", text).out.startswith("0,2\n1\n\n")
-    assert json.loads(run("evaluate m - --json", text).out) == {"rows": 60, "accuracy": 1}
+    scores = json.loads(run("evaluate m - --json", text).out)
+    assert (scores["rows"], scores["accuracy"]) == (60, 1)
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def test_the_four_commands_agree_with_python(run):
             "rows": 300,
             "accuracy": model.score(new, sold),
             "log_loss": metrics.log_loss(sold, expected),
+            "loss": metrics.log_loss(sold, expected),
             "auc": metrics.roc_auc_score(sold, expected[:, 1]),
         },
         rel=1e-3,

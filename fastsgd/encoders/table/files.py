@@ -15,16 +15,17 @@ import scipy.sparse as sp
 from fastsgd.core.row_data import RowData
 from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, missing_of
+from fastsgd.encoders.table.encoder import TableEncoder, checked_parameters, encoding_of, missing_of
 from fastsgd.encoders.table.roles import holds_text
+from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
-from fastsgd.encoders.table.targets import Classes, read_amounts, read_weights, with_target
+from fastsgd.encoders.table.targets import Classes, read_amounts, with_target
 from fastsgd.encoders.table.vectorized import fit_in_batches
 from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._streams import File, file_name
-from fastsgd.io._table import Batches, Table, folded, listed, quoted
+from fastsgd.io._table import Batches, Table, folded, listed
 from fastsgd.io._table_files import Advance, joined, read_tables, spooled
 
 # A quarter of svmlight's, and so are the blocks in memory: a table's rows are many and short.
@@ -33,8 +34,7 @@ CHUNK_SIZE = 1 << 12
 
 class Encoded(NamedTuple):
     X: sp.csr_matrix
-    y: np.ndarray
-    weights: np.ndarray | None
+    data: RowData
 
 
 @dataclass
@@ -44,18 +44,15 @@ class TrainingFiles:
     sources: Sequence[File]
     dialect: Dialect
     target: str
-    weight: str | None
+    beside: RowColumns
     classify: bool
     may_be_amounts: bool = False  # Whether the user left the task open.
 
     def __post_init__(self) -> None:
-        if self.weight is not None and folded(self.weight) == folded(self.target):
-            raise ValueError(
-                f"Column {quoted(self.target)} cannot be both the target and the weight."
-            )
+        self.beside.require_other_than(self.target)
         self._classes = Classes(self.dialect)
         self.classes: np.ndarray | None = None
-        self._named = [self.target, *([] if self.weight is None else [self.weight])]
+        self._no_features = [self.target, *self.beside.names]
 
     def loaded(self, encoder: TableEncoder, advance: Advance) -> Encoded:
         """Fits the encoder, and gives all the rows with their labels."""
@@ -64,12 +61,10 @@ class TrainingFiles:
             parts = [self._encoded(encoder.fit_transform(self._features(tables[0])), tables[0])]
         else:
             parts = list(self._fit_and_encode(encoder, Batches(lambda: iter(tables))))
-        matrices, labels, weights = zip(*parts, strict=True)
-        y = np.concatenate(labels)
+        data = RowData.joined([part.data for part in parts])
         return Encoded(
-            matrices[0] if len(parts) == 1 else sp.vstack(matrices, "csr"),
-            y if self.classes is None else self.classes[y],
-            None if self.weight is None else np.concatenate(weights),
+            parts[0].X if len(parts) == 1 else sp.vstack([part.X for part in parts], "csr"),
+            data if self.classes is None else data._replace(y=self.classes[data.y]),
         )
 
     @contextmanager
@@ -86,18 +81,20 @@ class TrainingFiles:
                 first = next(parts)
                 dtype = np.dtype(np.float32 if first.X.dtype == np.float32 else np.float64)
                 width, parts = first.X.shape[1], chain(iter([first]), parts)
+                header = header_for(first.data)
                 del first
-                stored = (
-                    Stored.of_matrix(X, RowData(y, weights), dtype) for X, y, weights in parts
-                )
+                stored = (Stored.of_matrix(X, data, dtype) for X, data in parts)
                 marks, sums = write_rows(stored, files, CHUNK_SIZE)
-            header = header_for(RowData(self.target, self.weight))
             yield RowCache(files, dtype, marks, sums, None, width, 0, header, self.classes)
 
     def _read(self, encoder: Encoder, advance: Advance) -> Iterator[Table]:
         """The rows that have a target. By the end, the classes are known."""
         n_rows = 0
-        tables = read_tables(self.sources, self.dialect, self._named, advance)
+        if isinstance(encoder, TableEncoder):  # A column that is given a role keeps it.
+            with_role = {folded(name) for name, _ in checked_parameters(encoder)[1]}
+            others = [name for name in self.beside.names if folded(name) not in with_role]
+            self._no_features = [self.target, *others]
+        tables = read_tables(self.sources, self.dialect, [self.target, *self.beside.names], advance)
         labelled = with_target(tables, self.target, self.classify, missing_of(encoder))
         for table in watching_for_stray_rows(labelled, self.target):
             if self.classify:
@@ -121,13 +118,12 @@ class TrainingFiles:
         return (self._encoded(encoder.transform(t.written(text)), t) for t in tables.read())
 
     def _features(self, table: Table) -> Table:
-        return replace(table.without(self._named), target=self.target)
+        return replace(table.without(self._no_features), target=self.target)
 
     def _encoded(self, X: sp.csr_matrix, table: Table) -> Encoded:
         """For a classifier, y holds places among the classes."""
         read_y = self._classes.places if self.classify else read_amounts
-        weights = None if self.weight is None else read_weights(table, self.weight)
-        return Encoded(X, read_y(table, self.target), weights)
+        return Encoded(X, self.beside.read(table, read_y(table, self.target)))
 
 
 def list_columns(sources: Sequence[File], dialect: Dialect) -> str:

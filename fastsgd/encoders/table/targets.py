@@ -100,13 +100,6 @@ def read_amounts(table: Table, name: str) -> np.ndarray:
     return cells.by_row(numbers)
 
 
-def read_weights(table: Table, name: str) -> np.ndarray:
-    cells = Cells.named(table, name)
-    if (unfit := (amounts_of(cells) < 0) | (cells.kinds == GAP)).any():
-        cells.refuse(unfit, "but every row needs a weight of 0 or more.")
-    return read_amounts(table, name)
-
-
 class Classes:
     """Labels as they were written. Only 1 and 1.0, or True and TRUE, are the same one."""
 
