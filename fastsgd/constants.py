@@ -73,7 +73,7 @@ L1_HARDNESS = 10.0  # What an L2 penalty that is added to a pure L1 penalty leav
 HARDEST_L1 = 300  # and at most.
 L2_HARM = 5  # It costs about this times the square of its share of the objective.
 L2_PRESSURE = 2  # It may pull at a weight this many times as hard as the L1 penalty.
-MOST_DUALS = 1 << 27  # Rows times outputs: 1 GiB.
+MOST_DUALS = 1 << 27  # Rows times outputs, where they are all held at once: 1 GiB.
 FINISH_WORK = 5e8  # Weights that an exact finish may meet: under a second.
 FINISH_PASSES = 40  # That it may make all the same: as much work as 15 shuffled epochs.
 SMALL_PASSES = 400  # A problem is small if that work buys so many, and then needs no epochs first.
@@ -146,6 +146,20 @@ RESTLESS = 2  # Times the typical move: a row whose duals moved more gets extra 
 RESTED = 0.4  # until they move less than this,
 CHASE_PASSES = 100  # or it has had so many,
 CHASE_SHARE = 0.5  # or they have cost this share of the pass that follows.
+
+# Dual ascent in blocks of outputs. It shares the above where it does the same.
+
+# By whether the loss is logistic: as BIAS_SHARE, and how often in an epoch the centre moves up to
+# the intercept. That loss's curvature is small, so its intercept follows slowly and can overshoot.
+LANE_INTERCEPTS = {False: (0.01, 8), True: (0.1, 2)}
+GAP_FORESIGHT = {False: 0.35, True: 0.1}  # Likewise, an epoch's gap over what its rows met.
+TIED_ROWS_PER_COLUMN = 1  # With so many, or with L1, the weights are tied to an anchor,
+TIED_HARDNESS = 0.6  # which leaves this hardness,
+TIED_HARDNESS_L1 = 2.0  # or this if only L1 calls for it.
+RESTLESS_GAP = 2  # Times the mean: a row that adds more to the gap gets greedy passes,
+RESTED_GAP = 0.3  # until it adds less than this,
+GREEDY_PASSES = 100  # or it has had so many,
+GREEDY_SHARE = 0.5  # or they have cost this share of an epoch.
 
 # Coordinate descent, conjugate gradients and smoothing.
 

@@ -89,6 +89,10 @@ class WeightCollector:
             return int(sparse_bytes(self._projected_count(), self._shape[0], self._dtype))
         return self._shape[0] * self._shape[1] * self._dtype.itemsize
 
+    @property
+    def may_grow(self) -> bool:
+        return isinstance(self._held, SparseCollector)
+
     def add(self, outputs: np.ndarray, columns: np.ndarray, block: np.ndarray) -> None:
         """As `SparseCollector.add`."""
         with self._lock:

@@ -36,17 +36,19 @@ def best_constant(
         return Constant(scores, loss.mean(targets, scores), loss.slope_unit(typical))
 
     shares = targets.positive_shares()
-    finite = _inside(shares, n_rows or len(targets))
     if loss.joint:
-        scores = (np.log(finite) - np.log(finite).mean()) * fit_intercept
+        logs = np.log(_inside(shares, n_rows or len(targets)))
+        scores = (logs - logs.mean()) * fit_intercept
         return Constant(scores, float(np.logaddexp.reduce(scores) - shares @ scores))
-    scores, value = np.zeros(len(shares)), 0.0
+    # Of thousands of outputs, many have the same share.
+    shares, places, counts = np.unique(shares, return_inverse=True, return_counts=True)
+    scores, value, finite = np.zeros(len(shares)), 0.0, _inside(shares, n_rows or len(targets))
     for k, share in enumerate(shares):
         two_rows = Targets.of_classes(np.arange(2), 2, np.array([1 - share, share]))
         if fit_intercept and not loss.least_at_zero:
             scores[k] = logit(finite[k]) if loss.logistic else _best_score(loss, two_rows)
-        value += loss.mean(two_rows, scores[k])
-    return Constant(scores, value)
+        value += int(counts[k]) * loss.mean(two_rows, scores[k])
+    return Constant(scores[places], value)
 
 
 def _inside(shares: np.ndarray, n_rows: float) -> np.ndarray:

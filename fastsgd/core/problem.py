@@ -17,6 +17,11 @@ class Problem:
     outputs: int = 1
     regression: bool = False
 
+    @property
+    def one_vs_rest(self) -> bool:
+        """Whether it has several outputs, each of which is a two-class problem of its own."""
+        return self.outputs > 1 and not self.loss.joint
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Criterion:

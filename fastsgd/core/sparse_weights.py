@@ -1,7 +1,7 @@
 """Weights of columns x outputs, of which only the non-zeros are held."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -116,6 +116,12 @@ def smallest(
     if is_smaller_sparse(count, weights.shape, weights.dtype):
         return weights if isinstance(weights, SparseWeights) else SparseWeights.of(weights)
     return weights.toarray() if isinstance(weights, SparseWeights) else weights
+
+
+def as_type(weights: np.ndarray | SparseWeights, dtype: DTypeLike) -> np.ndarray | SparseWeights:
+    if isinstance(weights, SparseWeights):
+        return replace(weights, values=weights.values.astype(dtype, copy=False))
+    return weights.astype(dtype, copy=False)
 
 
 def count_above(weights: Stored, threshold: float = 0.0) -> int:

@@ -1,11 +1,15 @@
 """Tasks of uneven size, which threads take as they become free."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from fastsgd.core.threads import run_together, stop_if_cancelled
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def share_out(function: Callable[[int, int], object], count: int, threads: int) -> None:
@@ -26,3 +30,10 @@ def share_out(function: Callable[[int, int], object], count: int, threads: int) 
             waiting.clear()  # After a failure, the others need not go on.
 
     run_together([partial(work, thread) for thread in range(max(min(threads, count), 1))])
+
+
+def map_tasks(function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """The same for a function of each item. The results come in order."""
+    results: dict[int, R] = {}
+    share_out(lambda task, _: results.update({task: function(items[task])}), len(items), threads)
+    return [results[task] for task in range(len(items))]

@@ -47,7 +47,7 @@ def prepare(job: Job, data: Dataset) -> tuple[Reader, Source]:
     reader = Reader.of(job, schema, labels)
     source = data.source(job, reader)
     require_weight(source.typical.total_weight())
-    check_size(job, reader, source.dtype, source.n_rows)
+    check_size(job, reader, source)
     return reader, source
 
 

@@ -128,7 +128,7 @@ def _learner(job: Job, reader: Reader, labels: Labels, seed: int, dtype: np.dtyp
         as_fitted = replace(reader, schema=earlier.schema, labels=labels)
         start = starting_point(as_fitted, (None, None), model)
         assert start.intercept is not None
-        learner.start_from(start.weights, start.intercept)
+        learner.start_from(start.array(), start.intercept)
     else:
         learner.intercepts[0] += model.intercept - learner.intercept()
     return learner

@@ -11,6 +11,7 @@ import numpy as np
 from fastsgd import constants
 from fastsgd.core.problem import Problem
 from fastsgd.core.rows import Rows
+from fastsgd.core.sparse_weights import as_type
 from fastsgd.core.threads import run_together
 from fastsgd.fitting.folds import Fold, folds_of
 from fastsgd.fitting.job import Job
@@ -52,7 +53,7 @@ class _Path(Generic[T]):
         # Factors collapse under a strong penalty, and a polynomial saves no epochs by going on.
         if isinstance((model := outcome.model).function, Linear):
             self.starts[k] = outcome.warm_start
-            model = replace(model, weights=model.read_out().astype(training.dtype, copy=False))
+            model = replace(model, weights=as_type(model.held(), training.dtype))
         return self.judge.measure(job, k, model)
 
 
@@ -119,11 +120,11 @@ def _is_past(scores: dict[int, float], best: int, step: int) -> bool:
 
 def _rough(job: Job) -> Job:
     """Scores settle long before the objective does."""
-    settings = replace(job.settings, verbose=0)
+    settings = replace(job.settings, verbose=0, on_path=True)
     if not isinstance(settings, SGDSettings):
         return replace(job, settings=replace(settings, tol=max(settings.tol, constants.SEARCH_GAP)))
     # Early stopping goes by the fold's own held-out rows, and needs no others.
-    settings = replace(settings, on_path=True, optional_stopping=False)
+    settings = replace(settings, optional_stopping=False)
     if settings.gap is not None:
         tol = max(settings.gap, constants.SEARCH_GAP) / constants.GAP_OVER_TOL
         settings = replace(settings, tol=tol, patience=min(settings.patience, 2))

@@ -1,18 +1,21 @@
 """Hands a job with its checked rows to the solver that its settings name."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fastsgd.constants import LEAST_STOPPING_ROWS
 from fastsgd.fitting.checkpoint import Checkpoint
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.limits import require_room
 from fastsgd.fitting.reader import Reader
 from fastsgd.fitting.scoring import validation_of
 from fastsgd.models.expansion import Expansion
 from fastsgd.models.function import RowFunction
 from fastsgd.models.model import Model
 from fastsgd.solvers.auto import fit as auto
+from fastsgd.solvers.exact.blocks import fit_in_blocks
 from fastsgd.solvers.exact.objective import ExactSettings
 from fastsgd.solvers.exact.outputs import fit_exact
 from fastsgd.solvers.kernel.fit import KernelSettings, fit_kernel
@@ -57,7 +60,8 @@ def _task(
     assert isinstance(reader.function, RowFunction)
     problem = job.criterion.problem(reader.labels.outputs)
     validation = validation_of(job, reader, held, source.threads) if held else None
-    task = Task(problem, reader.function, source, settings, start, validation)
+    room = partial(require_room, job, reader, source.dtype, source.n_rows)
+    task = Task(problem, reader.function, source, settings, start, validation, room=room)
     if not job.stops_early or (held and not settings.optional_stopping):
         return task
     without = replace(task, settings=replace(settings, stopping="objective"))
@@ -85,6 +89,10 @@ def _exactly(
         solution.solvers.clear()
     else:
         assert isinstance(source, SummedSource)
+        room = partial(require_room, job, reader, source.dtype, source.n_rows)
+        if outcome := fit_in_blocks(problem, source, settings, start, room):
+            return outcome
+        room(None)
         solution = fit_exact(problem, source, settings, start)
     weights, intercept = solution.coefficients[:-1], solution.coefficients[-1].copy()
     return Outcome(

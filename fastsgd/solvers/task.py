@@ -1,6 +1,6 @@
 """What a solver by epochs is given, and what it gives back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from fastsgd.core.problem import Problem
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.models.function import RowFunction
 from fastsgd.models.model import Model
 from fastsgd.solvers.candidate import Candidate
@@ -19,22 +20,27 @@ from fastsgd.solvers.source import Source
 from fastsgd.solvers.validation import Validation
 
 S = TypeVar("S", bound=Source, covariant=True)
+# Raises unless so many bytes can be had; given None, those of a solver that holds all the weights.
+Room = Callable[[float | None], None]
 
 
 @dataclass(frozen=True, slots=True)
 class Start:
     """A warm start. A solver takes what it can use of it, and returns one for the next fit."""
 
-    weights: np.ndarray | None = None  # Columns x outputs.
+    weights: np.ndarray | SparseWeights | None = None  # Columns x outputs.
     intercept: np.ndarray | None = None
     duals: np.ndarray | None = None  # Rows x outputs, of the same rows. They go with the weights.
 
+    def array(self) -> np.ndarray | None:
+        return self.weights.toarray() if isinstance(self.weights, SparseWeights) else self.weights
+
     def coefficients(self) -> np.ndarray | None:
         """The weights with the intercepts as one more row, as the exact solvers keep them."""
-        if self.weights is None:
+        if (weights := self.array()) is None:
             return None
-        blank = np.zeros(self.weights.shape[1])
-        return np.vstack([self.weights, blank if self.intercept is None else self.intercept])
+        blank = np.zeros(weights.shape[1])
+        return np.vstack([weights, blank if self.intercept is None else self.intercept])
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +56,7 @@ class Outcome:
 
     @property
     def warm_start(self) -> Start:
-        return Start(self.model.read_out(), self.model.intercept, self.duals)
+        return Start(self.model.held(), self.model.intercept, self.duals)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +68,7 @@ class Task(Generic[S]):
     start: Start = field(default_factory=Start)
     validation: Validation | None = None  # What the history's validation score is of.
     stopping_rows: Validation | None = None  # What early stopping judges by, if not by that.
+    room: Room = lambda n_bytes: None
 
     @contextmanager
     def loop(self, epochs_done: int = 0) -> Iterator[Loop[Candidate]]:

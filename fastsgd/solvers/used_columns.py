@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastsgd.core.rows import Rows
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
 from fastsgd.solvers.sgd.rules import new_learner
@@ -52,11 +53,14 @@ class UsedColumns:
         return MemorySource(replace(source.batch, rows=rows), 1)
 
     def widened(self, outcome: Outcome) -> Outcome:
-        function, narrow, learner = (
-            Linear(self.n_columns),
-            outcome.model.read_out(),
-            outcome.learner,
-        )
+        function, narrow, learner = Linear(self.n_columns), outcome.model.held(), outcome.learner
+        if learner is None and narrow.shape[1] > 1:
+            sparse = narrow if isinstance(narrow, SparseWeights) else SparseWeights.of(narrow)
+            offsets = np.zeros(self.n_columns + 1, sparse.offsets.dtype)
+            offsets[self.columns + 1] = np.diff(sparse.offsets)[:-1]
+            sparse = replace(sparse, offsets=np.cumsum(offsets, out=offsets))
+            return replace(outcome, model=Model(function, sparse, outcome.model.intercept))
+        assert isinstance(narrow, np.ndarray)
         weights = np.zeros((self.n_columns, narrow.shape[1]), narrow.dtype)
         weights[self.columns] = narrow[:-1]
         if learner is not None:

@@ -40,7 +40,7 @@ def container(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("model", "n_columns", "n_classes", "message"),
     [
-        (fastsgd.SGDClassifier(), 100_000, 10_000, "100,000 columns x 10,000 classes.*fewer"),
+        (fastsgd.SGDClassifier("log_loss"), 100_000, 10_000, "columns x 10,000 classes.*fewer"),
         (fastsgd.LinearClassifier(), 100_000, 10_000, "16.0 GB.*use LinearRegressor"),
         (fastsgd.PolynomialClassifier(n_buckets=2**22), 9, 100, "smaller n_buckets"),
         (fastsgd.FMRegressor(n_factors=1000), 100_000, 2, "lower n_factors"),

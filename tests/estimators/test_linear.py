@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastsgd import LinearClassifier, LinearRegressor
 from fastsgd._kernels import sdca, sums
+from fastsgd._kernels.lanes import compiled
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
 from tests.samples import assert_same_model, exact_model, logistic_problem, plane, problem_for
 
@@ -160,7 +161,12 @@ def test_one_against_the_rest_and_multilabel(params):
     model = LinearClassifier(alpha=0.01, **params)
     joint = clone(model).set_params(n_jobs=2).fit(X, y)
     assert_same_model(clone(model).fit(X, np.eye(3, dtype=int)[y]), joint)
-    assert_array_equal(joint.coef_, [clone(model).fit(X, y == k).coef_[0] for k in range(3)])
+    alone = [clone(model).fit(X, y == k) for k in range(3)]
+    if joint.solver_ == "sdca":  # Its outputs take their steps together.
+        total = sum(own.objective(X, y == k) for k, own in enumerate(alone))
+        assert joint.objective(X, y) == pytest.approx(total, rel=model.tol)
+    else:
+        assert_array_equal(joint.coef_, [own.coef_[0] for own in alone])
     assert joint.history_["objective"][-1] == pytest.approx(joint.objective(X, y))
 
 
@@ -204,10 +210,11 @@ def test_threads(params):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
-    ("solver", "kernel", "name"), [("newton", sums, "evaluate"), ("sdca", sdca, "run")]
+    ("solver", "kernel", "name", "n_classes"),
+    [("newton", sums, "evaluate", 3), ("sdca", sdca, "run", 2), ("sdca", compiled(), "ascend", 3)],
 )
-def test_ctrl_c_leaves_the_previous_model(monkeypatch, solver, kernel, name, n_jobs):
-    X, y = make_sparse_classification(20_000, 100, n_classes=3, random_state=0)
+def test_ctrl_c_leaves_the_previous_model(monkeypatch, solver, kernel, name, n_classes, n_jobs):
+    X, y = make_sparse_classification(20_000, 100, n_classes=n_classes, random_state=0)
     model = LinearClassifier(solver=solver, n_jobs=n_jobs).fit(X[:500], y[:500])
     coef, run, threads_before = model.coef_.copy(), getattr(kernel, name), threading.active_count()
 

@@ -23,10 +23,11 @@ struct BlockView {
     const uint16_t* members;
     const double* row_weights;  // NULL when all are 1.
     void *duals, *sums;
+    float* row_gaps;
     LaneState* state;
     Shape shape;
     int64_t width, lane_size;
-    double reach, threshold, relaxation;
+    double reach, threshold;
 };
 
 INLINE double weight_of(const BlockView& block, int64_t i) { return block.row_weights ? block.row_weights[i] : 1.0; }
@@ -34,22 +35,25 @@ INLINE double weight_of(const BlockView& block, int64_t i) { return block.row_we
 // Sums in float32 lose digits as they grow, so they move to float64 after so many rows.
 constexpr int64_t SUMMED_ROWS = 256;
 
-// Calls run(lanes, loss), for the types of the first and the value of the second.
-template <class T, int N, class Run> INLINE void with_loss(const BlockView& block, Run run) {
-    using L = Lanes<T, N>;
-    if (block.shape.logistic) run(L{}, Logistic<typename L::V>(block.shape));
-    else run(L{}, Piecewise<typename L::V>(block.shape));
-}
-
 template <class T, class Run> INLINE void with_width(const BlockView& block, Run run) {
-    if (block.width == 4) with_loss<T, 4>(block, run);
-    else if (block.width == 8) with_loss<T, 8>(block, run);
-    else with_loss<T, 16>(block, run);
+    if (block.width == 4) run(Lanes<T, 4>{});
+    else if (block.width == 8) run(Lanes<T, 8>{});
+    else run(Lanes<T, 16>{});
 }
 
-template <class Run> INLINE void with_types(const BlockView& block, Run run) {
+// Calls run(lanes), for the sake of its type.
+template <class Run> INLINE void with_lanes(const BlockView& block, Run run) {
     if (block.lane_size == 4) with_width<float>(block, run);
     else with_width<double>(block, run);
+}
+
+// Calls run(lanes, loss).
+template <class Run> INLINE void with_loss(const BlockView& block, Run run) {
+    with_lanes(block, [&](auto lanes) {
+        using V = typename decltype(lanes)::V;
+        if (block.shape.logistic) run(lanes, Logistic<V>(block.shape));
+        else run(lanes, Piecewise<V>(block.shape));
+    });
 }
 
 }  // namespace

@@ -13,15 +13,15 @@ template <class L, int COUNT, class Visit> INLINE void sum_over(int64_t count, P
     }
 }
 
-// The rows' scores under the shrunk `weights` and the lone columns, without the intercept.
-void score(const BlockView& view, const void* weights, const int32_t* rows, int64_t count, void* scores) {
-    with_types(view, [&](auto lanes, auto) {
+// The rows' scores under the weights, those of lone columns too, but without the intercept.
+void score(const BlockView& view, const int32_t* rows, int64_t count, void* scores) {
+    with_lanes(view, [&](auto lanes) {
         using L = decltype(lanes);
         using T = typename L::T;
         const BlockView block = view;
         for (int64_t at = 0; at < count; at++) {
             const int64_t i = rows[at];
-            L found = dot<L>(block.X, entries_of(block.X, i), (const T*)weights, block.threshold);
+            L found = dot<L>(block.X, entries_of(block.X, i), (T*)block.sums, block.threshold);
             if (const T lone = block.norms[i].lone * weight_of(block, i) * block.reach) {
                 const L a = load<L>((T*)block.duals + i * L::N);
                 EACH_PART(p) found[p] += L::signs(block.members[i], p) * lone * a[p];
@@ -31,24 +31,25 @@ void score(const BlockView& view, const void* weights, const int32_t* rows, int6
     });
 }
 
+constexpr int MOST_TRIALS = 6;
+
 // The weighted sum of the losses, for each of `trials` pairs of a scale of the scores and an intercept.
 void sum_losses(const BlockView& block, const int32_t* rows, int64_t count, const void* scores, int64_t trials,
                 const PerLane* scales, const PerLane* intercepts, PerLane* totals) {
-    with_types(block, [&](auto lanes, auto loss) {
+    with_loss(block, [&](auto lanes, auto loss) {
         using L = decltype(lanes);
         using T = typename L::T;
-        for (int64_t first = 0; first < count; first += SUMMED_ROWS) {
-            for (int64_t trial = 0; trial < trials; trial++) {
-                const L scale = L::of(scales[trial]), intercept = L::of(intercepts[trial]);
-                L sum = {};
-                for (int64_t at = first; at < std::min(first + SUMMED_ROWS, count); at++) {
-                    const L score = load<L>((const T*)scores + at * L::N);
-                    const T weight = weight_of(block, rows[at]);
-                    EACH_PART(p) sum[p] += weight * loss.value(L::signs(block.members[rows[at]], p) * (scale[p] * score[p] + intercept[p]));
-                }
-                sum.add_to(totals[trial]);
+        L scale[MOST_TRIALS], intercept[MOST_TRIALS];
+        for (int t = 0; t < trials; t++) scale[t] = L::of(scales[t]), intercept[t] = L::of(intercepts[t]);
+        sum_over<L, MOST_TRIALS>(count, totals, [&](L* sums, int64_t at) __attribute__((always_inline)) {
+            const L score = load<L>((const T*)scores + at * L::N);
+            const T weight = weight_of(block, rows[at]);
+            EACH_PART(p) {
+                const auto y = L::signs(block.members[rows[at]], p);
+                _Pragma("GCC unroll 1") for (int t = 0; t < trials; t++)
+                    sums[t][p] += weight * loss.value(y * (scale[t][p] * score[p] + intercept[t][p]));
             }
-        }
+        });
     });
 }
 
@@ -61,7 +62,7 @@ template <class V> INLINE V room(V a, V per_high, BitsOf<V> shrinks) {
 
 // Weighted sums: of y * a, of the room for it to fall, and of the room for it to rise.
 void sum_rooms(const BlockView& block, const int32_t* rows, int64_t count, PerLane* totals) {
-    with_types(block, [&](auto lanes, auto) {
+    with_lanes(block, [&](auto lanes) {
         using L = decltype(lanes);
         using T = typename L::T;
         using V = typename L::V;
@@ -81,10 +82,10 @@ void sum_rooms(const BlockView& block, const int32_t* rows, int64_t count, PerLa
 }
 
 // With each y * a lowered by `share` of its room, weighted sums: of height(a) - y * a * score; of that
-// move times the row's length; of |a| times the row's length; and of |a|. Then that of the lone weights' squares.
+// move times the row's length; of |a| times the row's length; and of |a|.
 void sum_heights(const BlockView& block, const int32_t* rows, int64_t count, const void* scores, const PerLane shares,
                  PerLane* totals) {
-    with_types(block, [&](auto lanes, auto loss) {
+    with_loss(block, [&](auto lanes, auto loss) {
         using L = decltype(lanes);
         using T = typename L::T;
         using V = typename L::V;
@@ -92,7 +93,8 @@ void sum_heights(const BlockView& block, const int32_t* rows, int64_t count, con
         const L share = L::of(shares);
         sum_over<L, 4>(count, totals, [&](L* sums, int64_t at) __attribute__((always_inline)) {
             const int64_t i = rows[at];
-            const L a = load<L>((T*)block.duals + i * L::N), score = load<L>((const T*)scores + at * L::N);
+            const L a = load<L>((T*)block.duals + i * L::N);
+            const L score = scores ? load<L>((const T*)scores + at * L::N) : L{};
             const T weight = weight_of(block, i), length = weight * std::sqrt(T(block.norms[i].squares));
             EACH_PART(p) {
                 const V y = L::signs(block.members[i], p), way = y * share[p];
@@ -106,11 +108,11 @@ void sum_heights(const BlockView& block, const int32_t* rows, int64_t count, con
     });
 }
 
-// Sums over the weights w, which are the shrunk `weights` and those of the lone columns: of |w| and of w^2.
+// Sums over the weights w, those of lone columns too: of |w| and of w^2.
 // The third is of g(w) + g*(v) - w * v, for g(w) = w^2 / 2 + price * |w| and the v that the duals alone give.
-void sum_weights(const BlockView& block, const void* weights, const void* anchor, double tie, const int32_t* rows,
+void sum_weights(const BlockView& block, const void* anchor, double tie, const int32_t* rows,
                  int64_t count, PerLane* totals) {
-    with_types(block, [&](auto lanes, auto) {
+    with_lanes(block, [&](auto lanes) {
         using L = decltype(lanes);
         using T = typename L::T;
         using V = typename L::V;
@@ -118,8 +120,8 @@ void sum_weights(const BlockView& block, const void* weights, const void* anchor
         sum_over<L, 3>(block.X.n_columns, totals, [&](L* sums, int64_t j) __attribute__((always_inline)) {
             EACH_PART(p) {
                 const int64_t at = j * L::N + p * L::WIDTH;
-                const V w = shrunk(load<V>((const T*)weights + at), threshold);
                 V v = load<V>((T*)block.sums + at);
+                const V w = shrunk(v, threshold);
                 if (anchor) v += T(tie) * (v - load<V>((const T*)anchor + at));
                 const V within = clamp(v, -price, price), apart = v - within - w;
                 sums[0][p] += magnitude(w);

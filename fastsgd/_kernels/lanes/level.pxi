@@ -5,7 +5,7 @@ import numpy as np
 from fastsgd import constants
 
 from libc.math cimport sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from fastsgd._kernels.draws cimport draw_below
@@ -16,7 +16,7 @@ from fastsgd._kernels.views cimport Matrix, address, view_matrix
 
 cdef extern from "lanes/gap.h" nogil:
     enum:
-        MOST_LANES
+        MOST_LANES, MOST_TRIALS
     ctypedef double PerLane[16]
     ctypedef struct RowView:
         const char* offsets
@@ -37,17 +37,19 @@ cdef extern from "lanes/gap.h" nogil:
         const double* row_weights
         void* duals
         void* sums
+        float* row_gaps
         LaneState* state
         Shape shape
         int64_t width, lane_size
-        double reach, threshold, relaxation
+        double reach, threshold
     ctypedef struct Tally:
-        PerLane loss, gap, violations, violators
+        double gap
+        PerLane loss, violations, violators
 
-    void steps(const BlockView&, const int32_t*, int64_t, uint8_t*, Tally&)
+    void steps(const BlockView&, const int32_t*, int64_t, Tally&)
     void c_add_duals "add_duals"(const BlockView&, const int32_t*, int64_t)
     void move_anchor(const BlockView&, void*, double)
-    void c_score "score"(const BlockView&, const void*, const int32_t*, int64_t, void*)
+    void c_score "score"(const BlockView&, const int32_t*, int64_t, void*)
     void c_sum_losses "sum_losses"(
         const BlockView&, const int32_t*, int64_t, const void*, int64_t, PerLane*, PerLane*,
         PerLane*,
@@ -57,7 +59,7 @@ cdef extern from "lanes/gap.h" nogil:
         const BlockView&, const int32_t*, int64_t, const void*, double*, PerLane*
     )
     void c_sum_weights "sum_weights"(
-        const BlockView&, const void*, const void*, double, const int32_t*, int64_t, PerLane*
+        const BlockView&, const void*, double, const int32_t*, int64_t, PerLane*
     )
 
 
@@ -73,6 +75,7 @@ cdef extern from "lanes/packing.h" nogil:
         int32_t* columns
         void* values
         RowNorms* norms
+        int64_t item_size
 
     int64_t c_mark_columns "mark_columns"(
         const RowView&, const int32_t*, int64_t, ColumnWord*, bint
@@ -85,7 +88,7 @@ cdef extern from "lanes/packing.h" nogil:
     )
     void c_measure_rows "measure_rows"(const RowView&, int64_t, int64_t, RowNorms*)
     void c_read_weights "read_weights"(
-        const BlockView&, const void*, const UsedColumns&, int64_t, int64_t, double*, void*
+        const BlockView&, const UsedColumns&, int64_t, int64_t, double*, void*
     )
 
 
@@ -118,9 +121,10 @@ cdef BlockView view_block(block) except *:
     view.members = <uint16_t*>address(block.members)
     view.row_weights = <double*>address(block.row_weights)
     view.duals, view.sums = address(block.duals, True), address(block.sums, True)
+    view.row_gaps = <float*>address(block.row_gaps, True)
     view.state, view.shape = <LaneState*>address(block.state, True), shape_of(block.loss_struct)
     view.width, view.lane_size = block.duals.shape[1], block.duals.itemsize
-    view.reach, view.threshold, view.relaxation = block.reach, block.threshold, block.relaxation
+    view.reach, view.threshold = block.reach, block.threshold
     return view
 
 
@@ -152,6 +156,7 @@ def pack_rows(rows, const int32_t[::1] chosen, int64_t start, int64_t stop, word
     cdef PackedView out = PackedView(
         <int64_t*>address(packed.rows.offsets, True), <int32_t*>address(packed.rows.columns, True),
         address(packed.rows.values, True), <RowNorms*>address(packed.norms, True),
+        packed.rows.values.itemsize,
     )
     with nogil:
         c_pack_rows(X, &chosen[0], start, stop, marks, used, out)
@@ -164,13 +169,12 @@ def measure_rows(rows, int64_t start, int64_t stop, norms):
         c_measure_rows(X, start, stop, out)
 
 
-def read_weights(block, weights, int64_t start, int64_t stop, double[::1] scales, out):
+def read_weights(block, int64_t start, int64_t stop, double[::1] scales, out):
     cdef BlockView view = view_block(block)
     cdef UsedColumns used = view_used(block.packed)
-    cdef void* source = address(weights)
     cdef void* result = address(out, True)
     with nogil:
-        c_read_weights(view, source, used, start, stop, &scales[0], result)
+        c_read_weights(view, used, start, stop, &scales[0], result)
 
 
 def add_duals(block, const int32_t[::1] rows):
@@ -179,25 +183,25 @@ def add_duals(block, const int32_t[::1] rows):
         c_add_duals(view, &rows[0], rows.shape[0])
 
 
-def score(block, weights, const int32_t[::1] rows, scores):
+def score(block, const int32_t[::1] rows, scores):
     cdef BlockView view = view_block(block)
-    cdef void* source = address(weights)
     cdef void* out = address(scores, True)
     with nogil:
-        c_score(view, source, &rows[0], rows.shape[0], out)
+        c_score(view, &rows[0], rows.shape[0], out)
 
 
 def sum_losses(block, const int32_t[::1] rows, scores, scales, intercepts):
     cdef BlockView view = view_block(block)
     cdef int64_t trials = len(scales)
-    totals = np.zeros((trials, MOST_LANES))
+    assert trials <= MOST_TRIALS
+    totals = np.zeros((MOST_TRIALS, MOST_LANES))
     cdef PerLane* out = <PerLane*>address(totals, True)
     cdef PerLane* times = <PerLane*>address(scales)
     cdef PerLane* plus = <PerLane*>address(intercepts)
     cdef void* source = address(scores)
     with nogil:
         c_sum_losses(view, &rows[0], rows.shape[0], source, trials, times, plus, out)
-    return totals
+    return totals[:trials]
 
 
 def sum_rooms(block, const int32_t[::1] rows):
@@ -219,67 +223,95 @@ def sum_heights(block, const int32_t[::1] rows, scores, double[::1] shares):
     return totals
 
 
-def sum_weights(block, weights, const int32_t[::1] rows):
+def sum_weights(block, const int32_t[::1] rows):
     cdef BlockView view = view_block(block)
     totals = np.zeros((3, MOST_LANES))
     cdef PerLane* out = <PerLane*>address(totals, True)
-    cdef void* source = address(weights)
     cdef void* anchor = address(block.anchor)
     cdef double tie = block.tie
     with nogil:
-        c_sum_weights(view, source, anchor, tie, &rows[0], rows.shape[0], out)
+        c_sum_weights(view, anchor, tie, &rows[0], rows.shape[0], out)
     return totals
 
 
 cdef double SETTLED_LEEWAY = constants.SETTLED_LEEWAY
 
 
+cdef void shuffle_runs(
+    int32_t* order, int64_t count, int64_t length, uint64_t seed, int64_t drawn
+) noexcept nogil:
+    """Keeps runs of neighbours together, as they share cache lines and pages."""
+    cdef int64_t run, at, other
+    for run in range(count // length):
+        other = draw_below(run + 1, seed, drawn + run) * length - run * length
+        for at in range(run * length, (run + 1) * length):
+            order[at], order[at + other] = order[at + other], order[at]
+
+
+cdef int64_t keep(int32_t* order, int64_t count, const float* gaps, float least) noexcept nogil:
+    cdef int64_t at, kept = 0
+    for at in range(count):
+        order[kept] = order[at]
+        kept += gaps[order[kept]] >= least
+    return kept
+
+
+cdef void recenter(LaneState* state) noexcept nogil:
+    """The method of multipliers: the intercept's penalty is measured from where it now stands."""
+    cdef int64_t k
+    for k in range(MOST_LANES):
+        state.center[k] += state.live[k] * state.bias[k] * state.tilt[k]
+
+
+cdef void set_margins(LaneState* state, const Tally* tally) noexcept nogil:
+    cdef int64_t k
+    for k in range(MOST_LANES):
+        if tally.violators[k]:
+            state.margin[k] = SETTLED_LEEWAY * sqrt(tally.violations[k] / tally.violators[k])
+
+
 def ascend(
-    block, int32_t[::1] order, int64_t count, int64_t passes, int64_t budget, double drop,
-    uint64_t seed, int64_t recenter, int64_t stride, tick,
+    block, int32_t[::1] order, uint64_t seed, int64_t passes, int64_t budget, float least,
+    double enough, tick,
 ):
-    """Passes over fewer and fewer of order[:count], which is shuffled unless the seed is 0."""
+    """Passes over these rows, each over those to which the last gave a gap of `least` or more.
+
+    They end after so many `passes`, after `budget` steps, or once the gaps add up to `enough`.
+    A seed of 0 keeps the order. Gives the steps taken, and each lane's loss in the last pass.
+    """
     cdef BlockView view = view_block(block)
-    flags, tallies = np.empty(count, np.uint8), np.zeros((2, 4, MOST_LANES))
-    cdef uint8_t* unsettled = <uint8_t*>address(flags, True)
-    cdef Tally* tally = <Tally*>address(tallies, True)
     cdef void* anchor = address(block.anchor, True)
-    cdef double tie_share = block.tie / (1 + block.tie), first = 0, now
-    cdef int64_t done = 0, taken = 0, told = 0, at, other, kept, k, size, piece
-    cdef LaneState* state = view.state
+    cdef double tie_share = block.tie / (1 + block.tie)
+    cdef int64_t stride = block.stride, period = block.recentering, longest = block.run_length
+    cdef int64_t count = order.shape[0], taken = 0, told = 0, at, size
+    cdef int64_t least_runs = constants.LEAST_RUNS
+    cdef Tally tally
     with nogil:
         while True:
-            for at in range(count if seed else 0):
-                other = draw_below(at + 1, seed, taken + at)
-                order[at], order[other] = order[other], order[at]
-            memset(tally + 1, 0, sizeof(Tally))
-            at, piece = 0, count // max(recenter, 1) + 1
+            if seed:
+                size = max(min(longest, count // least_runs), 1)
+                shuffle_runs(&order[0], count, size, seed, taken)
+            memset(&tally, 0, sizeof(Tally))
+            at = 0
             while at < count:
-                size = min(stride, count - at, piece - at % piece)
-                steps(view, &order[at], size, unsettled + at, tally[1])
+                size = min(stride, count - at, period - at % period if period else count)
+                steps(view, &order[at], size, tally)
                 at, taken = at + size, taken + size
-                if recenter and (at % piece == 0 or at == count):
-                    for k in range(MOST_LANES):
-                        state.center[k] += state.live[k] * state.bias[k] * state.tilt[k]
+                if period and (at % period == 0 or at == count):
+                    recenter(view.state)
                 if taken - told >= stride:
                     with gil:
                         tick(taken - told)
                     told = taken
-            if anchor:
-                move_anchor(view, anchor, tie_share)
-            if not done:
-                tally[0] = tally[1]
-            now, kept = 0, 0
-            for k in range(MOST_LANES):
-                now += tally[1].gap[k] * state.live[k]
-                if tally[1].violators[k]:
-                    state.margin[k] = SETTLED_LEEWAY * sqrt(
-                        tally[1].violations[k] / tally[1].violators[k]
-                    )
-            for at in range(count):
-                order[kept], order[at] = order[at], order[kept]
-                kept += unsettled[at]
-            count, done = kept, done + 1
-            if not count or done == passes or taken >= budget or now <= drop:
+            if least <= 0:  # Or rows that matter have been left out.
+                set_margins(view.state, &tally)
+                if anchor:
+                    move_anchor(view, anchor, tie_share)
+            passes -= 1
+            if not passes or taken >= budget or tally.gap <= enough:
                 break
-    return count, taken, done, tallies
+            count = keep(&order[0], count, view.row_gaps, least)
+            if not count:
+                break
+    tick(taken - told)
+    return taken, np.array(tally.loss)

@@ -68,7 +68,7 @@ template <class V> struct Logistic {
     }
 
     // Towards the slope, as far as the largest curvature on the way makes safe: no logarithm is needed.
-    INLINE Move<V> step(V z, V a, V q, V) const {
+    INLINE Move<V> step(V z, V a, V q) const {
         const V tail = decay(magnitude(z)), best = (z > 0 ? tail : all<V>(1)) / (1 + tail), way = best - a;
         const V nearest = clamp(all<V>(0.5), smaller(a, best), larger(a, best));
         const V curvature = nearest * (1 - nearest);
@@ -93,12 +93,11 @@ template <class V> struct Piecewise {
         return best * (1 - z) - cost(best);
     }
 
-    INLINE Move<V> step(V z, V a, V q, V per_relaxation) const {
+    INLINE Move<V> step(V z, V a, V q) const {
         const V shortfall = 1 - z, pull = shortfall - softness * a, far = all<V>(1e18);
         const V below = pull - (a > 0 ? dead : -dead), above = (a < 0 ? -dead : dead) - pull;
         const V leeway = smaller(a > low ? below : far, a < high ? above : far);
-        const V bend = (softness + q) * per_relaxation;
-        const V moved = leeway < 0 ? peak(pull + bend * a, 1 / bend) : a;
+        const V moved = leeway < 0 ? peak(shortfall + q * a, 1 / (softness + q)) : a;
         return {moved, value(z) - (a * shortfall - cost(a)), leeway};
     }
 };

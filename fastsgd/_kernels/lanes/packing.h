@@ -9,7 +9,7 @@ struct ColumnWord {  // Of 64 columns. Bits are few enough to stay in cache, how
     int32_t used_before, shared_before;
 };
 
-// For each used column. `source` is its new number; or for a lone one, ~row, and then `value` counts.
+// For each used column. `source` is its new number, with a `value` of 0; or for a lone one, ~row.
 struct UsedColumns {
     int32_t *columns, *sources;
     void* values;
@@ -20,7 +20,7 @@ int64_t mark_columns(const RowView& X, const int32_t* rows, int64_t count, Colum
     int64_t stored = 0;
     for (int64_t at = 0; at < count; at++) {
         const Entries row = entries_of(X, rows[at]);
-        if (at + 4 < count) fetch_row(X, rows[at + 4]);
+        if (at + 4 < count && rows[at + 4] != rows[at] + 4) fetch_row(X, rows[at + 4]);
         for (int64_t k = 0; k < row.length; k++) {
             ColumnWord& word = words[row.columns[k] >> 6];
             const uint64_t bit = uint64_t(1) << (row.columns[k] & 63);
@@ -57,16 +57,17 @@ struct PackedView {
     int32_t* columns;  // With room for one more.
     void* values;
     RowNorms* norms;
+    int64_t item_size;  // At most that of X.
 };
 
-template <class Value>
+template <class Value, class Kept>
 void pack_as(const RowView& X, const int32_t* rows, int64_t start, int64_t stop, const ColumnWord* words,
              const UsedColumns& used, const PackedView& packed) {
     constexpr int64_t RUN = 256;
     int32_t lone_places[RUN];  // Listing them first spares a branch that no processor could foresee.
     for (int64_t i = start; i < stop; i++) {
         const Entries row = entries_of(X, rows[i]);
-        if (i + 4 < stop) fetch_row(X, rows[i + 4]);
+        if (i + 4 < stop && rows[i + 4] != rows[i] + 4) fetch_row(X, rows[i + 4]);
         const Value* values = (const Value*)row.values;
         int64_t end = packed.offsets[i];
         double squares = 0, lone = 0;
@@ -77,7 +78,7 @@ void pack_as(const RowView& X, const int32_t* rows, int64_t start, int64_t stop,
                 const ColumnWord& word = words[column >> 6];
                 const uint64_t up_to = word.shared << (63 - (column & 63)), shared = up_to >> 63;
                 packed.columns[end] = word.shared_before + __builtin_popcountll(up_to) - 1;
-                ((Value*)packed.values)[end] = values[k];
+                ((Kept*)packed.values)[end] = values[k];
                 squares += double(values[k]) * values[k];
                 lone_places[lones] = k;
                 end += shared, lones += 1 - shared;
@@ -87,7 +88,7 @@ void pack_as(const RowView& X, const int32_t* rows, int64_t start, int64_t stop,
                 const ColumnWord& word = words[column >> 6];
                 const int64_t at = word.used_before + __builtin_popcountll(word.used << (63 - (column & 63))) - 1;
                 used.sources[at] = ~i;
-                ((Value*)used.values)[at] = values[k];
+                ((Kept*)used.values)[at] = values[k];
                 lone += double(values[k]) * values[k];
             }
         }
@@ -98,7 +99,8 @@ void pack_as(const RowView& X, const int32_t* rows, int64_t start, int64_t stop,
 
 void pack_rows(const RowView& X, const int32_t* rows, int64_t start, int64_t stop, const ColumnWord* words,
                const UsedColumns& used, const PackedView& packed) {
-    (X.item_size == 4 ? pack_as<float> : pack_as<double>)(X, rows, start, stop, words, used, packed);
+    const auto pack = packed.item_size == 8 ? pack_as<double, double> : X.item_size == 8 ? pack_as<double, float> : pack_as<float, float>;
+    pack(X, rows, start, stop, words, used, packed);
 }
 
 template <class Value> double squares_of(const Entries& row) {
@@ -121,23 +123,22 @@ void measure_rows(const RowView& X, int64_t start, int64_t stop, RowNorms* norms
 }
 
 // The weights of used columns [start, stop), each lane times its scale. Without `sources`, X was not packed.
-void read_weights(const BlockView& block, const void* weights, const UsedColumns& used, int64_t start, int64_t stop,
+void read_weights(const BlockView& block, const UsedColumns& used, int64_t start, int64_t stop,
                   const PerLane scales, void* out) {
-    with_types(block, [&](auto lanes, auto) {
+    with_lanes(block, [&](auto lanes) {
         using L = decltype(lanes);
         using T = typename L::T;
         const L scale = L::of(scales);
+        const T* const arrays[] = {(T*)block.sums, (T*)block.duals};
         for (int64_t at = start; at < stop; at++) {
-            const int64_t source = used.sources ? used.sources[at] : at, i = ~source;
-            L found;
-            if (source >= 0) {
-                found = load<L>((const T*)weights + source * L::N);
-                EACH_PART(p) found[p] = shrunk(found[p], all<typename L::V>(block.threshold)) * scale[p];
-            } else {
-                const double value = block.X.item_size == 4 ? ((float*)used.values)[at] : ((double*)used.values)[at];
-                const T size = value * weight_of(block, i) * block.reach;
-                found = load<L>((T*)block.duals + i * L::N);
-                EACH_PART(p) found[p] = found[p] * size * L::signs(block.members[i], p) * scale[p] + 0;  // Never -0.
+            // Lone and shared columns alternate at random, so both are read alike, with no branch.
+            const int64_t source = used.sources ? used.sources[at] : at, lone = source < 0, i = ~source & -lone;
+            const double value = !used.sources ? 0 : block.X.item_size == 4 ? ((float*)used.values)[at] : ((double*)used.values)[at];
+            const T size = (1 - lone) + value * weight_of(block, i) * block.reach;
+            L found = load<L>(arrays[lone] + (source ^ -lone) * L::N);
+            EACH_PART(p) {
+                const auto sign = L::signs(block.members[i] | (lone - 1), p);
+                found[p] = shrunk(found[p], all<typename L::V>(block.threshold)) * size * sign * scale[p] + 0;  // Never -0.
             }
             store((T*)out + (at - start) * L::N, found);
         }

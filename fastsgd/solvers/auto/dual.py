@@ -7,6 +7,8 @@ import numpy as np
 
 from fastsgd import constants
 from fastsgd.core.regularization import Penalty
+from fastsgd.core.sparse_weights import SparseWeights
+from fastsgd.solvers.auto import blocks
 from fastsgd.solvers.auto.facts import unevenness
 from fastsgd.solvers.candidate import Candidate, Iterate
 from fastsgd.solvers.dual.ascent import Ascent
@@ -28,6 +30,8 @@ def train(
     `objective` may have more L2 penalty than the problem, which the history then leaves out.
     """
     assert objective is not None
+    if task.problem.one_vs_rest:
+        return blocks.train(task, loop, objective, patient)
     goal, ascent = task.settings.gap, Ascent(objective, task.settings.seed)
     if task.start.duals is not None and (coefficients := task.start.coefficients()) is not None:
         ascent.start_from(coefficients, task.start.duals)
@@ -82,11 +86,12 @@ def train_smoothed(
     while unit and aim <= min(hardest / unevenness(task.source), constants.HARDEST_L1):
         added = Penalty(0.0, unit / aim)
         outcome = train(task, loop, replace(objective, penalty=Penalty(l1, added.l2)), True)
-        weights = outcome.model.read_out()
+        held = outcome.model.held()
+        weights = held.values if isinstance(held, SparseWeights) else held
         share = objective.relative(added.value(weights), loop.history["objective"][-1])
         harm = constants.L2_HARM * share**2
         # A column of small values would be held back without adding much to that share.
-        pressure = added.l2 * float(np.abs(weights).max()) / (constants.L2_PRESSURE * l1)
+        pressure = added.l2 * float(np.abs(weights).max(initial=0)) / (constants.L2_PRESSURE * l1)
         if harm <= goal and pressure <= 1:
             return outcome
         if loop.is_spent:

@@ -28,7 +28,8 @@ def measure(task: Task[MemorySource]) -> tuple[Facts, Objective | None]:
     )
     # They cannot go on from weights alone, and only a search may throw those away.
     cold = task.start.weights is None or settings.on_path
-    has_room = len(source.batch.targets) * problem.outputs <= constants.MOST_DUALS
+    duals = len(source.batch.targets) * problem.outputs
+    has_room = problem.one_vs_rest or duals <= constants.MOST_DUALS
     if facts.extreme or not (cold and has_room and problem.penalty.confines):
         return facts, None
     objective = _objective(task)

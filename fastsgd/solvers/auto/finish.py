@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastsgd import constants
+from fastsgd.core.memory import can_hold
 from fastsgd.solvers.auto.facts import affordable_passes, pass_cost
 from fastsgd.solvers.candidate import Candidate, Iterate
 from fastsgd.solvers.exact.objective import Budget, ExactSettings
@@ -12,6 +13,11 @@ from fastsgd.solvers.source import MemorySource
 from fastsgd.solvers.task import Outcome, Task
 
 CALL_COST = 50_000  # In weights met, as all work is here.
+
+
+def can_finish(task: Task[MemorySource]) -> bool:
+    """Blocks may have fitted a sparse model that is too large to hold in float64 arrays."""
+    return can_hold(3 * 8 * task.source.n_columns * task.problem.outputs)
 
 
 def finish(task: Task[MemorySource], loop: Loop[Candidate], earlier: Outcome | None) -> Outcome:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fastsgd.constants import FAR
 from fastsgd.solvers.auto import dual
 from fastsgd.solvers.auto.facts import measure
-from fastsgd.solvers.auto.finish import finish
+from fastsgd.solvers.auto.finish import can_finish, finish
 from fastsgd.solvers.auto.plan import Method, describe, plan
 from fastsgd.solvers.sgd import epochs
 from fastsgd.solvers.source import MemorySource
@@ -26,8 +26,9 @@ def fit(task: Task[MemorySource]) -> Outcome:
                 case Method.SMOOTHED:
                     outcome = dual.train_smoothed(task, loop, objective, facts.hardest)
                 case Method.ADAPTIVE if outcome is None:
+                    task.room(None)
                     outcome = epochs.train(replace(task, source=task.source.compressed()), loop)
-                case Method.EXACT:
+                case Method.EXACT if outcome is None or can_finish(task):
                     outcome = finish(task, loop, outcome)
             if outcome and (loop.is_spent or outcome.gap <= (task.settings.gap or 0.0)):
                 break

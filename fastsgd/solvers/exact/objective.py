@@ -59,6 +59,7 @@ class ExactSettings:
     verbose: int = 0
     bounds: Bounds | None = None
     radius: float | None = None
+    on_path: bool = False  # Whether this is one of the rough fits of a search for alpha.
     # A default SGD fit wants a rough result at a modest cost, and sets these.
     budget: "Budget | None" = None
     barred: tuple[str, ...] = ()  # Solvers that "auto" may not run.

@@ -169,17 +169,17 @@ def _conclude(
     if _has_separated(objective, step, np.inf):
         solution.complaint = SEPARABLE
     elif not distance <= settings.tol:
-        solution.complaint = _missed(solution, certificate, distance)
+        solution.complaint = missed(solution, settings, _measure(solution, certificate), distance)
     return solution
 
 
-def _missed(solution: Solution, certificate: Certificate, distance: float) -> str:
-    settings, measure = (
-        certificate.settings,
-        "gradient" if np.isnan(solution.gap) else "duality gap",
-    )
+def _measure(solution: Solution, certificate: Certificate) -> str:
     if certificate.by_size:
-        measure = "gradient" if settings.solver == "gd" else "step"
+        return "gradient" if certificate.settings.solver == "gd" else "step"
+    return "gradient" if np.isnan(solution.gap) else "duality gap"
+
+
+def missed(solution: Solution, settings: ExactSettings, measure: str, distance: float) -> str:
     if len(solution.history["objective"]) >= settings.max_iter:
         cause, mend = f"reached max_iter={settings.max_iter}", "Raise max_iter or tol"
     else:

@@ -34,10 +34,13 @@ class PackedRows:
         return self.rows.n_columns if self.columns is None else len(self.columns)
 
 
-def pack(rows: Rows, chosen: np.ndarray | None = None, fold: bool = True) -> PackedRows:
+def pack(
+    rows: Rows, chosen: np.ndarray | None = None, fold: bool = True, single: bool = False
+) -> PackedRows:
     """The `chosen` rows, which are int32, or all. Without `fold`, no column counts as lone.
 
-    All the rows are copied only if that pays. Otherwise the cost follows the non-zeros.
+    All the rows are copied only if that pays. A copy's cost follows its non-zeros, and with
+    `single` it is in float32.
     """
     whole, kernels = chosen is None, compiled()
     first_slice = 1 + FIRST_SLICE * rows.n_rows // (1 + rows.n_stored)
@@ -54,12 +57,12 @@ def pack(rows: Rows, chosen: np.ndarray | None = None, fold: bool = True) -> Pac
     if whole and (rows.n_columns - n_shared) * VALUES_PER_COLUMN <= rows.n_stored:
         return _as_they_are(rows, first_slice)
 
-    room = n_stored - (n_used - n_shared) + 1
-    offsets, values = np.zeros(len(chosen) + 1, np.int64), np.empty(room, rows.dtype)
+    room, dtype = n_stored - (n_used - n_shared) + 1, np.float32 if single else rows.dtype
+    offsets, values = np.zeros(len(chosen) + 1, np.int64), np.empty(room, dtype)
     shared = Rows(offsets, np.empty(room, np.int32), values, n_shared)
     columns, sources = np.empty((2, n_used), np.int32)
     norms = np.empty((len(chosen), 2))
-    packed = PackedRows(shared, norms, columns, sources, np.empty(n_used, rows.dtype))
+    packed = PackedRows(shared, norms, columns, sources, np.zeros(n_used, dtype))
     kernels.list_columns(words, packed)
     for start, stop in slices(0, len(chosen), first_slice):
         kernels.pack_rows(rows, chosen, start, stop, words, packed)

@@ -92,7 +92,7 @@ def _begin(task: Task[Source], history: History) -> Run:
     if found.sample is not None:
         learner.centering = find_centering(found.sample)
     intercept = found.constant.scores if start.intercept is None else start.intercept
-    learner.start_from(start.weights, intercept)
+    learner.start_from(start.array(), intercept)
     if start.weights is not None:
         largest = partial(_largest_values, learner.centering)
         learner.trust_weights(lambda: source.fold(largest, np.maximum))
