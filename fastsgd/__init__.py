@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fastsgd.estimators.fm import FMRegressor as FMRegressor
     from fastsgd.estimators.kernel import KernelClassifier as KernelClassifier
     from fastsgd.estimators.kernel import KernelRegressor as KernelRegressor
+    from fastsgd.estimators.label_tree import LabelTreeClassifier as LabelTreeClassifier
     from fastsgd.estimators.linear import LinearClassifier as LinearClassifier
     from fastsgd.estimators.linear import LinearRegressor as LinearRegressor
     from fastsgd.estimators.named import make_model as make_model
@@ -39,6 +40,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "KernelClassifier": "estimators.kernel",
     "KernelRegressor": "estimators.kernel",
+    "LabelTreeClassifier": "estimators.label_tree",
     "LinearClassifier": "estimators.linear",
     "LinearRegressor": "estimators.linear",
     "FMClassifier": "estimators.fm",

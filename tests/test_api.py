@@ -36,7 +36,8 @@ def fitted(name):
     if name == "TableEncoder":
         return fastsgd.TableEncoder().fit(homes()[0])
     X, y = logistic_problem(100, 3)
-    model = getattr(fastsgd, name)(alpha=0.1, random_state=0)
+    strength = {} if name == "LabelTreeClassifier" else {"alpha": 0.1}
+    model = getattr(fastsgd, name)(random_state=0, **strength)
     return model.fit(pd.DataFrame(X, columns=list("abc")), y)
 
 

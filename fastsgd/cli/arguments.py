@@ -1,8 +1,10 @@
 """The command's arguments and help."""
 
 import ast
+import math
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from fastsgd import __version__
@@ -15,12 +17,13 @@ LINEAR_MODELS = (
 )  # fmt: skip
 KERNEL_MODELS = ("kernel_svm", "kernel_l2_svm", "kernel_svr", "kernel_regression")
 TASK_MODELS = ("polynomial", "fm")
+TREE_MODEL = "label_tree"
 SGD_ONLY_MODELS = (*TASK_MODELS, "perceptron")
-SVMLIGHT_OPTIONS = ("zero_based", "n_features", "multilabel")
+SVMLIGHT_OPTIONS = ("zero_based", "n_features")
 TABLE_OPTIONS = (
     "target", "weight", "offset", "exposure", "group", "categorical", "numeric", "text", "date",
     "ignore", "ngrams", "buckets", "missing", "separator", "decimal", "thousands", "no_quotes",
-    "encoding", "keep",
+    "encoding", "keep", "label_separator",
 )  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
 _REPEATS = "An option that gives a column its role may be repeated."
@@ -65,7 +68,9 @@ def parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         help="print CSV, with this column of the table before the prediction; may be repeated",
     )  # fmt: skip
     evaluate.add_argument("--weight", metavar="NAME", help="a table's column of row weights")
-    predict.add_argument("--proba", action="store_true", help="the probability of each class")
+    instead = predict.add_mutually_exclusive_group().add_argument
+    instead("--proba", action="store_true", help="the probability of each class")
+    instead("--top", type=_count, metavar="K", help="the K best classes or labels, with scores")
     for printer in (train, predict, evaluate, inspect):
         printer.add_argument("--json", action="store_true", help="print JSON on standard output")
     return parser, dict(commands.choices)
@@ -121,6 +126,8 @@ def _add_tables(parser: ArgumentParser, training: bool) -> None:
     else:
         add("--target", metavar="NAME", help="the column of true values (default: as in training)")
         add("--text", metavar="NAME", help="the column that the model's vectorizer reads")
+    add("--label-separator", type=_label_separator, metavar="TEXT",
+        help="between the labels in a cell (default: a comma, or as in training)")  # fmt: skip
     add("--separator", type=_separator, metavar="CHARACTER", help="or tab (default: detected)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point (default) or a comma")
     add("--thousands", metavar="MARK", help="what groups the digits of a number, as in 1,200")
@@ -132,6 +139,8 @@ def _add_training(train: ArgumentParser) -> None:
     add = train.add_argument
     add("-o", "--output", required=True, metavar="MODEL", help="where to save the model")
     add("--compact", action="store_true", help="save only what prediction needs")
+    add("--prune", type=_size, metavar="SIZE",
+        help="drop the weights of at most this size, from a linear model or a tree")  # fmt: skip
     add("--valid", metavar="DATA", action="append", help="rows to score only; may be repeated")
     add("--plot", metavar="IMAGE", help="draw the learning curve, as .png, .svg or .pdf")
     add("--n-features", type=int, metavar="N", help="columns (default: as many as the text uses)")
@@ -139,7 +148,7 @@ def _add_training(train: ArgumentParser) -> None:
     add("--multilabel", action="store_true", default=None, help="labels are lists, such as 1,3")
 
     add = train.add_argument_group("the model").add_argument
-    names = (*LINEAR_MODELS, *KERNEL_MODELS, *TASK_MODELS)
+    names = (*LINEAR_MODELS, *KERNEL_MODELS, *TASK_MODELS, TREE_MODEL)
     add("--model", choices=names, metavar="NAME",
         help=f"{', '.join(names)} (default: logistic_ridge, or ridge to regress)")  # fmt: skip
     add("--task", choices=["classify", "regress"], help="required for polynomial and fm")
@@ -179,7 +188,7 @@ def _check_going_on(train: ArgumentParser, arguments: Namespace) -> None:
         train.error(f"{way} cannot take --stream: --online itself reads DATA in bounded memory")
     for option in given_options(arguments, ("solver", "scheduler", "plot")):
         train.error(f"{way} cannot take {option}")
-    if arguments.model in KERNEL_MODELS or "solver" in dict(arguments.set):
+    if arguments.model in (*KERNEL_MODELS, TREE_MODEL) or "solver" in dict(arguments.set):
         train.error(f"{way} takes only SGD, polynomial and FM models")
     if arguments.multilabel and arguments.init is None:
         train.error("--online needs --init to know the labels of --multilabel")
@@ -202,7 +211,12 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
     solving = arguments.solver is not None or "solver" in dict(arguments.set)
     if solving and model in SGD_ONLY_MODELS:
         train.error(f"--model {model} trains only by SGD, so it takes no --solver")
-    if arguments.stream and model in KERNEL_MODELS:
+    if model == TREE_MODEL:
+        for option in given_options(arguments, ("solver", "epochs", "plot", "scheduler")):
+            train.error(f"--model {model} takes no {option}")
+    if arguments.label_separator and not (arguments.multilabel or arguments.init):
+        train.error("--label-separator needs --multilabel")
+    if arguments.stream and model in (*KERNEL_MODELS, TREE_MODEL):
         train.error(f"--model {model} needs all its rows in memory, so it cannot --stream")
     if arguments.stream and solving:
         train.error("--solver needs all the rows in memory, so it cannot --stream")
@@ -246,6 +260,19 @@ def _count(text: str) -> int:
 
 def _separator(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
+
+
+def _label_separator(text: str) -> str:
+    if not text:
+        raise ArgumentTypeError("expected at least one character")
+    return _separator(text)
+
+
+def _size(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(f"expected a number of at least 0, not {text!r}")
 
 
 def _setting(text: str) -> tuple[str, Any]:

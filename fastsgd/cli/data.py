@@ -36,6 +36,10 @@ class Batch(NamedTuple):
     def n_rows(self) -> int:
         return self.X.shape[0]
 
+    def pieces(self, size: int) -> Iterator["Batch"]:
+        for rows in (slice(start, start + size) for start in range(0, self.n_rows, size)):
+            yield self if size >= self.n_rows else Batch(self.X[rows], self.data.take(rows))
+
     @property
     def keywords(self) -> dict[str, np.ndarray]:
         """What comes with y, as `fit` takes it. Not every estimator knows each name."""
@@ -104,7 +108,7 @@ def _columns_if_table(name: str, start: bytes) -> str:
 
 
 def load_training(
-    names: Sequence[str], options: ReadOptions, verbose: int
+    names: Sequence[str], options: ReadOptions, verbose: int, most_labels: int
 ) -> tuple[Any, Any, bool | None]:
     """X, y, and whether the text was zero-based."""
     if is_npz(names):
@@ -114,7 +118,7 @@ def load_training(
         (X, y), zero_based = load_files(text_sources(names), options, bar.update)
     require_rows(X.shape[0], names)
     if options.multilabel:
-        y = label_flags(np.cumsum([0, *map(len, y)]), np.concatenate(y), None)
+        y = label_flags(np.cumsum([0, *map(len, y)]), np.concatenate(y), None, most_labels)
     return X, y, zero_based
 
 

@@ -3,7 +3,8 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from fastsgd.cli.reading import load_model, read_numbers
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import criterion_of
 from fastsgd.fitting.reader import Reader, checked_numbers
+from fastsgd.models.model import BLOCK_SCORES
 
 PerRow = dict[str, np.ndarray]
+RANKS = (1, 3, 5)  # At which precision is given, for a model with more classes than the last.
 
 
 def run(arguments: Namespace) -> None:
@@ -30,8 +33,15 @@ def run(arguments: Namespace) -> None:
 
 def measure(model: Any, batches: Iterable[Batch], names: Sequence[str]) -> dict[str, Any]:
     """Keeps a few numbers for each row, and never more than a batch of X."""
-    judge = _judge_classes if is_classifier(model) else _judge_numbers
-    parts = [_with_loss(model, batch, judge(model, batch)) for batch in batches]
+    labels, judge = fitted_of(model).labels, _judge_numbers
+    if is_classifier(model):
+        numbers = {label: k for k, label in enumerate(labels.array.tolist())}
+        judge = partial(
+            _judge_labels if labels.multilabel_dtype else _judge_classes, numbers=numbers
+        )
+    size = max(BLOCK_SCORES // labels.outputs, 100)
+    pieces = (piece for batch in batches for piece in batch.pieces(size))
+    parts = [_with_loss(model, piece, judge(model, piece)) for piece in pieces]
     require_rows(len(parts), names)
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     if not rows["weight"].any():
@@ -45,7 +55,7 @@ def _with_loss(model: Any, batch: Batch, rows: PerRow) -> PerRow:
     weights, fitted = batch.data.sample_weight, fitted_of(model)
     rows = rows | {"weight": np.ones(batch.n_rows) if weights is None else weights}
     undefined = rows | {"loss": np.full(batch.n_rows, np.nan)}
-    if "class" in rows and (rows["class"] < 0).any():
+    if not hasattr(model, "objective") or ("class" in rows and (rows["class"] < 0).any()):
         return undefined
     criterion = criterion_of(model, fitted)
     reader = Reader("evaluate", criterion, fitted.schema, fitted.labels, fitted.model.function)
@@ -79,24 +89,51 @@ def _number_metrics(rows: PerRow) -> dict[str, Any]:
     }
 
 
-def _judge_classes(model: Any, batch: Batch) -> PerRow:
+def _judge_classes(model: Any, batch: Batch, numbers: dict[object, int]) -> PerRow:
     X, y, offset = batch.X, batch.data.y, batch.offset
     guess = model.predict(X, **offset)
     if y.shape != guess.shape:
         raise ValueError(f"y has shape {y.shape}, but the predictions have {guess.shape}.")
-    if y.ndim == 2:
-        return {"right": (guess == y).all(axis=1)}
-    numbers = {label: k for k, label in enumerate(model.classes_.tolist())}
     rows = {"right": guess == y, "class": np.array([numbers.get(k, -1) for k in y.tolist()])}
     if hasattr(model, "predict_log_proba"):
         rows["log_chance"] = model.predict_log_proba(X, **offset)[np.arange(len(y)), rows["class"]]
-    if len(numbers) == 2:
+    if len(numbers) == 2 and hasattr(model, "decision_function"):
         rows["score"] = model.decision_function(X, **offset)
+    if len(numbers) > RANKS[-1]:
+        rows["hits"] = model.top_k(X, RANKS[-1])[0] == y[:, None]
+    return rows
+
+
+def _judge_labels(model: Any, batch: Batch, numbers: dict[object, int]) -> PerRow:
+    """A label that training never saw is a miss."""
+    labels = fitted_of(model).labels
+    truth, guess = labels.sets(batch.data.y), labels.sets(model.predict(batch.X))
+
+    def sizes(sets: Iterable[Sized]) -> np.ndarray:
+        return np.fromiter(map(len, sets), np.int64)
+
+    rows = {"right": truth == guess, "found": sizes(truth & guess)}
+    rows["named"] = sizes(truth) + sizes(guess)
+    rows["unseen"] = np.array([any(label not in numbers for label in own) for own in truth])
+    if len(numbers) > RANKS[-1]:
+        ranked = zip(model.top_k(batch.X, RANKS[-1])[0].tolist(), truth, strict=True)
+        rows["hits"] = np.array([[label in own for label in best] for best, own in ranked])
     return rows
 
 
 def _class_metrics(model: Any, rows: PerRow) -> dict[str, Any]:
-    found = {"rows": len(rows["right"]), "accuracy": _mean(rows, rows["right"])}
+    found: dict[str, Any] = {"rows": len(rows["right"]), "accuracy": _mean(rows, rows["right"])}
+    if "hits" in rows:
+        found |= {f"precision_at_{k}": _mean(rows, rows["hits"][:, :k].mean(axis=1)) for k in RANKS}
+    if "found" in rows:
+        named = _mean(rows, rows["named"])
+        found["micro_f1"] = 2 * _mean(rows, rows["found"]) / named if named else None
+        if unseen := np.count_nonzero(rows["unseen"]):
+            warnings.warn(
+                f"{unseen:,} of {found['rows']:,} rows have a label that training never saw. Such "
+                "labels count as misses.",
+                stacklevel=1,
+            )
     if "class" in rows and (strays := np.count_nonzero(rows["class"] < 0)):
         classes = ", ".join(repr(plain_label(label)) for label in model.classes_[:10])
         warnings.warn(

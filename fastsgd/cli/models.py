@@ -7,11 +7,12 @@ from typing import Any
 from sklearn.base import is_classifier
 
 import fastsgd
-from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, given_options, literal
+from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, TREE_MODEL, given_options, literal
 from fastsgd.encoders.table.encoder import missing_of
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import SearchingEstimator, job_of
 from fastsgd.estimators.coefficients import LinearEstimator, require_linear
+from fastsgd.estimators.label_tree import LabelTreeClassifier
 from fastsgd.estimators.named import MODELS
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
@@ -32,6 +33,8 @@ def build_estimator(arguments: Namespace) -> Any:
         option = "--online" if arguments.online else "--scheduler"
         raise ValueError(f"{option} cannot search for alpha. Give a number.")
     estimator = _named(arguments.model, arguments.task, by_sgd="solver" not in given)
+    if arguments.model == TREE_MODEL and arguments.prune is not None:
+        given = {"prune": arguments.prune} | given
     counts_epochs = isinstance(estimator, StochasticEstimator) and arguments.epochs is not None
     if counts_epochs and given.get("early_stopping") in (None, False, "auto"):
         given.setdefault("tol", None)
@@ -125,6 +128,8 @@ def _with_parameters(estimator: Any, given: dict[str, Any], arguments: Namespace
         exact = isinstance(estimator, LinearEstimator) and name in ("bounds", "l1_radius")
         mend = "It needs --solver" if exact else f"It has {', '.join(known)}"
         raise ValueError(f"{type(estimator).__name__} has no parameter {name!r}. {mend}.")
+    if arguments.prune is not None and "prune" not in known:
+        require_linear(estimator, "--prune")
     if arguments.online and "grow" in known:
         given = {"grow": True} | given
     job_of(estimator.set_params(**given))
@@ -143,7 +148,7 @@ def _task_of(estimator: Any) -> str:
 def _named(name: str, task: str | None, by_sgd: bool) -> Any:
     if name in TASK_MODELS:
         return getattr(fastsgd, _PREFIXES[name] + _SUFFIXES[str(task)])()
-    estimator_type, settings = MODELS[name]
+    estimator_type, settings = (LabelTreeClassifier, {}) if name == TREE_MODEL else MODELS[name]
     own_task = _task_of(estimator_type())
     if task not in (None, own_task):
         raise ValueError(f"--model {name} can only {own_task}. Choose another for --task {task}.")

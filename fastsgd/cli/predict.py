@@ -5,13 +5,15 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
-import numpy as np
+from sklearn.base import is_classifier
 
 from fastsgd.cli.data import Batch
 from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
+from fastsgd.estimators.attributes import fitted_of
 
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 # What a spreadsheet would work out: a leading sign, unless a plain number follows.
@@ -21,74 +23,87 @@ _SPLITS = re.compile(r'[,;\t|"\n]')  # A spreadsheet may split a line at any of 
 
 def run(arguments: Namespace) -> None:
     model, tables = load_model(arguments)
+    if arguments.proba and not hasattr(type(model), "predict_proba") and is_classifier(model):
+        raise ValueError(
+            "A label tree scores only its best labels. Pass --top in place of --proba."
+        )
     if arguments.proba and not hasattr(model, "predict_proba"):
         raise ValueError(
             f"--proba needs a classifier with loss log_loss or modified_huber, and this is "
             f"{type(model).__name__} with loss {model.loss}."
         )
+    if arguments.top and not is_classifier(model):
+        raise ValueError(f"--top needs a classifier, and this is {type(model).__name__}.")
     # A bar would get between predictions that go to the same terminal.
     verbose = int(sys.stderr.isatty() and not sys.stdout.isatty())
+    keep, as_csv = arguments.keep or [], arguments.keep or (arguments.top and not arguments.json)
+    spell: Callable[[Any], str] = _cell if as_csv else _as_written if arguments.json else _label
+    parts: Iterable[tuple[Batch | None, list[list[str]]]]
     if tables is None:
-        batches = read_numbers(model, arguments, False, verbose)
-        spell = json.dumps if arguments.json else _label
-        _print_lines(model, batches, arguments, lambda label: spell(plain_label(label)))
-    elif arguments.keep:
-        _print_csv(model, tables, arguments, verbose)
+        spell = json.dumps if arguments.json else spell
+        answers = _Answers(model, arguments, lambda label: spell(plain_label(label)), ",")
+        parts = ((rows, []) for rows in read_numbers(model, arguments, False, verbose))
     else:
-        batches = (tables.rows(t) for t in tables.tables(arguments.data, [], verbose) if t.n_rows)
-        _print_lines(model, batches, arguments, _as_written if arguments.json else _label)
+        answers = _Answers(model, arguments, spell, tables.label_separator)
+        parts = (
+            (tables.rows(table) if table.n_rows else None, [table.written(name) for name in keep])
+            for table in tables.tables(arguments.data, keep, verbose)
+        )
+    for number, (rows, kept) in enumerate(parts):
+        lines = [",".join(map(_cell, [*keep, *answers.header()]))] if as_csv and not number else []
+        if rows is not None:
+            cells = [map(_cell, column) for column in kept]
+            lines += map(",".join, zip(*cells, answers.lines(rows), strict=True))
+        sys.stdout.write("".join(f"{line}\n" for line in lines))
+        sys.stdout.flush()
 
 
-def _print_lines(
-    model: Any, batches: Iterable[Batch], arguments: Namespace, spell: Callable[[Any], str]
-) -> None:
-    for rows in batches:
+class _Answers:
+    """What is printed of each row, beside any kept cells. `spell` writes a label, or a cell."""
+
+    def __init__(
+        self, model: Any, arguments: Namespace, spell: Callable[[Any], str], separator: str | None
+    ) -> None:
+        self._model, self._arguments, self._separator = model, arguments, separator or ","
+        self._spell, self._spelt, self._labels = spell, cache(spell), fitted_of(model).labels
+
+    def header(self) -> list[object]:
+        if top := self._arguments.top:
+            ranks = range(1, min(top, len(self._labels.array)) + 1)
+            return [f"{name}_{rank}" for rank in ranks for name in ("label", "score")]
+        return self._labels.array.tolist() if self._arguments.proba else ["prediction"]
+
+    def lines(self, rows: Batch) -> Iterable[str]:
+        model, arguments, as_json = self._model, self._arguments, self._arguments.json
         if arguments.proba:
-            lines = _lists(model.predict_proba(rows.X, **rows.offset).tolist(), " ", arguments.json)
-        else:
-            lines = _predictions(model, rows, spell, arguments.json)
-        sys.stdout.write("\n".join(lines) + "\n")
-        sys.stdout.flush()
-
-
-def _print_csv(model: Any, tables: Any, arguments: Namespace, verbose: int) -> None:
-    watched = sys.stdout.isatty()
-
-    def write(lines: Iterable[Iterable[str]]) -> None:
-        sys.stdout.write("".join(f"{','.join(line)}\n" for line in lines))
-
-    def cell(value: Any) -> str:
-        text = str(value).replace("\r\n", "\n").replace("\r", "\n")
-        text = f"'{text}" if _FORMULA.match(text) else text
-        text = _label(text) if watched else text
-        return '"' + text.replace('"', '""') + '"' if _SPLITS.search(text) else text
-
-    for number, table in enumerate(tables.tables(arguments.data, arguments.keep, verbose)):
-        if not number:
-            outputs = model.classes_.tolist() if arguments.proba else ["prediction"]
-            write([map(cell, [*arguments.keep, *outputs])])
-        if table.n_rows:
-            rows = tables.rows(table)
-            columns = [map(cell, table.written(name)) for name in arguments.keep]
-            if arguments.proba:
-                chances = _lists(model.predict_proba(rows.X, **rows.offset).tolist(), ",", False)
-                write(zip(*columns, chances, strict=True))
-            else:
-                write(zip(*columns, _predictions(model, rows, cell, False), strict=True))
-        sys.stdout.flush()
-
-
-def _predictions(
-    model: Any, rows: Batch, spell: Callable[[Any], str], as_json: bool
-) -> Iterable[str]:
-    predictions = model.predict(rows.X, **rows.offset)
-    if predictions.ndim == 2:
-        lines = _lists([np.flatnonzero(row).tolist() for row in predictions], ",", as_json)
-        return lines if as_json else map(spell, lines)
-    if not hasattr(model, "classes_"):
+            chances = model.predict_proba(rows.X, **rows.offset).tolist()
+            return _lists(chances, "," if arguments.keep else " ", as_json)
+        if arguments.top:
+            labels, scores = model.top_k(rows.X, arguments.top, **rows.offset)
+            return map(self._ranked, labels.tolist(), scores.tolist())
+        predictions = model.predict(rows.X, **rows.offset)
+        if self._labels.multilabel_dtype:
+            return map(self._joined, map(sorted, self._labels.sets(predictions)))
+        if is_classifier(model):
+            return map(self._spelt, predictions.tolist())
         return map(json.dumps if as_json else str, predictions.tolist())
-    texts = {label: spell(label) for label in model.classes_.tolist()}
-    return map(texts.__getitem__, predictions.tolist())
+
+    def _ranked(self, labels: list[object], scores: list[float]) -> str:
+        if self._arguments.json:
+            return f'{{"labels": {self._joined(labels)}, "scores": {json.dumps(scores)}}}'
+        return ",".join(map("{},{}".format, map(self._spelt, labels), scores))
+
+    def _joined(self, labels: list[object]) -> str:
+        if self._arguments.json:
+            return f"[{', '.join(map(self._spelt, labels))}]"
+        return self._spell(self._separator.join(map(str, labels)))
+
+
+def _cell(value: Any) -> str:
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n")
+    text = f"'{text}" if _FORMULA.match(text) else text
+    text = _label(text) if _CONTROL.search(text) and sys.stdout.isatty() else text
+    return '"' + text.replace('"', '""') + '"' if _SPLITS.search(text) else text
 
 
 def _lists(rows: list[list[Any]], separator: str, as_json: bool) -> Iterable[str]:

@@ -13,12 +13,13 @@ import scipy.sparse as sp
 from fastsgd.cli.arguments import SVMLIGHT_OPTIONS, TABLE_OPTIONS, given_options
 from fastsgd.cli.data import Batch, is_npz, load_npz, suspecting_table, text_sources
 from fastsgd.cli.output import counted
+from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._column_range import ColumnRange
-from fastsgd.io._label_sets import label_flags
+from fastsgd.io._label_sets import MOST_TREE_LABELS, label_numbers
 from fastsgd.io._limits import MAX_FEATURES, MAX_UNDECLARED_COLUMN
 from fastsgd.io._options import ReadOptions
 from fastsgd.solvers.progress import progress_bar
@@ -64,14 +65,14 @@ class ModelInput:
 
     n_features: int
     zero_based: bool | None  # None if it was not trained on text.
-    n_labels: int | None = None  # Of multilabel data.
+    multilabel: bool = False
     grows: bool = False  # Whether columns past the width widen it. Otherwise they are dropped.
 
     @classmethod
     def of(cls, model: Any) -> "ModelInput":
         fitted = fitted_of(model)
-        n_labels = fitted.labels.outputs if fitted.labels.multilabel_dtype else None
-        return cls(fitted.schema.n_features, fitted.schema.zero_based, n_labels)
+        multilabel = bool(fitted.labels.multilabel_dtype)
+        return cls(fitted.schema.n_features, fitted.schema.zero_based, multilabel)
 
     def batches(
         self,
@@ -96,7 +97,7 @@ class ModelInput:
             # Any column is let through, except a 0 in a file that is said to have none.
             most = None if self.grows and self.n_features < MAX_UNDECLARED_COLUMN else MAX_FEATURES
             options = ReadOptions(
-                most, multilabel=bool(self.n_labels), zero_based=zero_based is not False,
+                most, multilabel=self.multilabel, zero_based=zero_based is not False,
                 n_jobs=n_jobs,
             )  # fmt: skip
             used = ColumnRange(options)
@@ -125,9 +126,9 @@ class ModelInput:
         )
 
     def _labels(self, batch: RawBatch) -> np.ndarray:
-        if self.n_labels is None:
+        if not self.multilabel:
             return batch.labels
-        return label_flags(batch.label_indptr, batch.labels, self.n_labels).toarray()
+        return as_sets(batch.label_indptr, label_numbers(batch.labels, MOST_TREE_LABELS))
 
 
 def _until_column_zero(batches: Iterator[RawBatch], used: ColumnRange) -> list[RawBatch]:

@@ -8,20 +8,24 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, is_classifier
 
+from fastsgd.cli.arguments import TREE_MODEL
 from fastsgd.cli.data import Batch, text_sources
 from fastsgd.cli.output import tell
+from fastsgd.core.rows import MOST_INDEX
 from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, missing_of, target_of
 from fastsgd.encoders.table.files import TrainingFiles, list_columns
+from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
 from fastsgd.encoders.table.roles import ROLES
 from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
-from fastsgd.encoders.table.targets import Classes, RowCount, read_amounts, with_target
+from fastsgd.encoders.table.targets import RowCount, read_amounts, with_target
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import Estimator
 from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._dialect import Dialect
+from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._table import Table, folded, listed
 from fastsgd.io._table_files import read_tables
 from fastsgd.solvers.progress import progress_bar
@@ -84,6 +88,8 @@ def training_files(estimator: BaseEstimator, arguments: Namespace) -> TrainingFi
         row_columns(offset_of(arguments), arguments.weight, arguments.group),
         classify=is_classifier(estimator),
         may_be_amounts=arguments.task_is_open,
+        label_separator=(arguments.label_separator or ",") if arguments.multilabel else None,
+        most_classes=MOST_INDEX if arguments.model == TREE_MODEL else MOST_LABELS,
     )
 
 
@@ -97,8 +103,10 @@ class TableInput:
         classes: np.ndarray | None,
         offset: OffsetSource | None,
         arguments: Namespace,
+        label_separator: str | None,
     ) -> None:
         """Without `columns`, those of the table go by their places."""
+        self.label_separator = label_separator  # None unless the model is multilabel.
         self.encoder, self.columns, self.classes = encoder, columns, classes
         self.offset, self.dialect = offset, dialect_of(arguments)
         if isinstance(encoder, TableEncoder) and encoding_of(encoder).edition == 1:
@@ -122,10 +130,13 @@ class TableInput:
             )
         else:
             columns = [text]
-        fitted = fitted_of(estimator)
-        return cls(
-            encoder, columns, getattr(estimator, "classes_", None), fitted.schema.offset, arguments
-        )
+        fitted, separator = fitted_of(estimator), arguments.label_separator
+        if fitted.labels.multilabel_dtype:
+            separator = separator or fitted.schema.label_separator or ","
+        elif separator:
+            raise ValueError("--label-separator is for a model that was trained with --multilabel.")
+        classes = getattr(estimator, "classes_", None)
+        return cls(encoder, columns, classes, fitted.schema.offset, arguments, separator)
 
     def tables(self, names: Sequence[str], more: Sequence[str], verbose: int) -> Iterator[Table]:
         """Each file's first has no rows. They hold the model's columns, and `more`."""
@@ -147,7 +158,9 @@ class TableInput:
         beside, more = row_columns(self.offset, weight), [] if weight is None else [weight]
         beside.require_other_than(self.target)
         tables = self.tables(names, [self.target, *more], verbose)
-        known = None if self.classes is None else Classes(self.dialect, self.classes)
+        target, separator = self.target, self.label_separator
+        known = None if self.classes is None else classes_of(self.dialect, separator, self.classes)
+        tables = (lists_as_text(table, target, separator) for table in tables)
         tables = with_target(tables, self.target, bool(known), missing_of(self.encoder), count)
         for table in watching_for_stray_rows(tables, self.target):
             y = known.of_rows(table, self.target) if known else read_amounts(table, self.target)

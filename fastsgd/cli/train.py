@@ -11,7 +11,7 @@ from typing import Any
 from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 
-from fastsgd.cli.arguments import TABLE_OPTIONS, given_options
+from fastsgd.cli.arguments import TABLE_OPTIONS, TREE_MODEL, given_options
 from fastsgd.cli.data import (
     Batch,
     Trained,
@@ -30,12 +30,14 @@ from fastsgd.cli.reading import ModelInput
 from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import note_input
+from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving import save, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.estimators.streaming import Caching, Validation, fit_tables, fit_text
 from fastsgd.fitting.labels import require_whole
 from fastsgd.io._atomic import atomic_write, require_writable
 from fastsgd.io._cache import RowCache
+from fastsgd.io._label_sets import MOST_LABELS, MOST_TREE_LABELS
 from fastsgd.io._options import ReadOptions
 from fastsgd.solvers.progress import progress_bar
 
@@ -62,11 +64,17 @@ def run(arguments: Namespace) -> None:
         trained = _fit_on_tables(estimator, arguments)
         model = make_pipeline(trained.encoder, estimator)
     estimator.verbose = verbose
+    if arguments.prune is not None and isinstance(estimator, LinearEstimator):
+        estimator.sparsify(arguments.prune)
     save(model, arguments.output, compact=arguments.compact)
     seconds = perf_counter() - began
     if draw:
         draw(estimator)
-    if estimator.alpha == "auto" and arguments.init is None and not arguments.json:
+    if (
+        getattr(estimator, "alpha", None) == "auto"
+        and arguments.init is None
+        and not arguments.json
+    ):
         tell(f"chose alpha {estimator.alpha_:.3g}")
     if arguments.json or watched:
         summary = _summary(estimator, trained, seconds, arguments)
@@ -80,14 +88,14 @@ def run(arguments: Namespace) -> None:
 def _summary(
     estimator: Any, trained: Trained, seconds: float, arguments: Namespace
 ) -> dict[str, Any]:
-    objectives = estimator.history_["objective"]
+    objectives = getattr(estimator, "history_", {}).get("objective")
     summary = {
         "estimator": type(estimator).__name__,
         "rows": trained.n_rows,
         "n_features": estimator.n_features_in_,
         "zero_based": fitted_of(estimator).schema.zero_based,
-        "alpha": getattr(estimator, "alpha_", estimator.alpha),
-        "iterations": estimator.n_iter_,
+        "alpha": getattr(estimator, "alpha_", getattr(estimator, "alpha", None)),
+        "iterations": getattr(estimator, "n_iter_", None),
         "objective": objectives[-1] if objectives else None,
         "seconds": seconds,
         **trained.facts,
@@ -113,7 +121,9 @@ def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
             tables.tell_roles(encoder.roles_)
         if names := arguments.valid:
             columns = tables.needed_columns(encoder)
-            reader = tables.TableInput(encoder, columns, classes, offset, arguments)
+            reader = tables.TableInput(
+                encoder, columns, classes, offset, arguments, files.label_separator
+            )
             validation = stacked(reader.labelled(names), names)
         return validation or (None, RowData(None))
 
@@ -125,7 +135,7 @@ def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
         rows = Batch(*files.loaded(encoder, bar.update))
     load_validation(encoder, files.classes)
     estimator.fit(rows.X, rows.data.y, **rows.keywords, **_as_keywords(validation, estimator))
-    note_input(estimator, offset=offset)
+    note_input(estimator, offset=offset, label_separator=files.label_separator)
     return Trained(rows.n_rows, validation, encoder)
 
 
@@ -142,10 +152,11 @@ def _fit_on_numbers(estimator: Any, arguments: Namespace) -> Trained:
 
 def _fit_loaded(estimator: Any, arguments: Namespace) -> Trained:
     options = _read_options(estimator, arguments)
-    X, y, zero_based = load_training(arguments.data, options, estimator.verbose)
+    most = MOST_TREE_LABELS if arguments.model == TREE_MODEL else MOST_LABELS
+    X, y, zero_based = load_training(arguments.data, options, estimator.verbose, most)
     if is_classifier(estimator) and y.dtype.kind == "f" and y.ndim == 1:
         require_whole(y)
-    model_input = ModelInput(X.shape[1], zero_based, y.shape[1] if y.ndim == 2 else None)
+    model_input = ModelInput(X.shape[1], zero_based, y.ndim == 2)
     validation = _load_validation(model_input, arguments)
     estimator.fit(X, y, **_as_keywords(validation, estimator))
     note_input(estimator, zero_based=zero_based)
@@ -159,7 +170,7 @@ def _fit_streamed(estimator: Any, arguments: Namespace) -> Trained:
 
     def load_validation(cache: RowCache) -> Validation:
         nonlocal validation
-        model_input = ModelInput(cache.n_features, cache.zero_based, cache.n_labels or None)
+        model_input = ModelInput(cache.n_features, cache.zero_based, bool(cache.n_labels))
         validation = _load_validation(model_input, arguments)
         return validation or (None, RowData(None))
 

@@ -41,7 +41,7 @@ from fastsgd.io._fields import Unpickled, picklable
 from fastsgd.models.function import PredictionFunction
 from fastsgd.models.model import Finish, PerRow, losses
 
-E = TypeVar("E", bound="Estimator")
+E = TypeVar("E", bound="Trainable")
 BY_HAND = ("coef_", "intercept_", "classes_", "n_features_in_", "feature_names_in_")
 
 
@@ -51,7 +51,7 @@ def parametrized(kind: type[E]) -> type[E]:
     return dataclass(repr=False, eq=False, match_args=False)(kind)
 
 
-def _defaults_of(kind: type["Estimator"]) -> dict[str, Any]:
+def _defaults_of(kind: type["Trainable"]) -> dict[str, Any]:
     """Of fastsgd's own parameters, to which a subclass may have added others."""
     return {each.name: each.default for each in fields(kind) if each.name in ("loss", *PARAMETERS)}
 
@@ -59,18 +59,8 @@ def _defaults_of(kind: type["Estimator"]) -> dict[str, Any]:
 defaults_of: Callable[[type], dict[str, Any]] = cache(_defaults_of)
 
 
-@parametrized
-class Estimator(Holder, BaseEstimator):
-    loss: str = ""
-    _: KW_ONLY
-    penalty: str | None = "l2"
-    alpha: float | str = 0.0001
-    fit_intercept: bool = True
-    epsilon: float = 0.1
-    max_iter: int = 1000
-    n_jobs: int | None = None
-    random_state: int | np.random.RandomState | None = None
-    verbose: int = 0
+class Trainable(Holder, BaseEstimator):
+    """Whatever the driver fits, and a model file holds."""
 
     _losses: ClassVar[Allowed]
     _regresses: ClassVar[bool] = False
@@ -79,45 +69,8 @@ class Estimator(Holder, BaseEstimator):
     _stochastic: ClassVar[bool] = False
     _checked_job = cast(tuple[tuple[object, ...], Job | None], ((), None))  # See `job_of`.
 
-    intercept_ = Field("parts", "intercept")
     n_features_in_ = Field("schema", "n_features", unset=0)
     feature_names_in_ = Field("schema", "names")
-    alpha_ = Derived(lambda fitted: fitted.criterion.alpha, lambda fitted: fitted.criterion)
-    n_iter_ = Field("training", "iterations")
-    history_ = Field("training", "history", Fitted.history)
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Minimise the objective to within `tol`, or give a ConvergenceWarning.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
-        y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
-        sample_weight : array of shape (rows,), optional
-            How much each row counts.
-        """
-        install(self, driver.fit(job_of(self), MemoryData(X, RowData(y, sample_weight))))
-        return self
-
-    def objective(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The exact value of what training minimised: weighted mean loss plus penalty.
-
-        With one model for each class, their objectives are added up.
-
-        Parameters
-        ----------
-        X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
-        y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
-        sample_weight : array of shape (rows,), optional
-            How much each row counts.
-        """
-        return self._objective(X, RowData(y, sample_weight))
 
     def save(self, path: ModelFile, *, compact: bool = False) -> None:
         """Write a file for `fastsgd.load`.
@@ -166,14 +119,6 @@ class Estimator(Holder, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return fitted_of(self).can_predict
 
-    def _settings(self, problem: Problem) -> tuple[Settings, dict[str, str]]:
-        """The solver's settings; and the parameters that have no effect, each with the cause."""
-        raise NotImplementedError
-
-    def _function_of(self) -> Callable[[int], PredictionFunction]:
-        """From a number of columns to the prediction function that the parameters ask for."""
-        raise NotImplementedError
-
     @classmethod
     def _criterion_in(cls, parameters: Mapping[str, Any]) -> Criterion:
         named = {name: parameters[name] for name in CRITERION & defaults_of(cls).keys()}
@@ -183,6 +128,77 @@ class Estimator(Holder, BaseEstimator):
     def _check(cls, parameters: Mapping[str, object]) -> None:
         allowed = {**PARAMETERS, "loss": cls._losses, **cls._narrower}
         check_parameters(cls.__name__, parameters, allowed)
+
+    def _new_job(self, parameters: Mapping[str, Any]) -> Job:
+        raise NotImplementedError
+
+    def _require_fitted(self) -> Fitted:
+        """The model as it is now, whatever another thread fits next."""
+        if not (fitted := fitted_of(self)).can_predict:
+            check_is_fitted(self)
+        return fitted
+
+
+@parametrized
+class Estimator(Trainable):
+    """One that minimises a mean loss plus a penalty."""
+
+    loss: str = ""
+    _: KW_ONLY
+    penalty: str | None = "l2"
+    alpha: float | str = 0.0001
+    fit_intercept: bool = True
+    epsilon: float = 0.1
+    max_iter: int = 1000
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+    verbose: int = 0
+
+    intercept_ = Field("parts", "intercept")
+    alpha_ = Derived(lambda fitted: fitted.criterion.alpha, lambda fitted: fitted.criterion)
+    n_iter_ = Field("training", "iterations")
+    history_ = Field("training", "history", Fitted.history)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Minimise the objective to within `tol`, or give a ConvergenceWarning.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        """
+        install(self, driver.fit(job_of(self), MemoryData(X, RowData(y, sample_weight))))
+        return self
+
+    def objective(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The exact value of what training minimised: weighted mean loss plus penalty.
+
+        With one model for each class, their objectives are added up.
+
+        Parameters
+        ----------
+        X : sparse matrix, array or DataFrame of shape (rows, columns)
+            It is never changed.
+        y : array of shape (rows,)
+            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
+            may be sparse.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        """
+        return self._objective(X, RowData(y, sample_weight))
+
+    def _settings(self, problem: Problem) -> tuple[Settings, dict[str, str]]:
+        """The solver's settings; and the parameters that have no effect, each with the cause."""
+        raise NotImplementedError
+
+    def _function_of(self) -> Callable[[int], PredictionFunction]:
+        """From a number of columns to the prediction function that the parameters ask for."""
+        raise NotImplementedError
 
     def _new_job(self, parameters: Mapping[str, Any]) -> Job:
         self._check(parameters)
@@ -210,12 +226,6 @@ class Estimator(Holder, BaseEstimator):
                 if parameters.get(name) != defaults.get(name)
             ],
         )
-
-    def _require_fitted(self) -> Fitted:
-        """The model as it is now, whatever another thread fits next."""
-        if not (fitted := fitted_of(self)).can_predict:
-            check_is_fitted(self)
-        return fitted
 
     def _input(self, fitted: Fitted, X: Any, offset: Any) -> tuple[Matrix, np.ndarray | None]:
         owner = type(self).__name__
@@ -256,16 +266,16 @@ class SearchingEstimator(Estimator):
     alpha_search_ = Field("training", "search")
 
 
-def parameters_of(estimator: Estimator) -> dict[str, Any]:
+def parameters_of(estimator: Trainable) -> dict[str, Any]:
     return {name: getattr(estimator, name) for name in defaults_of(type(estimator))}
 
 
-def criterion_of(estimator: Estimator, fitted: Fitted) -> Criterion:
+def criterion_of(estimator: Trainable, fitted: Fitted) -> Criterion:
     """Only a model that was set by hand follows the parameters as they are now."""
     return fitted.criterion or estimator._criterion_in(parameters_of(estimator))
 
 
-def job_of(estimator: Estimator) -> Job:
+def job_of(estimator: Trainable) -> Job:
     """Checks the parameters, unless they are those of the last time: that outlasts a batch."""
     parameters = parameters_of(estimator)
     checked, job = estimator._checked_job
@@ -286,7 +296,7 @@ def holding(estimator: E, fitted: Fitted) -> E:
     return twin
 
 
-def note_input(estimator: Estimator, **facts: Any) -> None:
+def note_input(estimator: Trainable, **facts: Any) -> None:
     """Remember fields of the `Schema` that only the reader of its training data knows."""
     fitted = fitted_of(estimator)
     install(estimator, replace(fitted, schema=replace(fitted.schema, **facts)))
@@ -302,7 +312,7 @@ def own_name(estimator: object) -> str:
     return kind.__name__
 
 
-def write_estimator(estimator: Estimator, compact: bool) -> Tree:
+def write_estimator(estimator: Trainable, compact: bool) -> Tree:
     stored = storable(parameters := parameters_of(estimator))
     for name in (name for name in stored if stored[name] is not parameters[name]):
         warn(f"A model file cannot hold this {name}, so it is saved as None.")
@@ -317,7 +327,7 @@ def read_estimator(kind: type[E], tree: Section) -> E:
     try:
         for each in (parameters, at_fit):
             kind._check(each)
-            kind._criterion_in(each | {"alpha": at_fit["alpha"]}).problem()
+            kind._criterion_in(each | {"alpha": at_fit.get("alpha")}).problem()
     except (ValueError, OverflowError) as error:
         raise Damaged(str(error).rstrip(".")) from None
     estimator, criterion = kind(**parameters), kind._criterion_in(at_fit)

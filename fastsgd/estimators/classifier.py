@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from fastsgd.core.label_sets import are_sets
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.row_data import RowData, checked_weights
 from fastsgd.core.targets import require_weight
@@ -16,7 +17,6 @@ from fastsgd.estimators.attributes import Field, fitted_of
 from fastsgd.estimators.base import Estimator, criterion_of, parametrized
 from fastsgd.estimators.parameters import checked_k, one_of
 from fastsgd.fitting.fitted import Fitted
-from fastsgd.fitting.label_sets import are_sets
 from fastsgd.fitting.labels import as_labels
 from fastsgd.fitting.reader import require_length
 from fastsgd.models.model import is_right
@@ -112,8 +112,8 @@ class Classifier(ClassifierMixin, Estimator):
             How much each row counts.
         """
         fitted = self._require_fitted()
-        if fitted.labels.form == "sets" and are_sets(sets := as_labels(y)):
-            return share_right(sets, np.array(self.predict(X)), sample_weight)
+        if (labels := fitted.labels).multilabel_dtype and are_sets(y := as_labels(y)):
+            return share_right(y, labels.sets(self.predict(X)), sample_weight)
         if fitted.labels.multilabel_dtype:  # Spares the rows x labels flags.
             return self._mean(fitted, is_right, X, RowData(y, sample_weight), scoring=True)
         return super().score(X, y, sample_weight)

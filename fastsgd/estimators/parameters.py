@@ -62,11 +62,13 @@ POSITIVE = number("a number above 0", lambda value: value > 0)
 FRACTION = number("a number strictly between 0 and 1", lambda value: 0 < value < 1)
 
 PARAMETERS = {
+    "C": POSITIVE,
     "alpha": Allowed(
         "a number of at least 0, or 'auto'",
         lambda value: NOT_NEGATIVE.accepts(value) or one_of(["auto"]).accepts(value),
     ),
     "average": Allowed("True, False or a number of rows", integer(0).accepts),
+    "beam": integer(1),
     "bounds": or_none(
         Allowed(
             "a pair (low, high)", lambda value: isinstance(value, tuple | list) and len(value) == 2
@@ -120,9 +122,11 @@ PARAMETERS = {
     "n_jobs": or_none(
         Allowed("an integer other than 0", lambda value: isinstance(value, Integral) and value != 0)
     ),
+    "n_trees": integer(1, 1000),
     "penalty": one_of(PENALTIES),
     "power": number("a number from 1 to 2", lambda value: 1 <= value <= 2),
     "power_t": number("a number", lambda value: True),
+    "prune": NOT_NEGATIVE,
     "quantile": FRACTION,
     "random_state": or_none(
         Allowed(
@@ -135,6 +139,7 @@ PARAMETERS = {
     "shuffle": BOOLEAN,
     "solver": one_of(["auto", *SOLVERS]),
     "stopping": one_of(["objective", "weights"]),
+    "threshold": number("a number from 0 to 1", lambda value: 0 <= value <= 1),
     "tol": or_none(NOT_NEGATIVE),
     "validation_fraction": FRACTION,
     "verbose": integer(0),

@@ -6,20 +6,22 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from fastsgd.encoders import fields
-from fastsgd.estimators.base import Estimator, own_name, read_estimator, write_estimator
+from fastsgd.estimators.base import Trainable, own_name, read_estimator, write_estimator
 from fastsgd.estimators.fm import FMClassifier, FMRegressor
 from fastsgd.estimators.kernel import KernelClassifier, KernelRegressor
+from fastsgd.estimators.label_tree import LabelTreeClassifier
 from fastsgd.estimators.linear import LinearClassifier, LinearRegressor
 from fastsgd.estimators.polynomial import PolynomialClassifier, PolynomialRegressor
 from fastsgd.estimators.sgd import SGDClassifier, SGDRegressor
 from fastsgd.fitting.model_file import ModelFile, open_model, write_model
 from fastsgd.io._archive import Section, Tree
 
-KINDS: dict[str, type[Estimator]] = {
+KINDS: dict[str, type[Trainable]] = {
     kind.__name__: kind
     for kind in (
         SGDClassifier, SGDRegressor, LinearClassifier, LinearRegressor, PolynomialClassifier,
         PolynomialRegressor, FMClassifier, FMRegressor, KernelClassifier, KernelRegressor,
+        LabelTreeClassifier,
     )
 }  # fmt: skip
 

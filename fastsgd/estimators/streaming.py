@@ -99,7 +99,8 @@ def fit_stream(
     encoding : str, default="utf-8"
         Of a table's text.
     multilabel : bool, default=False
-        Whether each row has a list of labels, such as 1,3. They are whole numbers from 0.
+        Whether each row has a list of labels, such as 1,3. In svmlight text they are whole
+        numbers from 0. In a table they may be words, and the model then predicts sets.
     thousands : {",", ".", " ", "'", "_"}, optional
         The mark between the groups of a number's digits in a table, as in 1,200.
     quotes : bool, default=True
@@ -131,14 +132,23 @@ def fit_stream(
     from fastsgd.encoders.table.frames import as_table
     from fastsgd.encoders.table.row_columns import RowColumns
 
-    if multilabel or n_features is not None or zero_based != "auto":
-        raise ValueError("multilabel, n_features and zero_based are for svmlight text, not tables.")
+    if n_features is not None or zero_based != "auto":
+        raise ValueError("n_features and zero_based are for svmlight text, not tables.")
+    if multilabel and not is_classifier(estimator):
+        raise ValueError("multilabel=True needs a classifier.")
     if target is None:
         raise ValueError(f"Name the target with target=. {list_columns(sources, dialect)}")
     if not isinstance(offset, str | None):
         raise TypeError(f"offset must be the name of a column, not {type(offset).__name__}.")
     beside = RowColumns(weight, offset)
-    files = TrainingFiles(sources, dialect, target, beside, is_classifier(estimator))
+    files = TrainingFiles(
+        sources,
+        dialect,
+        target,
+        beside,
+        is_classifier(estimator),
+        label_separator="," if multilabel else None,
+    )
 
     def encode_validation(encoder: Encoder, classes: np.ndarray | None) -> Validation:
         if X_val is None or offset is None or not isinstance(encoder, TableEncoder):
@@ -196,7 +206,9 @@ def fit_tables(
         held = validation_in_memory(*load_validation(draft, cache.classes))
         if saver:
             saver.more = pipeline_fields(pipeline, draft)
-        fitted = driver.fit(job, StreamData(cache, offset), held, checkpoint=saver)
+        fitted = driver.fit(
+            job, StreamData(cache, offset, files.label_separator), held, checkpoint=saver
+        )
     adopt(encoder, draft)
     install(estimator, fitted)
     return cache.n_rows

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fastsgd.core.label_sets import are_sets
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.fitting.job import Job
-from fastsgd.fitting.label_sets import are_sets
 from fastsgd.fitting.labels import Labels, UnknownLabel, as_labels, class_numbers, shape_of
 from fastsgd.fitting.reader import require_targets
 

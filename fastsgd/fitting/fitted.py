@@ -120,10 +120,10 @@ class Fitted:
         if regression and tree.has("labels"):
             tree.refuse("labels", "be null for a regressor")
         labels = Labels() if regression else Labels.read(tree.section("labels"))
-        intercept = tree.section("model").array("intercept", (labels.outputs,))
         function, weights = function_type.read(
             tree.section("model"), schema.n_features, labels.outputs
         )
+        intercept = tree.section("model").array("intercept", weights.shape[1:2])
         # The weights may have been edited before they were stored, so partial_fit has to compare.
         model, training = Model(function, weights, intercept, shared=True), Training()
         if tree.has("training"):

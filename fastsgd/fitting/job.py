@@ -11,8 +11,9 @@ from fastsgd.fitting.fitted import Fitted
 from fastsgd.models.function import PredictionFunction
 from fastsgd.solvers.exact.objective import ExactSettings
 from fastsgd.solvers.sgd.settings import SGDSettings
+from fastsgd.solvers.tree.fit import TreeSettings
 
-Settings = SGDSettings | ExactSettings
+Settings = SGDSettings | ExactSettings | TreeSettings
 
 
 @dataclass(frozen=True, slots=True)

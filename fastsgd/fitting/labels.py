@@ -13,9 +13,9 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastsgd.core.arrays import row_blocks
+from fastsgd.core.label_sets import ADVICE, are_sets, as_sets, members_of, numbered, require_sets
 from fastsgd.core.problem import ClassWeight
 from fastsgd.core.row_data import checked_weights, require_finite
-from fastsgd.fitting.label_sets import ADVICE, are_sets, as_sets, members_of, numbered, require_sets
 from fastsgd.io._archive import Section, Tree
 
 FORMS = ("array", "sets", "sparse_array", "sparse_matrix")
@@ -107,6 +107,15 @@ class Labels:
         flags = kind((ones, numbers, offsets), (len(offsets) - 1, len(self.array)))
         flags.sort_indices()
         return flags.toarray().astype(self.multilabel_dtype) if self.form == "array" else flags
+
+    def sets(self, y: Any) -> np.ndarray:
+        """Any multilabel y as an array of sets."""
+        if are_sets(y := as_labels(y)):
+            return y
+        if y.shape[1:] != self.array.shape:
+            raise ValueError(f"y has shape {y.shape}, unlike the y that was trained on.")
+        flags = sp.csr_array(y)
+        return as_sets(flags.indptr, self.array[flags.indices])
 
     def flags(self, sets: np.ndarray, lenient: bool = False) -> sp.csr_array:
         """As `as_labels` gives for a matrix. `lenient` leaves out the labels that are no class."""

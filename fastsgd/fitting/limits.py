@@ -17,6 +17,7 @@ from fastsgd.solvers.kernel.fit import KernelSettings
 from fastsgd.solvers.sgd.rules import new_learner
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.source import MemorySource, Source
+from fastsgd.solvers.tree.fit import TreeSettings
 
 ALWAYS_HELD = 1 << 26  # Bytes that are not worth asking the system about.
 MANY_CLASSES = 1000
@@ -29,12 +30,14 @@ class TooLarge(MemoryError, ValueError):
 
 def check_size(job: Job, reader: Reader, source: Source) -> None:
     """For a fit on all the rows."""
+    if isinstance(job.settings, TreeSettings):  # Its cost follows the non-zeros.
+        return
     labels, n_rows = reader.labels, source.n_rows
     require_room(job, reader, source.dtype, n_rows, _least_in_blocks(job, reader, source))
     if not labels.multilabel_dtype and labels.outputs > max(MANY_CLASSES, n_rows / 4):
         warn(
             f"y has {labels.outputs:,} different labels in {n_rows:,} rows, and each gets a model "
-            f"of its own, which may take very long. {_regressor_advice(job)}"
+            f"of its own, which may take very long. {_many_classes_advice(job)}"
         )
     exact_kernel = isinstance(job.settings, KernelSettings) and not job.settings.n_components
     if exact_kernel and n_rows > MANY_KERNEL_ROWS:
@@ -88,7 +91,7 @@ def require_room(
         raise TooLarge(
             f"{job.owner} needs about {n_bytes / 1e9:,.1f} GB to train on {count:,} {unit}, which "
             f"is more memory than this process can have. {mend}."
-            + f" {_regressor_advice(job)}"
+            + f" {_many_classes_advice(job)}"
             * (outputs > MANY_CLASSES)
         )
 
@@ -107,6 +110,9 @@ def _no_weights(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return np.zeros((0, *shape[1:]), dtype)
 
 
-def _regressor_advice(job: Job) -> str:
+def _many_classes_advice(job: Job) -> str:
     name = job.owner.replace("Classifier", "Regressor")
-    return f"If y holds amounts, use {'a regressor' if name == job.owner else name}."
+    return (
+        "LabelTreeClassifier, or --model label_tree, is made for so many classes. If y holds "
+        f"amounts, use {'a regressor' if name == job.owner else name}."
+    )

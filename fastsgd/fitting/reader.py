@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
+from fastsgd.core.label_sets import are_sets
 from fastsgd.core.problem import Criterion
 from fastsgd.core.row_data import (
     RowData,
@@ -17,7 +18,6 @@ from fastsgd.core.row_data import (
 from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.fitting.job import Job
-from fastsgd.fitting.label_sets import are_sets
 from fastsgd.fitting.labels import Labels, as_labels, class_numbers, class_weights
 from fastsgd.fitting.schema import Schema
 from fastsgd.fitting.warning import warn

@@ -29,6 +29,7 @@ class Schema:
     names: np.ndarray | None = None
     zero_based: bool | None = None  # How the svmlight text that they came from counts them.
     offset: OffsetSource | None = None
+    label_separator: str | None = None  # What joined a row's labels in the table.
 
     @classmethod
     def of(cls, X: Any, owner: str) -> tuple["Schema", Matrix]:
@@ -96,6 +97,7 @@ class Schema:
             "feature_names": None if self.names is None else list(map(str, self.names)),
             "zero_based": self.zero_based,
             "offset": self.offset and asdict(self.offset),
+            "label_separator": self.label_separator,
         }
 
     @classmethod
@@ -113,7 +115,10 @@ class Schema:
             stored = fields.section("offset")
             column = stored.text("column") if stored.has("column") else None
             offset = OffsetSource(column, stored.flag("exposure"))
-        return cls(n_features, names, zero_based, offset)
+        separated = fields.fields.get("label_separator") is not None
+        separator = fields.text("label_separator") if separated else None
+        fields.require(separator != "", "label_separator", "not be empty")
+        return cls(n_features, names, zero_based, offset, separator)
 
 
 def _as_matrix(X: Any, owner: str) -> Matrix:

@@ -20,6 +20,7 @@ from fastsgd.fitting.reader import Reader
 from fastsgd.fitting.solve import solve
 from fastsgd.fitting.warning import warn
 from fastsgd.models.linear import Linear
+from fastsgd.solvers.exact.objective import ExactSettings
 from fastsgd.solvers.loop import History
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.sgd.adaptive import AdaptiveSGD
@@ -120,6 +121,7 @@ def _is_past(scores: dict[int, float], best: int, step: int) -> bool:
 
 def _rough(job: Job) -> Job:
     """Scores settle long before the objective does."""
+    assert isinstance(job.settings, SGDSettings | ExactSettings)
     settings = replace(job.settings, verbose=0, on_path=True)
     if not isinstance(settings, SGDSettings):
         return replace(job, settings=replace(settings, tol=max(settings.tol, constants.SEARCH_GAP)))

@@ -24,6 +24,7 @@ from fastsgd.solvers.sgd import epochs
 from fastsgd.solvers.sgd.settings import SGDSettings
 from fastsgd.solvers.source import Batches, MemorySource, Source, SummedSource
 from fastsgd.solvers.task import Outcome, Start, Task
+from fastsgd.solvers.tree.fit import TreeSettings, fit_trees
 from fastsgd.solvers.used_columns import UsedColumns
 
 
@@ -36,6 +37,9 @@ def solve(
     checkpoint: Checkpoint | None = None,
 ) -> Outcome:
     """`held` are rows to score after each epoch."""
+    if isinstance(job.settings, TreeSettings):
+        assert isinstance(source, MemorySource)
+        return fit_trees(source.batch, job.criterion.loss_for(), job.settings, source.threads)
     if not isinstance(job.settings, SGDSettings):
         return _exactly(job, job.settings, reader, source, start)
     task = _task(job, job.settings, reader, source, held, start)

@@ -62,13 +62,18 @@ def deal(n_chunks: int, rng: np.random.Generator | None) -> list[np.ndarray]:
 
 
 class StreamData(Dataset):
-    def __init__(self, cache: RowCache, offset: OffsetSource | None = None) -> None:
-        self.cache, self.offset = cache, offset
+    def __init__(
+        self, cache: RowCache, offset: OffsetSource | None = None, separator: str | None = None
+    ) -> None:
+        self.cache, self.offset, self.separator = cache, offset, separator
 
     def schema(self, job: Job) -> Schema:
-        return Schema(self.cache.n_features, None, self.cache.zero_based, self.offset)
+        cache = self.cache
+        return Schema(cache.n_features, None, cache.zero_based, self.offset, self.separator)
 
     def labels(self, job: Job) -> Labels:
+        if self.cache.n_labels and self.cache.classes is not None:
+            return Labels(self.cache.classes, "uint8", form="sets")
         if self.cache.n_labels:
             return Labels(np.arange(self.cache.n_labels), "uint8")
         classes, totals, counts = np.empty(0), np.empty(0), np.empty(0, np.int64)
@@ -79,7 +84,10 @@ class StreamData(Dataset):
             totals = np.bincount(places, np.append(totals, weights)).astype(np.float64)
             counts = np.bincount(places, np.append(counts, weights > 0)).astype(np.int64)
             if len(classes) > MOST_CLASSES:
-                raise ValueError(f"There are more than {MOST_CLASSES:,} classes. Use a regressor.")
+                raise ValueError(
+                    f"There are more than {MOST_CLASSES:,} classes. Use a regressor, or in memory "
+                    "LabelTreeClassifier (--model label_tree)."
+                )
         self._totals = totals
         classes = classes if self.cache.classes is None else self.cache.classes
         return Labels(classes, None, counts if job.balances_classes else None)

@@ -175,12 +175,14 @@ class Stored(NamedTuple):
 
     @classmethod
     def of_matrix(cls, X: sp.csr_array, data: RowData, dtype: np.dtype) -> "Stored":
-        """All of `data` must be numbers."""
-        headers = np.empty(len(data.y), header_for(data))
-        headers["label"], headers["length"] = data.y, np.diff(X.indptr)
+        """All of `data` must be numbers. A multilabel y is a CSR matrix."""
+        headers, y, labels = np.empty(X.shape[0], header_for(data)), data.y, None
+        if y.ndim == 2:
+            y, labels = np.diff(y.indptr), y.indices.astype(np.int32)
+        headers["label"], headers["length"] = y, np.diff(X.indptr)
         for name in (headers.dtype.names or ())[2:]:
             headers[name] = getattr(data, name)
-        return cls(headers, np.asarray(X.indices, np.int32), np.asarray(X.data, dtype))
+        return cls(headers, np.asarray(X.indices, np.int32), np.asarray(X.data, dtype), labels)
 
 
 def write_rows(

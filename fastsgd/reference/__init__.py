@@ -14,6 +14,7 @@ from fastsgd.reference.exact import (
 )
 from fastsgd.reference.factorized import FactorSteps, interactions
 from fastsgd.reference.kernels import gram, kernel_objective, landmark_features, pair_ascent
+from fastsgd.reference.label_tree import beam_scores
 from fastsgd.reference.losses import loss_and_slope, objective
 from fastsgd.reference.polynomial import polynomial_features
 from fastsgd.reference.sgd import adagrad, auto_sgd, ftrl, scheduled_sgd
@@ -22,6 +23,7 @@ __all__ = [
     "FactorSteps",
     "adagrad",
     "auto_sgd",
+    "beam_scores",
     "coordinate_descent",
     "ftrl",
     "gradient_descent",

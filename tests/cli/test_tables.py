@@ -324,7 +324,7 @@ def spoilt(name, cell):
         (spoilt("price", ""), " --weight price", 1, ["'price'", "row 251", "0 or more"]),
         (HOMES, " --weight sold", 1, ["both the target and the weight"]),
         (HOMES, " --ignore nope", 1, ["no column 'nope'"]),
-        (HOMES, " --multilabel", 2, ["--multilabel is for svmlight text"]),
+        (HOMES, " --zero-based", 2, ["--zero-based is for svmlight text"]),
         (HOMES, " --ngrams 0", 2, ["at least 1"]),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",

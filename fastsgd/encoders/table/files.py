@@ -12,18 +12,21 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
 from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.encoder import TableEncoder, checked_parameters, encoding_of, missing_of
+from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
 from fastsgd.encoders.table.roles import holds_text
 from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
-from fastsgd.encoders.table.targets import Classes, read_amounts, with_target
+from fastsgd.encoders.table.targets import read_amounts, with_target
 from fastsgd.encoders.table.vectorized import fit_in_batches
 from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._dialect import Dialect
+from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._streams import File, file_name
 from fastsgd.io._table import Batches, Table, folded, listed
 from fastsgd.io._table_files import Advance, joined, read_tables, spooled
@@ -47,10 +50,12 @@ class TrainingFiles:
     beside: RowColumns
     classify: bool
     may_be_amounts: bool = False  # Whether the user left the task open.
+    label_separator: str | None = None  # Set for multilabel data.
+    most_classes: int = MOST_LABELS
 
     def __post_init__(self) -> None:
         self.beside.require_other_than(self.target)
-        self._classes = Classes(self.dialect)
+        self._classes = classes_of(self.dialect, self.label_separator, (), self.most_classes)
         self.classes: np.ndarray | None = None
         self._no_features = [self.target, *self.beside.names]
 
@@ -62,10 +67,11 @@ class TrainingFiles:
         else:
             parts = list(self._fit_and_encode(encoder, Batches(lambda: iter(tables))))
         data = RowData.joined([part.data for part in parts])
-        return Encoded(
-            parts[0].X if len(parts) == 1 else sp.vstack([part.X for part in parts], "csr"),
-            data if self.classes is None else data._replace(y=self.classes[data.y]),
-        )
+        if (classes := self.classes) is not None:
+            y, several = data.y, self.label_separator is not None
+            data = data._replace(y=as_sets(y.indptr, classes[y.indices]) if several else classes[y])
+        X = parts[0].X if len(parts) == 1 else sp.vstack([part.X for part in parts], "csr")
+        return Encoded(X, data)
 
     @contextmanager
     def cached(
@@ -81,11 +87,11 @@ class TrainingFiles:
                 first = next(parts)
                 dtype = np.dtype(np.float32 if first.X.dtype == np.float32 else np.float64)
                 width, parts = first.X.shape[1], chain(iter([first]), parts)
-                header = header_for(first.data)
+                header, n_labels = header_for(first.data), sum(first.data.y.shape[1:])
                 del first
                 stored = (Stored.of_matrix(X, data, dtype) for X, data in parts)
                 marks, sums = write_rows(stored, files, CHUNK_SIZE)
-            yield RowCache(files, dtype, marks, sums, None, width, 0, header, self.classes)
+            yield RowCache(files, dtype, marks, sums, None, width, n_labels, header, self.classes)
 
     def _read(self, encoder: Encoder, advance: Advance) -> Iterator[Table]:
         """The rows that have a target. By the end, the classes are known."""
@@ -95,6 +101,7 @@ class TrainingFiles:
             others = [name for name in self.beside.names if folded(name) not in with_role]
             self._no_features = [self.target, *others]
         tables = read_tables(self.sources, self.dialect, [self.target, *self.beside.names], advance)
+        tables = (lists_as_text(table, self.target, self.label_separator) for table in tables)
         labelled = with_target(tables, self.target, self.classify, missing_of(encoder))
         for table in watching_for_stray_rows(labelled, self.target):
             if self.classify:
@@ -104,9 +111,9 @@ class TrainingFiles:
         if not n_rows:
             raise ValueError(f"There are no rows in {', '.join(map(file_name, self.sources))}.")
         if self.classify:
-            self._classes.warn_of_twins(self.target)
+            self._classes.warn_of_slips(self.target)
             self.classes = self._classes.labels()
-            self._classes = Classes(self.dialect, self.classes)
+            self._classes = classes_of(self.dialect, self.label_separator, self.classes)
 
     def _fit_and_encode(self, encoder: Encoder, tables: Batches) -> Iterator[Encoded]:
         features = Batches(lambda: map(self._features, tables.read()))
@@ -121,7 +128,7 @@ class TrainingFiles:
         return replace(table.without(self._no_features), target=self.target)
 
     def _encoded(self, X: sp.csr_matrix, table: Table) -> Encoded:
-        """For a classifier, y holds places among the classes."""
+        """For a classifier, y holds places among the classes, or flags of the labels."""
         read_y = self._classes.places if self.classify else read_amounts
         return Encoded(X, self.beside.read(table, read_y(table, self.target)))
 

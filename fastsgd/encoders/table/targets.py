@@ -27,11 +27,11 @@ from fastsgd.encoders.table.cells import (
 )
 from fastsgd.io._arrow import pa, pc
 from fastsgd.io._dialect import Dialect
+from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._table import Table, quoted, spelt
 
 Meaning = str | float
 _GAPS_AMONG_LABELS = tuple(word for word in USUAL_GAPS if word != "None")  # As beside Mild, Severe.
-MOST_CLASSES = 1 << 16
 MOST_NUMBERED_CLASSES = 100  # Any more are likelier to be amounts.
 
 
@@ -103,8 +103,8 @@ def read_amounts(table: Table, name: str) -> np.ndarray:
 class Classes:
     """Labels as they were written. Only 1 and 1.0, or True and TRUE, are the same one."""
 
-    def __init__(self, dialect: Dialect, labels: ArrayLike = ()) -> None:
-        self._labels, self._dialect = np.asarray(labels), dialect
+    def __init__(self, dialect: Dialect, labels: ArrayLike = (), most: int = MOST_LABELS) -> None:
+        self._labels, self._dialect, self._most = np.asarray(labels), dialect, most
         self._texts = [str(label) for label in self._labels.tolist()]
         self._places = {meaning: k for k, meaning in enumerate(_meanings(self._texts, dialect))}
         self._places |= {text: k for k, text in enumerate(self._texts)}
@@ -117,11 +117,12 @@ class Classes:
                 self._texts.append(text)
         if may_be_amounts:
             self._refuse_amounts(name)
-        if len(self._texts) > MOST_CLASSES:
+        if len(self._texts) > self._most:
             mend = "pass --task regress" if self._dialect.in_shell else "train a regressor"
+            tree = "--model label_tree" if self._dialect.in_shell else "LabelTreeClassifier"
             raise ValueError(
-                f"Column {quoted(name)} has more than {MOST_CLASSES:,} classes. If they are "
-                f"amounts, {mend}."
+                f"Column {quoted(name)} has more than {self._most:,} classes. For so many, use "
+                f"{tree}. If they are amounts, {mend}."
             )
 
     def _refuse_amounts(self, name: str) -> None:
@@ -141,7 +142,7 @@ class Classes:
             "If these are classes, pass --task classify."
         )
 
-    def warn_of_twins(self, name: str) -> None:
+    def warn_of_slips(self, name: str) -> None:
         """Of two labels that differ only in letter case or spaces, or as True and 1 do."""
         kinds, numbers, _ = read_words(self._texts, _notation(self._dialect))
         firsts: dict[Meaning, str] = {}
@@ -167,20 +168,23 @@ class Classes:
 
     def places(self, table: Table, name: str) -> np.ndarray:
         """Of each row's label among these, or -1."""
-        texts, of_rows = _distinct_labels(table, name)
-        pairs = zip(texts, _meanings(texts, table.dialect), strict=True)
-        places = [self._places.get(text, self._places.get(meaning, -1)) for text, meaning in pairs]
-        return np.array(places, np.intp)[of_rows]
+        return self._look_up(table, name)
 
     def of_rows(self, table: Table, name: str) -> np.ndarray:
         """Each row's label as it was given to this object, or else as the table has it."""
-        places = self.places(table, name)
+        places = self._look_up(table, name)
         if not (strays := places < 0).any():
             return self._labels[places]
         texts, of_rows = _distinct_labels(table, name)
         return np.where(
             strays, np.array(texts, object)[of_rows], self._labels[places].astype(object)
         )
+
+    def _look_up(self, table: Table, name: str) -> np.ndarray:
+        texts, of_rows = _distinct_labels(table, name)
+        pairs = zip(texts, _meanings(texts, table.dialect), strict=True)
+        places = [self._places.get(text, self._places.get(meaning, -1)) for text, meaning in pairs]
+        return np.array(places, np.intp)[of_rows]
 
 
 def _distinct_labels(table: Table, name: str) -> tuple[list[str], np.ndarray]:

@@ -15,7 +15,8 @@ from tests.model_files import CASES, FIXTURES, scores, unpack
 
 def test_every_public_estimator_has_a_kind_and_a_fixture():
     public = {name for name in fastsgd.__all__ if name.endswith(("Classifier", "Regressor"))}
-    assert public == set(KINDS) == {unpack(p)[0]["estimator"] for p in FIXTURES.glob("*.model")}
+    stored = {unpack(path)[0]["estimator"] for path in FIXTURES.parent.glob("version_*/*.model")}
+    assert public == set(KINDS) == stored
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -1,0 +1,1 @@
+"""Label trees: clustering, the rows of a node, and beam search."""

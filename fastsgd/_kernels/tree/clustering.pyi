@@ -1,0 +1,26 @@
+from collections.abc import Callable
+
+from numpy import ndarray
+
+class LabelVectors:
+    def __init__(self, count: int) -> None: ...
+    def sum_rows(
+        self,
+        unit_rows: object,
+        offsets: ndarray,
+        rows: ndarray,
+        row_weights: ndarray | None,
+        start: int,
+        stop: int,
+        dense: ndarray,
+    ) -> None: ...
+    def halve(
+        self,
+        labels: ndarray,
+        half: int,
+        seed: int,
+        rounds: int,
+        least_gain: float,
+        dense: ndarray,
+        poll: Callable[[], object],
+    ) -> None: ...

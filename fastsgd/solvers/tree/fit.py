@@ -1,0 +1,76 @@
+"""From rows to label trees."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from fastsgd.core.collector import SparseCollector
+from fastsgd.core.loss import Loss
+from fastsgd.core.targets import Batch
+from fastsgd.core.tasks import share_out
+from fastsgd.models.label_tree import LabelTree, share
+from fastsgd.models.model import Model
+from fastsgd.solvers.loop import empty_history
+from fastsgd.solvers.progress import progress_bar
+from fastsgd.solvers.task import Outcome
+from fastsgd.solvers.tree.clustering import clustered_labels, tree_widths
+from fastsgd.solvers.tree.examples import Examples
+from fastsgd.solvers.tree.nodes import Node, NodeTrainer
+
+
+@dataclass(frozen=True, slots=True)
+class TreeSettings:
+    C: float
+    n_trees: int
+    prune: float
+    verbose: int = 0
+    seed: int = 0
+
+
+def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) -> Outcome:
+    examples = Examples.of(batch, threads)
+    widths = tree_widths(examples.n_labels)
+    seeds = np.random.default_rng(settings.seed).integers(1 << 62, size=settings.n_trees).tolist()
+    with progress_bar(settings.verbose, len(seeds) * int(widths[:-1].sum()), "nodes") as bar:
+        orders = clustered_labels(examples, int(widths[-2]), seeds, threads)
+        tree = LabelTree(widths, orders, loss.logistic)
+        weights = SparseCollector(batch.rows.n_columns, tree.n_outputs, np.float32, settings.prune)
+        intercept, nodes = np.empty(tree.n_outputs), nodes_of(tree, seeds)
+        trainers = [
+            NodeTrainer(examples, loss, settings.C, weights, intercept) for _ in range(threads)
+        ]
+
+        def train(task: int, thread: int) -> None:
+            trainers[thread].train(nodes[task])
+            bar.update()
+
+        share_out(train, len(nodes), threads)
+    model, complaints = Model(tree, tree.indexed(weights.finish()), intercept), []
+    cost = settings.C * batch.targets.total_weight() / len(batch.counted)
+    if settings.prune > 5 * cost:  # A row adds at most twice its cost to a weight.
+        complaints.append(
+            f"C times the mean row weight is {cost:.3g}, which leaves few weights above "
+            f"prune={settings.prune}. Raise C or the row weights, or lower prune."
+        )
+    if any(trainer.unconverged for trainer in trainers):
+        complaints.append(
+            f"Some nodes had not converged, with C times the mean row weight at {cost:.3g}. Lower "
+            "C, or scale the row weights down."
+        )
+    return Outcome(model, empty_history(), solvers=(), complaints=complaints)
+
+
+def nodes_of(tree: LabelTree, seeds: list[int]) -> list[Node]:
+    """Those that have children, in the order of the outputs: the largest of a tree come first."""
+    nodes, widths, first_output = [], tree.widths.tolist(), 0
+    for labels, seed in zip(tree.labels, seeds, strict=True):
+        for width, below in pairwise(widths):
+            starts = np.arange(below + 1) * len(labels) // below
+            for number in range(width):
+                children = share(number, width, below)
+                bounds = starts[children.start : children.stop + 1]
+                own, first = labels[bounds[0] : bounds[-1]], first_output + children.start
+                nodes.append(Node(own, bounds - bounds[0], first, width == 1, seed + first))
+            first_output += below
+    return nodes

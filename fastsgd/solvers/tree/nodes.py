@@ -1,0 +1,88 @@
+"""A node's children are two-class problems on the rows beneath it, trained as blocks of lanes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastsgd._kernels.tree import nodes as compiled
+from fastsgd.core.collector import SparseCollector
+from fastsgd.core.loss import Loss
+from fastsgd.core.regularization import Penalty
+from fastsgd.solvers.lanes.block import LANES, Block
+from fastsgd.solvers.lanes.gap import penalties
+from fastsgd.solvers.lanes.packing import pack
+from fastsgd.solvers.tree.examples import Examples
+
+NODE_GAP = 0.02  # Of its objective, at which a node stops. Less adds time and no precision.
+TIGHT_NODE = 30_000  # With fewer values, that gap shrinks in proportion, since epochs are cheap.
+NODE_EPOCHS = 300  # Only a C far above 1 needs as many.
+INNER_C = 0.5  # Of C, above the leaves: an overfitted choice there costs all the labels beneath.
+NODE_BIAS = 0.1  # The square of the intercept's column. At 1 it would outweigh the whole row.
+NEVER = -1000.0  # The intercept of a child without rows, whose score is then 0 under either loss.
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    labels: np.ndarray  # Those beneath it.
+    bounds: np.ndarray  # Child c has labels[bounds[c]:bounds[c + 1]].
+    first_output: int
+    is_root: bool
+    seed: int
+
+
+class NodeTrainer:
+    """Each thread has its own, and all write to the same weights and intercept."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        loss: Loss,
+        C: float,
+        weights: SparseCollector,
+        intercept: np.ndarray,
+    ) -> None:
+        self._examples, self._loss, self._C = examples, loss, C
+        self._weights, self._intercept = weights, intercept
+        self.unconverged = 0  # Blocks.
+        self._places = np.empty(examples.rows.n_rows, np.int32)
+
+    def train(self, node: Node) -> None:
+        examples, n_children = self._examples, len(node.bounds) - 1
+        by_label, chosen = (examples.offsets, examples.members, node.labels), examples.counted
+        if not node.is_root:
+            chosen = compiled.rows_beneath(*by_label, examples.rows.n_rows)
+        outputs = np.arange(node.first_output, node.first_output + n_children, dtype=np.int32)
+        self._intercept[outputs] = NEVER
+        if not len(chosen):
+            return
+        members = np.zeros((-(-n_children // LANES), len(chosen)), np.uint16)
+        compiled.mark_members(*by_label, node.bounds, chosen, self._places, members)
+        packed = pack(examples.rows, chosen)
+        weights = None if examples.weights is None else examples.weights[chosen]
+        C = self._C * (INNER_C if len(node.labels) > n_children else 1)
+        penalty = Penalty(l2=1 / (C * (len(chosen) if weights is None else weights.sum())))
+        for k, flags in enumerate(members):
+            own = outputs[k * LANES : (k + 1) * LANES]
+            block = Block(packed, flags, len(own), self._loss, penalty, weights, seed=node.seed)
+            block.bias[:] = NODE_BIAS
+            self.unconverged += not ascend(block)
+            for columns, part in block.parts():
+                self._weights.add(own, columns, part)
+            has_rows = np.bitwise_or.reduce(flags) >> np.arange(len(own)) & 1
+            self._intercept[own] = np.where(has_rows, block.intercept, NEVER)
+
+
+def ascend(block: Block) -> bool:
+    """Whether a pass over all the rows came to meet a small duality gap. That is not a proof.
+
+    Each such pass is followed by two that leave out the settled rows.
+    """
+    rows, enough = block.counted, -1.0
+    tolerance = NODE_GAP * min((block.packed.rows.n_stored + len(rows)) / TIGHT_NODE, 1)
+    for _ in range(0, NODE_EPOCHS, 3):
+        before = block.steps
+        losses = block.ascend(rows.copy(), 3, enough=enough)
+        if block.steps - before == len(rows):
+            return True
+        enough = tolerance * (losses + block.total_weight * penalties(block))[: block.outputs].sum()
+    return False
