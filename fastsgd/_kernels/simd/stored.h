@@ -9,17 +9,32 @@
 
 namespace {
 
+// In vectors of at most 256 bits. Dual steps call this for every row, and use no wider ones
+// otherwise: on Skylake, these alone would slow the whole pass by a fifth.
 template <class T> double squares(const Row& row) {
-    constexpr int N = LANES<double>;
+    constexpr int N = LANES<double> < 4 ? LANES<double> : 4;
+    constexpr bool PAIRED = LANES<double> > N;
+    using Part = Vector<double, N>;
     const T* values = (const T*)row.values;
-    Vector<double> sums{};
-    int64_t i = 0;
-    for (; i + N <= row.length; i += N) {
-        const auto x = convert<Vector<double>>(load<Vector<T, N>>(values + i));
+    const auto add = [](Part& sums, Vector<T, N> stored) __attribute__((always_inline)) {
+        Part x;
+#if defined(__AVX2__)
+        if constexpr (sizeof(T) == 4) x = _mm256_cvtps_pd(stored);
+        else
+#endif
+            x = convert<Part>(stored);
         sums += x * x;
+    };
+    Part low{}, high{};
+    int64_t i = 0;
+    for (; i + LANES<double> <= row.length; i += LANES<double>) {
+        add(low, load<Vector<T, N>>(values + i));
+        if (PAIRED) add(high, load<Vector<T, N>>(values + i + N));
     }
-    const auto x = convert<Vector<double>>(load_first<N>(values + i, row.length - i, T(0)));
-    return total(sums + x * x);
+    const int left = row.length - i, first = left < N ? left : N;
+    add(low, load_first<N>(values + i, first, T(0)));
+    if (PAIRED) add(high, load_first<N>(values + i + first, left - first, T(0)));
+    return total(PAIRED ? low + high : low);
 }
 
 template <class T> int64_t nonzeros(const Row& row) {

@@ -100,8 +100,10 @@ template <int N, class T> INLINE Vector<T, N> load_first(const T* from, int coun
     V lanes = splat<V>(fill);
 #if defined(__AVX512F__)
     const unsigned mask = (1u << count) - 1;
-    if constexpr (sizeof(T) == 8) return (V)_mm512_mask_loadu_epi64((__m512i)lanes, mask, from);
+    if constexpr (sizeof(T) == 8 && N == 8) return (V)_mm512_mask_loadu_epi64((__m512i)lanes, mask, from);
+    else if constexpr (sizeof(T) == 8) return (V)_mm256_mask_loadu_epi64((__m256i)lanes, mask, from);
     else if constexpr (N == 16) return (V)_mm512_mask_loadu_epi32((__m512i)lanes, mask, from);
+    else if constexpr (N == 4) return (V)_mm_mask_loadu_epi32((__m128i)lanes, mask, from);
     else return (V)_mm256_mask_loadu_epi32((__m256i)lanes, mask, from);
 #elif defined(__AVX2__)
     const Vector<int32_t, 8> word = {0, 1, 2, 3, 4, 5, 6, 7};
