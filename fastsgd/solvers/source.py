@@ -103,6 +103,9 @@ class Source(Batches):
         that has been learned, and the caller may read it or slow it down.
         """
 
+    def constant(self, problem: Problem, own: Targets) -> Constant:
+        return best_constant(problem.loss, own, problem.fit_intercept)
+
     def adopt(self, learner: Learner, blank: bool) -> Trainee:
         """What stands for a learner while it trains. `blank` says that its weights are all 0."""
         return learner
@@ -118,9 +121,6 @@ class SummedSource(Source):
     @abstractmethod
     def sums(self, loss: Loss, own: Targets, kept: np.ndarray, threads: int) -> LossSums:
         """Of the problem of the `kept` outputs, for which `typical` has become `own`."""
-
-    def constant(self, problem: Problem, own: Targets) -> Constant:
-        return best_constant(problem.loss, own, problem.fit_intercept)
 
 
 class MemorySource(SummedSource):

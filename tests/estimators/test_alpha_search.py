@@ -154,6 +154,19 @@ def test_an_fm_stops_early_by_default():
     assert model.partial_fit(X, y).n_iter_ == 1
 
 
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+def test_an_fm_of_a_rare_target_does_not_lose_to_a_constant(loss):
+    rng, X = np.random.default_rng(0), classes(12_000, 3000)[0]
+    y = 1.0 * rng.poisson(0.02, 12_000)
+
+    def held_loss(early_stopping):
+        model = fastsgd.FMRegressor(loss, early_stopping=early_stopping, random_state=0)
+        errors = reloaded(model.fit(X[:6000], y[:6000])).predict(X[6000:]) - y[6000:]
+        return np.mean(errors**2) / y[6000:].var()
+
+    assert held_loss("auto") < 1.005 < held_loss(True)
+
+
 @pytest.mark.parametrize(
     ("n_rows", "params", "groups"),
     [(499, {}, None), (2000, {"tol": None, "max_iter": 3}, None), (600, {}, [0] * 600)],

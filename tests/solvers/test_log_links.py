@@ -54,7 +54,7 @@ def test_the_ends_of_the_powers_are_named_losses(power, loss):
 
 @pytest.mark.parametrize("family", ["SGD", "Linear", "Polynomial", "FM", "Kernel"])
 def test_every_regressor_takes_them(family, tmp_path):
-    X, y, _ = (part[:500] for part in claims(1.7))
+    X, y, _ = (part[:499] for part in claims(1.7))
     model = getattr(fastsgd, f"{family}Regressor")("tweedie", power=1.7, alpha=0.01, random_state=0)
     model.fit(X, y).save(tmp_path / "model")
     reached, constant = (

@@ -20,6 +20,7 @@ from fastsgd.solvers.plateau import Epoch, Plateau, new_plateau
 from fastsgd.solvers.sgd import divergence
 from fastsgd.solvers.sgd.learner import Learner, Tally, add_tallies
 from fastsgd.solvers.sgd.rules import new_learner
+from fastsgd.solvers.sgd.shrinkage import no_worse_than
 from fastsgd.solvers.source import Position, Source, Trainee
 from fastsgd.solvers.task import Outcome, Task
 
@@ -71,7 +72,11 @@ def train(
         excess = (loss + penalty) / weight / run.constant_loss
         complaints += divergence.judge(task.problem.loss, task.settings.rule, excess)
     complaints += [] if run.converged else task.unconverged()
-    outcome = outcome_of(learner.finished(), loop.history, source.threads)
+    result, held = learner.finished(), task.stopping_rows or task.validation
+    if held and task.settings.optional_stopping and task.settings.stopping == "validation":
+        constant = source.constant(task.problem, source.typical).scores
+        result = no_worse_than(constant, result, held.rows, source.threads)
+    outcome = outcome_of(result, loop.history, source.threads)
     return replace(outcome, complaints=complaints)
 
 
