@@ -118,9 +118,11 @@ DUAL_BUDGET = 40  # Likewise, for a kernel model's dual solver.
 # Dual ascent.
 
 BIAS_SHARE = 0.01  # The squared value of the constant column, over that of a typical row.
-BIAS_STEP = 0.005  # The least share of its distance that the intercept goes in one step.
-RELAXATION = 1.3  # How far past the best step to go, where that is known to be quicker.
-PLAIN_PASSES = 5  # That take the best step all the same, as it leaves less noise.
+BIAS_ROUNDS = 10  # A pass takes the intercept this many time constants towards its place, at least.
+BIAS_STEP = 0.005  # In a block of lanes, it also goes this share of its way in one step.
+PRECISE = 0.005  # A smaller tolerance takes so many passes that the next two pay.
+LEAST_EASING = 2.5  # The anchor divides the hardness by at least this, down to 1.
+RELAXATION = 1.3  # How far past the best step to go, under a loss with kinks.
 FIRST_HARDNESS = 0.6  # A first pass solves the problem of the rows so far, unless it is harder.
 REPLICA_HARDNESS = 1.0  # Threads multiply the hardness, which they may raise to this.
 SAMPLE_STRIDE = 16  # Every so many rows foretell the gap, before a pass is spent on its proof.
@@ -142,10 +144,12 @@ SETTLED_LEEWAY = 1.5  # In typical violations: a row with more is unlikely to mo
 ROUND_EPOCHS = 3  # The most work on the unsettled rows between two looks at all the rows.
 ROUND_PASSES = 50  # The same in passes, which cost the columns however few the rows.
 ROUND_DROP = 0.01  # A round also ends when the violations have fallen to this share.
+SHORT_PASS = 1 << 17  # Weights met, below which a call from Python costs as much as the pass.
+MOST_SCATTER = 0.1  # Of the scores on the margin. With more, a hinge model is not rescaled.
 RESTLESS = 2  # Times the typical move: a row whose duals moved more gets extra passes,
 RESTED = 0.4  # until they move less than this,
-CHASE_PASSES = 100  # or it has had so many,
-CHASE_SHARE = 0.5  # or they have cost this share of the pass that follows.
+EXTRA_PASSES = 100  # or it has had so many,
+EXTRA_SHARE = 0.5  # or they have cost this share of the pass that follows.
 
 # Dual ascent in blocks of outputs. It shares the above where it does the same.
 

@@ -14,6 +14,7 @@ def run(
     sums: np.ndarray,
     centers: np.ndarray,
     settings: Struct,
+    squares: np.ndarray | None,
     tally: Struct,
     unsettled: np.ndarray,
 ) -> Struct: ...

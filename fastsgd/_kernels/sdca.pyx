@@ -1,5 +1,7 @@
 """Stochastic dual coordinate ascent. A row's duals are its slopes u, one for each output.
 
+Only the multinomial loss has several outputs here. Those that are independent train in `lanes`.
+
 `sums` is -[X 1]' (weight * u) / (l2 * total weight); soft-thresholded, it is the weights.
 """
 
@@ -36,7 +38,7 @@ cdef struct Settings:
     double reach  # 1 / (l2 * total weight), times the number of replicas.
     double threshold  # l1 / l2
     double bias  # The squared value of the column that stands for the intercept.
-    double relaxation  # Below 2: how far past the best step to go.
+    double relaxation  # Below 2: how far past the best step to go, under a loss with kinks.
     double margin  # A row with more leeway than this is settled.
     # A first pass solves the problem of the rows so far, whose share of the weight grows by this
     # for each unit, and counts as no less than the other.
@@ -87,14 +89,12 @@ cdef inline void shrunk_scores(
 # The smooth steps move u toward the slope at the current score, as far as the conjugate's least
 # curvature on the way allows. So the dual cannot fall, and no step needs a logarithm or a search.
 
-cdef inline double logistic_step(
-    double y, double p, double u, double q, double relaxation
-) noexcept nogil:
+cdef inline double logistic_step(double y, double p, double u, double q) noexcept nogil:
     cdef double slope, factor
     logistic_parts(y, p, &slope, &factor)
     cdef double a = fabs(u), b = fabs(slope)
     cdef double nearest = min(max(0.5, min(a, b)), max(a, b))
-    return u + (slope - u) * min(relaxation / (1 + q * nearest * (1 - nearest)), 1.0)
+    return u + (slope - u) / (1 + q * nearest * (1 - nearest))
 
 
 cdef inline double log_link_step(
@@ -112,7 +112,7 @@ cdef inline double log_link_step(
 
 cdef inline void multinomial_step(
     const Loss* loss, const double* y, const double* p, const double* u, int64_t outputs, double q,
-    double relaxation, double* out,
+    double* out,
 ) noexcept nogil:
     cdef double length = 0, bend = 1e-300, change
     cdef int64_t k
@@ -121,7 +121,7 @@ cdef inline void multinomial_step(
         change = out[k] - u[k]
         length += change * change
         bend += change * change / (max(out[k], u[k]) + (y[k] > 0) + 1e-16)
-    cdef double share = min(relaxation * bend / (bend + q * length), 1.0)
+    cdef double share = bend / (bend + q * length)
     for k in range(outputs):
         out[k] = u[k] + (out[k] - u[k]) * share
 
@@ -136,6 +136,7 @@ cdef struct Ascent:
     double* sums
     double* centers
     double* scratch  # Three for each output.
+    double* squares  # Of each row's values, once they are known; or NULL, to keep none.
 
 
 cdef Ascent view_ascent(
@@ -147,6 +148,7 @@ cdef Ascent view_ascent(
     ascent.duals, ascent.sums = <double*>address(duals, True), <double*>address(sums, True)
     ascent.centers = <double*>address(centers, True)
     ascent.scratch = <double*>address(scratch, True)
+    ascent.squares = NULL
     return ascent
 
 
@@ -164,7 +166,7 @@ cdef inline void take_steps(
     cdef double* p = y + outputs
     cdef double* new = y + 2 * outputs
     cdef double* u
-    cdef double weight, q, room, least_room, bend, give, boost = 1
+    cdef double weight, squares, q, room, bend, boost = 1
     cdef int64_t at, i, k
     cdef Weights fetched
     cdef Row row
@@ -181,34 +183,37 @@ cdef inline void take_steps(
         prefetch_next(X, sums, outputs, order + at, count - at)
         if at + OFFSETS_AHEAD < count:
             prefetch_bytes(ascent.duals + order[at + OFFSETS_AHEAD] * outputs, 8 * outputs)
+            if ascent.squares:
+                prefetch(ascent.squares + order[at + OFFSETS_AHEAD])
         for k in range(outputs):
             p[k] += settings.bias * sums[X.n_columns * outputs + k]
             p[k] = boost * p[k] + ascent.centers[k]
         add_offset(Y, i, p)
 
-        least_room = INFINITY if form.piecewise else -INFINITY
-        for k in range(outputs if form.piecewise else 0):
-            room = leeway(&form, y[k], p[k], u[k])
-            least_room = min(least_room, room)
+        room = -INFINITY
+        if form.piecewise and outputs == 1:
+            room = leeway(&form, y[0], p[0], u[0])
             tally.violations += min(room, 0.0) * min(room, 0.0)
             tally.violators += room < -settings.noise
-        unsettled[at] = least_room <= settings.margin
-        if least_room >= 0:
+        unsettled[at] = room <= settings.margin
+        if room >= 0:
             continue
 
-        q = (X.ops.squares(row) + settings.bias) * (weight * settings.reach * boost) + 1e-300
-        if form.piecewise:
+        squares = ascent.squares[i] if ascent.squares else 0
+        if not squares:
+            squares = X.ops.squares(row) if X.value_stride else row.length
+            if ascent.squares:
+                ascent.squares[i] = squares
+        q = (squares + settings.bias) * (weight * settings.reach * boost) + 1e-300
+        if outputs > 1:
+            multinomial_step(&ascent.loss, y, p, u, outputs, q, new)
+        elif form.piecewise:
             bend = (form.softness + q) / settings.relaxation
-            give = 1 / bend
-            for k in range(outputs):
-                new[k] = peak(&form, y[k], p[k] - y[k] + (bend - form.softness) * u[k], give)
+            new[0] = peak(&form, y[0], p[0] - y[0] + (bend - form.softness) * u[0], 1 / bend)
         elif ascent.loss.kind == LOG_LOSS:
-            for k in range(outputs):
-                new[k] = logistic_step(y[k], p[k], u[k], q, settings.relaxation)
-        elif ascent.loss.power:
-            new[0] = log_link_step(&ascent.loss, y[0], p[0], u[0], q)
+            new[0] = logistic_step(y[0], p[0], u[0], q)
         else:
-            multinomial_step(&ascent.loss, y, p, u, outputs, q, settings.relaxation, new)
+            new[0] = log_link_step(&ascent.loss, y[0], p[0], u[0], q)
         for k in range(outputs):
             p[k] = (u[k] - new[k]) * (weight * settings.reach)
             u[k] = new[k]
@@ -227,11 +232,12 @@ cdef void sweep(
 
 def run(
     rows, targets, Loss loss, const int32_t[::1] order, duals, sums, centers, Settings settings,
-    Tally tally, uint8_t[::1] unsettled,
+    squares, Tally tally, uint8_t[::1] unsettled,
 ):
     """One step for each row in `order`. Flags the places of those that are worth another."""
     scratch = np.empty(3 * targets.outputs)
     cdef Ascent ascent = view_ascent(rows, targets, loss, duals, sums, centers, settings, scratch)
+    ascent.squares = <double*>address(squares, True)
     with nogil:
         sweep(&ascent, &order[0], order.shape[0], &tally, &unsettled[0])
     return tally
@@ -258,7 +264,7 @@ def settle(
     cdef Ascent ascent = view_ascent(rows, targets, loss, duals, sums, centers, settings, scratch)
     cdef uint8_t* unsettled = <uint8_t*>address(flags, True)
     cdef double* tied = <double*>address(anchor, True)
-    cdef int64_t outputs = ascent.Y.outputs, size = ascent.X.n_columns * outputs
+    cdef int64_t size = ascent.X.n_columns
     cdef int64_t passes = 0, in_round = 0, draws = 0, at, other, kept
     cdef double first = 0, weight
     cdef Tally tally
@@ -273,8 +279,7 @@ def settle(
                 weight = soft(ascent.sums[at], settings.threshold)
                 ascent.sums[at] += tie_share * (weight - tied[at])
                 tied[at] = weight
-            for at in range(outputs):
-                ascent.centers[at] += settings.bias * ascent.sums[size + at]
+            ascent.centers[0] += settings.bias * ascent.sums[size]
             ascent.settings.margin = margin_after(&tally, ascent.settings.margin)
             passes, in_round, draws, kept = passes + 1, in_round + 1, draws + count, 0
             for at in range(count):
@@ -332,7 +337,5 @@ def inspect(
                     value -= u[k] * p[k]
             total += weight_at(&Y, i) * value
             if flags:
-                flags[at] = 0
-                for k in range(outputs):
-                    flags[at] |= leeway(&form, y[k], p[k], u[k]) <= margin
+                flags[at] = leeway(&form, y[0], p[0], u[0]) <= margin
     return total

@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import logit, logsumexp
 
 from fastsgd.constants import CONSTANT_SEARCH_ROWS
+from fastsgd.core.arrays import inner
 from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Targets
 
@@ -14,7 +15,7 @@ from fastsgd.core.targets import Targets
 class Constant(NamedTuple):
     scores: np.ndarray  # Of each output, beside any offset. They are 0 without an intercept.
     loss: float  # Their mean loss.
-    slope_unit: float = 1.0  # Under a log link, the mean of `Loss.slope_unit` over the rows.
+    slope_unit: float = 1.0  # Under a log link, the typical size of slopes and curvatures.
 
     def curvature(self, loss: Loss) -> float:
         """A typical one. That of a kink is taken over the distance that the scores must travel."""
@@ -32,8 +33,7 @@ def best_constant(
     if targets.regression or targets.offset is not None:
         moves = fit_intercept and not loss.least_at_zero
         scores = np.array([_best_score(loss, targets, exact) if moves else 0.0])
-        typical = scores[0] + _typical_offset(loss, targets)
-        return Constant(scores, loss.mean(targets, scores), loss.slope_unit(typical))
+        return Constant(scores, loss.mean(targets, scores), _slope_unit(loss, targets, scores[0]))
 
     shares = targets.positive_shares()
     if loss.joint:
@@ -57,12 +57,18 @@ def _inside(shares: np.ndarray, n_rows: float) -> np.ndarray:
     return np.where(shares <= 0, least, np.where(shares >= 1, 1 - least, shares))
 
 
-def _typical_offset(loss: Loss, targets: Targets) -> float:
-    """Under a log link, the one offset that would give the same mean `slope_unit`."""
-    if targets.offset is None or not 0 < loss.power < 2:
-        return 0.0
-    rise = 2 - loss.power
-    return float(logsumexp(rise * targets.offset, b=_shares(targets))) / rise
+def _slope_unit(loss: Loss, targets: Targets, score: float) -> float:
+    """The larger of those at this score, and at the scores of the rows whose y is not 0.
+
+    Dual steps start at the latter. Where most counts are 0, it is by far the larger.
+    """
+    if not 0 < loss.power < 2:
+        return 1.0
+    rise, shares = 2 - loss.power, _shares(targets)
+    if targets.offset is not None:
+        score += float(logsumexp(rise * targets.offset, b=shares)) / rise
+    positive = inner(shares, targets.values > 0)
+    return max(loss.slope_unit(score), positive and inner(shares, targets.values**rise) / positive)
 
 
 def _shares(targets: Targets) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What comes with the rows of X, as it is given: one record, from the call to the check."""
 
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,9 +38,9 @@ def stacked(parts: Sequence[np.ndarray | sp.sparray | None]) -> np.ndarray | sp.
 def checked_numbers(given: Any, n_rows: int, name: str) -> np.ndarray:
     """A finite float64 for each row. One number stands for all."""
     try:
-        if np.iscomplexobj(given):
+        if (numbers := np.asarray(given)).dtype.kind == "c":
             raise TypeError("Complex data not supported")
-        numbers = np.asarray(given, np.float64)
+        numbers = numbers.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}.") from None
     if numbers.ndim == 0:
@@ -63,7 +64,7 @@ def checked_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> n
 
 def is_offset(offset: Any) -> bool:
     """The number 0 says that none is meant."""
-    return offset is not None and not (np.ndim(offset) == 0 and offset == 0)
+    return offset is not None and not (isinstance(offset, Real) and offset == 0)
 
 
 def require_one_output(outputs: int) -> None:
@@ -78,7 +79,8 @@ def checked_offset(offset: Any, n_rows: int, outputs: int) -> np.ndarray | None:
     if not is_offset(offset):
         return None
     require_one_output(outputs)
-    column = np.shape(offset) == (n_rows, 1)  # As a DataFrame of one column is.
+    offset = np.asarray(offset)
+    column = offset.shape == (n_rows, 1)  # As a DataFrame of one column is.
     try:
         return checked_numbers(np.ravel(offset) if column else offset, n_rows, "offset")
     except ValueError as error:

@@ -46,6 +46,7 @@ class DualState(NamedTuple):
     sums: np.ndarray
     centers: np.ndarray
     settings: Struct
+    squares: np.ndarray | None = None
 
 
 class LossSums(Protocol):

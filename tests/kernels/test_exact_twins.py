@@ -120,9 +120,9 @@ def test_sdca(build, loss, options):
 
 
 @pytest.mark.parametrize("options", DUAL_OPTIONS[1:])
-@pytest.mark.parametrize("loss", ["hinge", "log_loss", "modified_huber"])
 @pytest.mark.parametrize("outputs", [3, 13])
-def test_sdca_for_each_class_at_once(isa, outputs, loss, options):
+def test_multinomial_sdca(isa, outputs, options):
+    loss = "multinomial"
     rng = np.random.default_rng(0)
     X, y, weights = sparse_rows(rng, 30, 21), np.arange(30) % outputs, rng.uniform(0.5, 2, 30)
     targets = Targets(values=y * 1.0, weights=weights, outputs=outputs)

@@ -66,7 +66,7 @@ def test_logistic_loss_of_thousands_of_outputs():
 @pytest.mark.parametrize("name", LOSSES)
 def test_no_constant_beats_the_best_constant(name):
     targets, Y, _ = sample(name)
-    scores, value = best_constant(loss_named(name, 0.3), targets, fit_intercept=True)
+    scores, value, _ = best_constant(loss_named(name, 0.3), targets, fit_intercept=True)
 
     def mean_loss(constant):
         losses = reference.loss_and_slope(

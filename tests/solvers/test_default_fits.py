@@ -8,13 +8,15 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
 from fastsgd import LinearClassifier, SGDClassifier, SGDRegressor, constants
+from fastsgd.core.loss import LOSSES
 from fastsgd.core.regularization import Penalty
-from fastsgd.datasets import make_sparse_classification
+from fastsgd.datasets import make_sparse_classification, make_sparse_regression
 from tests import sweep
-from tests.samples import assert_same_model, logistic_problem
+from tests.samples import EXACT_LOSSES, assert_same_model, logistic_problem, optimum, problem_for
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -210,3 +212,29 @@ def test_samplings_and_threads(sampling, n_jobs):
     assert off(model, X, y) < 0.01
     assert_same_model(model, clone(model).fit(X, y))
     assert not np.array_equal(model.coef_, clone(model).set_params(random_state=1).fit(X, y).coef_)
+
+
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize("loss", EXACT_LOSSES)
+def test_every_loss_against_scipys_optimum(loss):
+    X, y, Y, weights = problem_for(loss, 2000)
+    if loss == "multinomial":
+        model = SGDClassifier("log_loss", multi_class=loss)
+    elif LOSSES[loss].regresses:
+        model = SGDRegressor(loss, quantile=0.1, power=1.3)
+    else:
+        model = SGDClassifier(loss)
+    model.set_params(alpha=0.01, random_state=0).fit(X, y, sample_weight=weights)
+    best = optimum(X, Y, loss=loss, l2=0.01, sample_weight=weights)
+    assert model.solver_.startswith("sdca")
+    assert 0.999 * best < model.objective(X, y, weights) < 1.01 * best
+
+
+def test_a_solver_on_a_budget_trusts_no_estimate_of_its_objective():
+    """Early ones lie below the optimum. Skewed targets, such as wages, make them lowest."""
+    X, y = make_sparse_regression(20_000, 1200, dtype=float, random_state=0)
+    X.data[:] = 1
+    y = np.exp(0.5 * y / y.std() + 1.5 * np.random.default_rng(0).normal(size=len(y)))
+    model, best = SGDRegressor(random_state=1).fit(X, y), Ridge(2.0, tol=1e-8).fit(X, y)
+    reached, model.coef_, model.intercept_ = model.objective(X, y), best.coef_, best.intercept_
+    assert reached < 1.01 * model.objective(X, y)

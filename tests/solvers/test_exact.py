@@ -329,4 +329,4 @@ def test_batch_solvers_need_only_sums_over_blocks(name, penalty, solver):
     )
     solution = solve(objective, X.shape[1], ExactSettings(solver, tol=1e-7))
     assert solution.complaint is None and solution.gap < 1e-5
-    assert solution.values[-1] == pytest.approx(local.objective(X, y, weights), rel=2e-7)
+    assert solution.value == pytest.approx(local.objective(X, y, weights), rel=2e-7)

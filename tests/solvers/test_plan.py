@@ -17,6 +17,8 @@ from tests.samples import assert_same_model, logistic_problem
         (Facts(small=True, hardness=3.1), "exact"),
         (Facts(small=True, l1_alone=True), "exact"),
         (Facts(small=True, hardness=inf), "exact"),
+        (Facts(small=True, hardness=1001, search="path", has_duals=True), "exact"),
+        (Facts(small=True, hardness=1000, search="path", has_duals=True), "dual exact"),
         (Facts(small=True, hardness=3), "dual exact"),
         (Facts(small=True, hardness=1, wide=True, search="path"), "dual exact"),
         (Facts(small=True, hardness=10, by_gap=False), "dual"),

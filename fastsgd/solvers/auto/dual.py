@@ -34,7 +34,7 @@ def train(
         return blocks.train(task, loop, objective, patient)
     goal, ascent = task.settings.gap, Ascent(objective, task.settings.seed)
     if task.start.duals is not None and (coefficients := task.start.coefficients()) is not None:
-        ascent.start_from(coefficients, task.start.duals)
+        ascent.duals.start_from(coefficients, task.start.duals)
     first = Iterate(ascent.weights, ascent.intercept, task.source.dtype)
     plateau = new_plateau(task, first, objective.constant_loss)
     stalls = StallTest(goal or 0.0, constants.DUAL_EPOCHS)
@@ -51,13 +51,13 @@ def train(
     model, rows = plateau.result(last.candidate).model(), loop.count * task.source.n_rows
     complaints = [] if rule else task.unconverged()
     return Outcome(
-        model, loop.history, rows, ["sdca"], complaints, None, last.distance, ascent.duals
+        model, loop.history, rows, ["sdca"], complaints, None, last.distance, ascent.duals.slopes
     )
 
 
 def _epochs(task: Task[MemorySource], loop: Loop[Candidate], ascent: Ascent) -> Iterator[Epoch]:
     source, settings = task.source, task.settings
-    added = Penalty(0.0, ascent.objective.l2 - task.problem.penalty.l2)
+    added = Penalty(0.0, ascent.duals.objective.l2 - task.problem.penalty.l2)
     # Drawing with replacement could give two threads the same row.
     threads = 1 if settings.sampling == "uniform" else source.threads
     for order in epoch_orders(source.batch.counted, settings.sampling, settings.seed):

@@ -25,6 +25,11 @@ class Facts:
     search: Literal["path", "last"] | None = None  # Its place in a search for alpha.
 
     @property
+    def easy(self) -> float:
+        """The hardness up to which dual steps beat an exact solver even on a small problem."""
+        return HARDEST_ON_PATH if self.has_duals else EASY
+
+    @property
     def hardest(self) -> float:
         """The hardness up to which dual steps are the quickest way."""
         if self.wide:
@@ -56,7 +61,7 @@ TABLE = (
         Stage(Method.ADAPTIVE, "the other methods would square numbers that are out of range"),
     ),
     Row(
-        lambda facts: facts.small and facts.by_gap and facts.hardness > EASY,
+        lambda facts: facts.small and facts.by_gap and facts.hardness > facts.easy,
         Stage(Method.EXACT, "the problem is so small that epochs would only delay it"),
     ),
     Row(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastsgd.constants import ROUND_EPOCHS
+from fastsgd.constants import PRECISE, ROUND_EPOCHS
 from fastsgd.solvers.dual.ascent import Ascent
 from fastsgd.solvers.exact.objective import ExactSettings, Objective, State, Step
 
@@ -14,15 +14,16 @@ def iterate(objective: Objective, state: State | None, settings: ExactSettings) 
 
     An iteration is an epoch, or with kinks a round of passes over the unsettled rows.
     """
-    ascent = Ascent(objective, settings.seed)
+    ascent = Ascent(objective, settings.seed, precise=settings.tol < PRECISE)
+    duals, counted = ascent.duals, ascent.duals.counted
     if state is not None:
-        ascent.start_from(state.coefficients, ascent.data.slopes(state.point))
-    order, unsettled = ascent.counted.copy(), np.empty(len(ascent.counted), bool)
+        duals.start_from(state.coefficients, duals.data.slopes(state.point))
+    order, unsettled = counted.copy(), np.empty(len(counted), bool)
     while True:
         if ascent.kinked:
             ascent.settle(order, ROUND_EPOCHS, rounds=True)
             standing = ascent.standing(settings.tol, unsettled)
-            order = ascent.counted[unsettled] if unsettled.any() else ascent.counted.copy()
+            order = counted[unsettled] if unsettled.any() else counted.copy()
         else:
             ascent.sweep(ascent.shuffled(order))
             standing = ascent.standing(settings.tol)

@@ -94,7 +94,11 @@ class Problems:
         if self.loss.logistic:  # Its curvature at the constant, which is small for a rare class.
             return strength * (2 + 2 * np.cosh(self.objective.constant[outputs]))
         curvature = self.objective.baseline.curvature(self.loss)
-        return (10 + constants.BIAS_STEP * self.n_rows) * self.objective.l2 / curvature
+        return (
+            (constants.BIAS_ROUNDS + constants.BIAS_STEP * self.n_rows)
+            * self.objective.l2
+            / curvature
+        )
 
     def _single_will_do(self, outputs: np.ndarray | slice) -> bool:
         """Whether the numbers are in float32's range, and its rounding is small beside the goal."""
