@@ -4,16 +4,20 @@ BIN := $(VENV)/bin
 PYTEST := -m pytest --numprocesses=auto --dist=worksteal
 KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test lint docs chart sanitize libcxx fuzz wheel oldest bench clean
+.PHONY: demo test quick lint docs chart sanitize libcxx fuzz wheel oldest bench clean
 
 # Each core has its own process of tests, and idle BLAS threads would spin beside it.
-test sanitize libcxx oldest: export OPENBLAS_NUM_THREADS = 1
+test quick sanitize libcxx oldest: export OPENBLAS_NUM_THREADS = 1
 
 demo: $(VENV)/.built
 	$(BIN)/fastsgd demo
 
 test: $(VENV)/.dev
 	$(BIN)/python $(PYTEST) $(TESTS)
+
+# A few tests of every layer.
+quick: $(VENV)/.dev
+	$(BIN)/python $(PYTEST) @tests/quick.txt
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

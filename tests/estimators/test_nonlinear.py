@@ -19,10 +19,16 @@ from fastsgd import (
     PolynomialRegressor,
 )
 from fastsgd.core.arrays import LazyArray
-from tests.estimators.test_sgd import WEIGHT_IS_NOT_REPETITION
 from tests.samples import assert_same_model, optimum, posed, signs, sparse_rows
 
 REGRESSORS, CLASSIFIERS = [PolynomialRegressor, FMRegressor], [PolynomialClassifier, FMClassifier]
+WEIGHT_IS_NOT_REPETITION = dict.fromkeys(
+    [
+        "check_sample_weight_equivalence_on_dense_data",
+        "check_sample_weight_equivalence_on_sparse_data",
+    ],
+    "One step on a row of weight 2 is not two steps on it; only the optimum is the same.",
+)
 BRIEF = {"max_iter": 3, "tol": None, "random_state": 0}
 
 

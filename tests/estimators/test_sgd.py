@@ -22,13 +22,6 @@ from fastsgd.solvers.sgd.rules import STEP_RULES
 from tests.samples import assert_same_model, logistic_problem, plane, sparse_rows
 
 PAIRS = [(SGDClassifier, linear_model.SGDClassifier), (SGDRegressor, linear_model.SGDRegressor)]
-WEIGHT_IS_NOT_REPETITION = dict.fromkeys(
-    [
-        "check_sample_weight_equivalence_on_dense_data",
-        "check_sample_weight_equivalence_on_sparse_data",
-    ],
-    "One step on a row of weight 2 is not two steps on it; only the optimum is the same.",
-)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -39,8 +32,7 @@ WEIGHT_IS_NOT_REPETITION = dict.fromkeys(
         SGDClassifier("log_loss", multi_class="multinomial"),
         SGDRegressor(),
         SGDRegressor("poisson"),
-    ],
-    expected_failed_checks=lambda _: WEIGHT_IS_NOT_REPETITION,
+    ]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
