@@ -4,16 +4,18 @@ Ours is a whole default `fit`, the proof of the gap included. A peer proves noth
 least effort that gets it there. Searching for those takes several minutes, the first time.
 """
 
+import json
 import tracemalloc
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
 
 from bench import peers
-from fastsgd import LinearClassifier, LinearRegressor
+from fastsgd import LinearClassifier, LinearRegressor, SGDRegressor, TableEncoder
 
 TOL = 1e-4
 LOGISTIC = LinearClassifier(alpha=1e-5)
@@ -100,3 +102,23 @@ def test_memory(report, data, name):
     report(
         "Memory allocated by an exact fit (target: one copy, for columns only)", name, None, note
     )
+
+
+@pytest.mark.parametrize("name", ["datacar", "ohlsson"])
+def test_counts_with_an_offset(report, pytestconfig, name):
+    glum = pytest.importorskip("glum")
+    if (folder := pytestconfig.getoption("--data")) is None:
+        pytest.skip("needs --data")
+    about = json.loads((folder / "tables" / "index.json").read_text())[name]
+    table = pd.read_csv(folder / "tables" / f"{name}.csv.gz")
+    y, offset = table.pop(about["target"]), np.log(table.pop(about["exposure"]))
+    X = sp.csc_matrix(TableEncoder().fit_transform(table), dtype=float)
+    peer = glum.GeneralizedLinearRegressor(family="poisson", alpha=1e-4, gradient_tol=1e-9)
+    peer.fit(X, y, offset=offset)
+    theirs = LinearRegressor("poisson")
+    theirs.coef_, theirs.intercept_ = peer.coef_, np.array([peer.intercept_])
+    for model in (LinearRegressor("poisson", tol=1e-8), SGDRegressor("poisson")):
+        reached = model.fit(X, y, offset=offset).objective(X, y, offset=offset)
+        note = f"{reached / theirs.objective(X, y, offset=offset) - 1:+.1e} of glum's objective"
+        case = f"{name} {type(model).__name__}"
+        report("Poisson with an offset (targets 1e-6 and 1%)", case, None, note)

@@ -270,3 +270,39 @@ def test_given_validation_decides_the_epoch(kind, place):
         fit(model, in_blocks(X), in_blocks(y), X_val=place(X[:999, :3]), y_val=place(y[:999]))
     with pytest.raises(ValueError, match="no epochs"):
         fit(LinearRegressor(), in_blocks(X), in_blocks(y), **held)
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"),
+    [
+        (SGDRegressor("poisson", **TEN), "counts"),
+        (SGDClassifier("log_loss", **TEN), "binary"),
+        (LinearRegressor("poisson"), "counts"),
+        (LinearClassifier(), "binary"),
+    ],
+    ids=str,
+)
+def test_an_offset_goes_with_its_rows(model, kind):
+    X, y = problem(kind)  # Sorted, so the workers exchange rows.
+    offset = np.linspace(4, 5, N_ROWS) + np.random.default_rng(1).normal(0, 0.3, N_ROWS)
+    ours = fit(clone(model), in_blocks(X), in_blocks(y), offset=da.from_array(offset, 777))
+    local = clone(model).fit(X, y, offset=offset)
+    assert ours.objective(X, y, offset=offset) < 1.005 * local.objective(X, y, offset=offset)
+    for given, same in [(da.from_array(offset, 1000), offset), (2, 2)]:
+        found = predict(ours, in_blocks(X), offset=given).compute()
+        assert found.tolist() == ours.predict(X, offset=same).tolist()
+    with pytest.warns(UserWarning, match="trained with an offset") as caught:
+        predict(ours, in_blocks(X)).compute()
+    assert len(caught) == 1
+
+
+def test_bad_offsets():
+    X, y = map(in_blocks, problem("counts"))
+    with pytest.raises(ValueError, match="but offset has 5"):
+        fit(SGDRegressor(), X, y, offset=da.ones(5))
+    with pytest.raises(ValueError, match=r"In block \d+: offset contains NaN"):
+        fit(SGDRegressor(), X, y, offset=np.r_[np.ones(N_ROWS - 1), np.nan])
+    with pytest.raises(ValueError, match="one output"):
+        fit(SGDClassifier(), X, y, offset=1)
+    with pytest.raises(ValueError, match="needs an SGD or Linear estimator, not FMRegressor"):
+        fit(FMRegressor(), X, y, offset=1)

@@ -234,3 +234,10 @@ def test_a_third_class_cannot_join_a_model_with_an_offset():
     for offset in (1, 0):
         with pytest.raises(ValueError, match="one output"):
             model.partial_fit(X, y, offset=offset)
+
+
+def test_rare_claims_are_seen_to_be_hard_for_dual_steps():
+    X, y, exposure = claims(20_000)
+    y *= np.random.default_rng(0).random(len(y)) < 0.02
+    model = sgd_model("poisson", alpha=1e-5).fit(X, y, offset=np.log(exposure))
+    assert model.n_iter_ < 5 and distance(model, X, y, None, np.log(exposure)) < 0.01
