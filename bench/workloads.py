@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 CACHE = Path(__file__).parent / "results" / "data"
@@ -81,6 +81,43 @@ def reviews_with_bigrams(folder: Path) -> tuple[sp.csr_array, np.ndarray]:
     table = pd.read_csv(folder / "raw" / "reviews.csv.gz")
     X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(table["text"])
     return sp.csr_array(X).sorted_indices(), pd.factorize(table["label"])[0]
+
+
+def newsgroups_with_bigrams(folder: Path) -> tuple[sp.csr_array, np.ndarray]:
+    """The first 80% of the posts."""
+    table = pd.read_csv(folder / "raw" / "newsgroups.tsv.gz", sep="\t", keep_default_na=False)
+    table = table[: int(0.8 * len(table))]
+    X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(table["text"])
+    return sp.csr_array(X).sorted_indices(), pd.factorize(table["topic"])[0]
+
+
+def _package_table(folder: Path) -> pd.DataFrame:
+    return pd.read_csv(folder / "raw" / "packages.csv.gz", keep_default_na=False)
+
+
+def packages(folder: Path, target: str) -> tuple[sp.csr_array, ...]:
+    """X, Y, X_test and Y_test of Debian's packages, by "team", "tags" or "depends".
+
+    X is the float32 tf-idf of the descriptions. Y has a column for each label of at least 5
+    training rows, and rows without such a label are left out.
+    """
+    table = _package_table(folder)
+    trains = (table["part"] == "train").to_numpy()
+    labels = CountVectorizer(token_pattern="[^|]+", lowercase=False, min_df=5)
+    Y = sp.csr_array(labels.fit(table[target][trains]).transform(table[target]))
+    parts = [rows & (np.diff(Y.indptr) > 0) for rows in (trains, ~trains)]
+    words = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32)
+    words.fit(table["description"][parts[0]])
+    X, X_test = (sp.csr_array(words.transform(table["description"][rows])) for rows in parts)
+    return X.sorted_indices(), Y[parts[0]], X_test.sorted_indices(), Y[parts[1]]
+
+
+def teams_with_bigrams(folder: Path) -> tuple[sp.csr_array, np.ndarray]:
+    """The first 8,000 training packages of the 50 largest teams."""
+    table = _package_table(folder).query("part == 'train' and team != ''")
+    table = table[table["team"].isin(table["team"].value_counts().index[:50])][:8000]
+    X = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit_transform(table["description"])
+    return sp.csr_array(X).sorted_indices(), pd.factorize(table["team"])[0]
 
 
 def small_corpus(classes: int, n_rows: int = 10_000) -> tuple[sp.csr_array, np.ndarray]:

@@ -156,10 +156,11 @@ EXTRA_SHARE = 0.5  # or they have cost this share of the pass that follows.
 # By whether the loss is logistic: as BIAS_SHARE, and how often in an epoch the centre moves up to
 # the intercept. That loss's curvature is small, so its intercept follows slowly and can overshoot.
 LANE_INTERCEPTS = {False: (0.01, 8), True: (0.1, 2)}
-GAP_FORESIGHT = {False: 0.35, True: 0.1}  # Likewise, an epoch's gap over what its rows met.
-TIED_ROWS_PER_COLUMN = 1  # With so many, or with L1, the weights are tied to an anchor,
-TIED_HARDNESS = 0.6  # which leaves this hardness,
-TIED_HARDNESS_L1 = 2.0  # or this if only L1 calls for it.
+GAP_FORESIGHT = {False: 0.45, True: 0.1}  # Likewise, an epoch's gap over what its rows met.
+TIED_HARDNESS = 0.3  # What the anchor leaves, counting only the rows that are likely to move.
+LEAST_MOVING = 0.05  # Their least share.
+SPARSE_TIED_HARDNESS = 20  # The least that it leaves of sparse X, over the root of rows / columns.
+L1_TIED_HARDNESS = 2.0  # The most under L1, which holds the weights of rare columns at 0 anyway.
 RESTLESS_GAP = 2  # Times the mean: a row that adds more to the gap gets greedy passes,
 RESTED_GAP = 0.3  # until it adds less than this,
 GREEDY_PASSES = 100  # or it has had so many,

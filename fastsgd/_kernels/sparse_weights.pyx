@@ -8,12 +8,6 @@ from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
-from fastsgd._kernels.views cimport prefetch
-
-ctypedef fused weight:
-    float
-    double
-
 ctypedef fused offset:
     int32_t
     int64_t
@@ -33,33 +27,6 @@ def select(
                 # Always written and seldom kept, which is quicker than a branch.
                 places[count, 0], places[count, 1], values[count] = column, outputs[k], block[i, k]
                 count += not fabs(block[i, k]) <= threshold
-    return count
-
-
-def copy_block(
-    const floating[:, ::1] block, const int32_t[::1] columns, const int32_t[::1] outputs,
-    weight[:, ::1] array,
-):
-    """Counts the non-zeros."""
-    cdef int64_t i, k, count = 0, n = columns.shape[0], width = outputs.shape[0]
-    cdef const floating* source
-    cdef weight* target
-    cdef bint adjacent = True
-    with nogil:
-        for k in range(width):
-            adjacent &= outputs[k] == outputs[0] + k
-        for i in range(n):
-            prefetch(&array[columns[min(i + 16, n - 1)], outputs[0]])
-            source = &block[i, 0]
-            if adjacent:
-                target = &array[columns[i], outputs[0]]
-                for k in range(width):
-                    target[k] = source[k]
-            else:
-                for k in range(width):
-                    array[columns[i], outputs[k]] = source[k]
-            for k in range(width):
-                count += source[k] != 0
     return count
 
 

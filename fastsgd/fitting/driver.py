@@ -66,7 +66,8 @@ def train(
     for complaint in outcome.complaints:
         warn(complaint, ConvergenceWarning)
     model = outcome.model
-    if isinstance(model.function, Linear) and outcome.learner is None:  # Which is dense itself.
+    # A learner is dense itself.
+    if isinstance(model.function, Linear) and not (outcome.learner or outcome.is_compact):
         model = replace(model, weights=smallest(model.held()))
     training = Training.of(outcome, job.settings.seed if job.stochastic else None)
     return Fitted(reader.schema, reader.labels, model, job.criterion.frozen(), training)

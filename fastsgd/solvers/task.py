@@ -53,6 +53,7 @@ class Outcome:
     learner: Learner | None = None  # If it holds the model.
     gap: float = np.nan  # At most or about this share above the optimum, where that is known.
     duals: np.ndarray | None = None
+    is_compact: bool = False  # Whether the weights are known to be in the smaller of their forms.
 
     @property
     def warm_start(self) -> Start:

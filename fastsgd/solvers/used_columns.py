@@ -59,7 +59,8 @@ class UsedColumns:
             offsets = np.zeros(self.n_columns + 1, sparse.offsets.dtype)
             offsets[self.columns + 1] = np.diff(sparse.offsets)[:-1]
             sparse = replace(sparse, offsets=np.cumsum(offsets, out=offsets))
-            return replace(outcome, model=Model(function, sparse, outcome.model.intercept))
+            model = Model(function, sparse, outcome.model.intercept)
+            return replace(outcome, model=model, is_compact=False)
         assert isinstance(narrow, np.ndarray)
         weights = np.zeros((self.n_columns, narrow.shape[1]), narrow.dtype)
         weights[self.columns] = narrow[:-1]

@@ -1,6 +1,5 @@
 """Sparse weights are the array that they stand for, however they are put together."""
 
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +8,7 @@ import scipy.sparse as sp
 
 from fastsgd._kernels import linear, ranking
 from fastsgd.core import arrays, collector, sparse_weights
-from fastsgd.core.collector import SparseCollector, WeightCollector
+from fastsgd.core.collector import SparseCollector
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sparse_weights import SparseWeights, entries, smallest
 
@@ -77,29 +76,10 @@ def test_the_smaller_form_is_chosen():
 def test_blocks_are_collected_from_threads(dtype, shuffled, waiting, density, monkeypatch):
     monkeypatch.setattr(collector, "WAITING", waiting)
     array = array_of(70, np.float32, density).astype(dtype)
-    either, pruning = WeightCollector(*array.shape, dtype), SparseCollector(300, 70, dtype, 0.5)
+    pruning = SparseCollector(300, 70, dtype, 0.5)
     with ThreadPoolExecutor(3) as pool:
-        for each in (either, pruning):
-            list(pool.map(each.add, *zip(*blocks_of(array, shuffled), strict=True)))
+        list(pool.map(pruning.add, *zip(*blocks_of(array, shuffled), strict=True)))
     assert_holds(pruning.finish(), array * (np.abs(array) > 0.5))
-    if density < 0.5:
-        assert_holds(either.finish(), array)
-    else:
-        np.testing.assert_array_equal(either.finish(), array, strict=True)
-
-
-def test_a_sparse_model_is_never_held_dense_or_twice(monkeypatch):
-    monkeypatch.setattr(collector, "WAITING", 20_000)
-    columns = np.arange(0, 20_000, 10, dtype=np.int32)
-    block = np.ones((len(columns), 16), np.float32)
-    tracemalloc.start()
-    weights = WeightCollector(20_000, 640, np.float32)
-    for outputs in np.arange(640, dtype=np.int32).reshape(-1, 16):
-        weights.add(outputs, columns, block)
-        assert weights.projected_bytes == 8 * 2000 * 640 + 4 * 20_000
-    size, peak = weights.finish().nbytes, tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.2 * size
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -1,5 +1,6 @@
 """Dual steps for a block of outputs at once, compiled for each instruction set."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,4 +11,9 @@ if TYPE_CHECKING:
 
 
 def compiled() -> "Level":
-    return import_module(f"{__name__}.{simd.level}")
+    return _module(simd.level)
+
+
+@cache
+def _module(level: str) -> "Level":
+    return import_module(f"{__name__}.{level}")

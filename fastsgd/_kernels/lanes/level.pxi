@@ -13,6 +13,8 @@ from fastsgd._kernels.duals cimport Form, form_of
 from fastsgd._kernels.losses cimport Loss
 from fastsgd._kernels.views cimport Matrix, address, view_matrix
 
+include "collecting.pxi"
+
 
 cdef extern from "lanes/gap.h" nogil:
     enum:

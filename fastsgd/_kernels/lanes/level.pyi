@@ -1,6 +1,6 @@
 """What level.pxi defines. `block` is a `Block` and `packed` a `PackedRows`, of solvers/lanes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from numpy import ndarray
@@ -26,6 +26,24 @@ class Level(Protocol):
         self, block: object, rows: ndarray, scores: ndarray | None, shares: ndarray
     ) -> ndarray: ...
     def sum_weights(self, block: object, rows: ndarray) -> ndarray: ...
+    def append_part(
+        self, part: ndarray, columns: ndarray, piece: object, n_columns: int, n_values: int
+    ) -> tuple[int, int]: ...
+    def copy_part(
+        self, part: ndarray, columns: ndarray, outputs: ndarray, array: ndarray
+    ) -> int: ...
+    def expand_piece(self, piece: object, array: ndarray) -> None: ...
+    def count_weights(self, piece: object, counts: ndarray) -> None: ...
+    def padded_size(self, counts: ndarray, n_outputs: int) -> int: ...
+    def merge_pieces(
+        self,
+        pieces: Sequence[object],
+        counts: ndarray,
+        n_outputs: int,
+        offsets: ndarray,
+        outputs: ndarray,
+        values: ndarray,
+    ) -> None: ...
     def ascend(
         self,
         block: object,

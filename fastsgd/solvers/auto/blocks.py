@@ -1,6 +1,7 @@
 """Epochs of dual steps for a one-vs-rest or multilabel model, a block of outputs at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from threading import Lock
@@ -84,7 +85,8 @@ class _Fit:
     ) -> None:
         self.task, self.loop, settings = task, loop, task.settings
         goal = USUAL_GAP if settings.gap is None else settings.gap
-        self.problems = Problems(objective, goal, settings.seed, task.start)
+        seed = settings.seed if settings.sampling else 0  # For the passes between the epochs.
+        self.problems = Problems(objective, goal, seed, task.start)
         self.groups, self.limit = self.problems.groups(), loop.limit - loop.count
         # An exact solver, which takes the outputs one by one, is no match for several blocks.
         self.least_epochs = constants.LEAST_LONE_EPOCHS * (patient or len(self.groups) > 1)
@@ -157,6 +159,5 @@ def train(
     watched = task.validation is not None or task.settings.stopping != "objective"
     model, ended = fit.abreast() if watched else fit.one_after_another()
     rows, complaints = loop.count * task.source.n_rows, [] if ended else task.unconverged()
-    return Outcome(
-        model, loop.history, rows, ["sdca"], complaints, None, fit.gap, fit.assembly.duals
-    )
+    outcome = Outcome(model, loop.history, rows, ["sdca"], complaints, gap=fit.gap)
+    return replace(outcome, duals=fit.assembly.duals, is_compact=not watched)

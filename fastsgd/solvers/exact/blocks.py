@@ -94,4 +94,5 @@ def fit_in_blocks(
         complaints=[whole.complaint] if whole.complaint else [],
         gap=whole.gap,
         duals=assembly.duals,
+        is_compact=True,
     )

@@ -67,23 +67,26 @@ class BlockAscent:
         for order in orders:
             self._proof = None
             losses = block.ascend(order.copy(), shuffle=shuffles, advance=advance)
-            self._revisit()
             values = (losses / block.total_weight + penalties(block))[:count]
             live = block.live[:count] > 0
-            met = np.maximum(block.row_gaps, 0).sum(dtype=float) / block.total_weight
-            met /= max(values[live].sum(), self.floors[live].sum(), 1e-300)
+            unit = block.total_weight * max(values[live].sum(), self.floors[live].sum(), 1e-300)
+            self._revisit(goal * unit / self._foresight)
+            met = self._gaps_met() / unit
             if met * self._foresight > goal:
                 yield Iteration(self, values.sum(), met * self._foresight)
                 continue
             if self.each:  # Outputs that have arrived keep no rows unsettled.
                 block.live[:count] *= self.gaps > goal
-            self._foresight = min(self.gap / (met + 1e-300), 1.0)
+            self._foresight = float(np.clip(self.gap / (met + 1e-300), 0.01, 10))
             yield Iteration(self, self.proof.values.sum(), self.gap, proven=True)
 
-    def _revisit(self) -> None:
+    def _gaps_met(self) -> float:
+        return float(np.maximum(self.block.row_gaps, 0).sum())
+
+    def _revisit(self, enough: float) -> None:
         """Further passes over the rows that need them, as far as they cost less than they save."""
         block, hardness, n_rows = self.block, self.problems.hardness, len(self.block.counted)
-        total = np.maximum(block.row_gaps, 0).sum(dtype=float)
+        total = self._gaps_met()
         # Greedy steps. A few rows, such as a rare class's own or twins with opposite labels, have
         # a long way to go, and until they arrive each of their steps disturbs all the others.
         restless = np.flatnonzero(block.row_gaps > constants.RESTLESS_GAP * total / n_rows)
@@ -95,10 +98,10 @@ class BlockAscent:
         )
         # Shrinking (Hsieh et al., 2008) leaves out the rows whose duals will stay where they are.
         unsettled = np.flatnonzero(block.row_gaps >= 0)
-        if len(unsettled) <= constants.SETTLING_SHARE * n_rows:
+        if len(unsettled) <= constants.SETTLING_SHARE * n_rows and self._gaps_met() > enough:
             block.ascend(
                 unsettled.astype(np.int32),
                 constants.ROUND_PASSES,
-                budget=min(max(hardness, 1), constants.ROUND_EPOCHS) * n_rows,
-                enough=constants.ROUND_DROP * total,
+                budget=constants.ROUND_EPOCHS * n_rows,
+                enough=max(constants.ROUND_DROP * total, enough / 2),
             )

@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastsgd.core.collector import WeightCollector
-from fastsgd.core.sparse_weights import sparse_bytes
-from fastsgd.core.threads import stop_if_cancelled
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
 from fastsgd.solvers.lanes.ascent import BlockAscent
+from fastsgd.solvers.lanes.collector import WeightCollector
 from fastsgd.solvers.lanes.problems import Problems
 from fastsgd.solvers.task import Room
 
@@ -21,37 +19,31 @@ class Assembly:
     def __init__(
         self, problems: Problems, dtype: DTypeLike, room: Room, keeps_duals: bool = False
     ) -> None:
-        outputs, self._room, self._n_columns = len(problems.shares), room, problems.n_columns
+        outputs, self._n_columns = len(problems.shares), problems.n_columns
         no_zeros = problems.loss.margin is None and not problems.objective.l1
         least_count = no_zeros * problems.packed.n_used * outputs
-        whole = problems.n_columns * outputs * np.dtype(dtype).itemsize
-        self._granted = min(whole, sparse_bytes(least_count, problems.n_columns, dtype))
-        room(self._granted)
-        self._weights = WeightCollector(problems.n_columns, outputs, dtype, least_count)
+        self._weights = WeightCollector((problems.n_columns, outputs), dtype, room, least_count)
         self.intercept, shape = np.zeros(outputs), (problems.packed.rows.n_rows, outputs)
         keeps_duals &= shape[0] * outputs <= MOST_KEPT_DUALS
         self.duals = np.zeros(shape, np.float32) if keeps_duals else None
 
     def add(self, ascent: BlockAscent, lanes: np.ndarray | None = None) -> None:
         """Some of its `lanes`, or all."""
-        outputs, proof, count = ascent.outputs, ascent.proof, len(ascent.outputs)
+        outputs, proof, block = ascent.outputs, ascent.proof, ascent.block
         self.intercept[outputs] = proof.intercepts
         if self.duals is not None:
-            self.duals[:, outputs] = ascent.block.duals[:, :count]
-        for columns, weights in ascent.block.parts(scales=proof.scales):
-            stop_if_cancelled()
-            if lanes is None:
-                self._weights.add(outputs, columns, weights)
-            else:
-                self._weights.add(outputs[lanes], columns, weights.take(lanes, axis=1))
-        if self._weights.may_grow and (size := self._weights.projected_bytes) > self._granted:
-            self._room(size)
-            self._granted = size
+            self.duals[:, outputs] = block.duals[:, : len(outputs)]
+        parts = block.parts(scales=proof.scales)
+        if lanes is not None:
+            parts = ((columns, weights.take(lanes, axis=1)) for columns, weights in parts)
+            outputs = outputs[lanes]
+        if len(outputs):
+            self._weights.add(outputs, parts, block.packed.n_used, block.sums.dtype)
 
     def add_output(self, output: int, coefficients: np.ndarray) -> None:
         """One that another solver has fitted, with its intercept as a last row."""
-        columns = np.arange(self._n_columns, dtype=np.int32)
-        self._weights.add(np.array([output], np.int32), columns, coefficients[:-1])
+        part = np.arange(self._n_columns, dtype=np.int32), np.ascontiguousarray(coefficients[:-1])
+        self._weights.add(np.array([output], np.int32), [part], self._n_columns, np.float64)
         self.intercept[output] = coefficients[-1, 0]
 
     def model(self) -> Model:

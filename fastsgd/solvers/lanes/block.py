@@ -134,6 +134,7 @@ class Block:
         if scales is not None:
             factors[: self.outputs] = scales
         for start in range(0, n_used, size):
+            stop_if_cancelled()
             stop = min(start + size, n_used)
             compiled().read_weights(self, start, stop, factors, out)
             own = np.arange(start, stop, dtype=np.int32) if columns is None else columns[start:stop]

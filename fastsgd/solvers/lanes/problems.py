@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd import constants
+from fastsgd.core.rows import LEAST_FULL
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
@@ -27,13 +28,11 @@ class Problems:
         rows, targets, self.loss = data.rows, data.targets, data.loss
         self.n_rows, self.n_columns = int(data.totals["rows"]), rows.n_columns
         self.squares, self.hardness = data.totals["squares"] / self.n_rows, hardness(objective)
-        tall = self.n_rows > constants.TIED_ROWS_PER_COLUMN * rows.n_columns
-        left = constants.TIED_HARDNESS if tall else constants.TIED_HARDNESS_L1
-        self.tie = max(self.hardness / left - 1, 0.0) if tall or objective.l1 else 0.0
         self.row_weights = targets.weights
         if targets.weights is not None:
             self.row_weights = targets.weights / targets.weights.max()
         self.positives, self.shares = _positives(targets), targets.positive_shares()
+        self.tie = max(self.hardness / self._hardness_left(data.totals["nonzeros"]) - 1, 0.0)
         self.floors = objective.floor * self._constant_losses()
         # A lone column's weight follows from its row's dual only under a plain L2 penalty.
         self.packed = pack(
@@ -87,6 +86,16 @@ class Problems:
         block.center[endless] = far + np.sign(far) * constants.ABSENT_DISTANCE
         block.live[endless] = 0
         return block
+
+    def _hardness_left(self, nonzeros: float) -> float:
+        """By the anchor, which speeds up the common columns' weights and holds back the others."""
+        moving = float(np.median(4 * self.shares * (1 - self.shares)))
+        left = constants.TIED_HARDNESS / max(moving, constants.LEAST_MOVING)
+        if self.n_columns >= self.n_rows:
+            left = np.inf
+        elif nonzeros < LEAST_FULL * self.n_rows * self.n_columns:
+            left = max(left, constants.SPARSE_TIED_HARDNESS * (self.n_columns / self.n_rows) ** 0.5)
+        return min(left, constants.L1_TIED_HARDNESS) if self.objective.l1 else left
 
     def _least_biases(self, outputs: np.ndarray) -> np.ndarray | float:
         """Under a strong penalty, a column as short as the rows would hardly move the intercept."""
