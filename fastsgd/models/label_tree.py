@@ -37,7 +37,7 @@ class TreeWeights(SparseWeights):
 class LabelTree(PredictionFunction):
     """One or more balanced trees of the same shape.
 
-    Of w nodes at one depth, node i has `share(i, w, v)` of the v nodes at the next as its children.
+    Of w nodes at one depth, node i has those from i * v // w on, of the v at the next, as children.
     Every node but a root is one output of the weights: tree after tree, and depth after depth.
     """
 
@@ -76,7 +76,7 @@ class LabelTree(PredictionFunction):
     def indexed(self, weights: np.ndarray | SparseWeights) -> TreeWeights:
         """The directory takes no more room than the columns that it lists."""
         weights = SparseWeights.of(weights) if isinstance(weights, np.ndarray) else weights
-        counts = [np.diff(np.arange(w + 1) * v // w) for w, v in pairwise(self.widths.tolist())]
+        counts = [np.diff(first_children(*pair)) for pair in pairwise(self.widths.tolist())]
         firsts = np.concatenate([[0], *counts * len(self.labels)]).cumsum(dtype=np.int32)
         offsets, listed = weights.offsets, np.zeros(weights.shape[0], np.int32)
         long = np.flatnonzero(np.diff(offsets) > max(len(firsts) // 2, SHORT_COLUMN))
@@ -106,6 +106,6 @@ def search(
     return Found(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
 
 
-def share(node: int, width: int, count: int) -> slice:
-    """The part of `count` things that belongs to one of `width` nodes."""
-    return slice(node * count // width, (node + 1) * count // width)
+def first_children(width: int, below: int) -> np.ndarray:
+    """Of each node at one depth, and last the number of nodes at the next."""
+    return np.arange(width + 1) * below // width

@@ -51,18 +51,36 @@ def examples_of(X, Y, weights=None):
 
 @pytest.mark.parametrize("n_labels", [2, 31, 200])
 def test_halving_ends_where_spherical_2_means_would_stay(n_labels, monkeypatch):
-    monkeypatch.setattr(clustering, "CLUSTER_GAIN", -1.0)
+    monkeypatch.setattr(clustering, "CLUSTER_SETTLED", 0.0)
+    monkeypatch.setattr(clustering, "COLUMN_MASS", 5.0)
     monkeypatch.setattr(clustering, "CLUSTER_ROUNDS", 100)
     monkeypatch.setattr(clustering, "ROWS_PER_TASK", 50)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 30)) * (rng.random((300, 30)) < 0.3)
     Y, weights = rng.random((300, n_labels)) < 0.05, rng.integers(3, size=300).astype(float)
     vectors = normalize((Y.T * weights) @ normalize(X))
-    for order in clustering.clustered_labels(examples_of(X, Y, weights), 2, [0, 7], threads=2):
+    vectors = normalize(vectors / np.sqrt(np.maximum((vectors**2).sum(axis=0), 5.0)))
+    for order in clustering.clustered_labels(examples_of(X, Y, weights), [1, 2, n_labels], [0, 7], threads=2):
         assert sorted(order) == list(range(n_labels))
         first, second = np.split(vectors[order], [n_labels // 2])
         one, other = normalize([first.sum(axis=0), second.sum(axis=0)])
         assert (first @ (one - other)).min() > (second @ (one - other)).max() - 1e-5
+
+
+@pytest.mark.parametrize("n_labels", [2, 96, 97, 1536, 1537, 100_000])
+def test_the_halvings_give_the_nodes_their_labels(n_labels):
+    widths = clustering.tree_widths(n_labels).tolist()
+    bounds = clustering.label_bounds(widths)
+    assert np.diff(bounds[-2]).max() <= 96
+    assert all(below <= 16 * width for width, below in pairwise(widths[:-1]))
+    cuts = [0, n_labels]
+    for splits in clustering.halvings(widths):
+        assert {(start, stop) for start, _, stop in splits} <= set(pairwise(cuts))
+        cuts = sorted([*cuts, *(middle for _, middle, _ in splits)])
+        for start, middle, stop in splits:  # A node is cut out whole before it is cut up.
+            for own in bounds[:-1]:
+                assert middle in own or not ((start < own) & (own < stop)).any()
+    assert cuts == bounds[-2].tolist()
 
 
 def test_labels_of_one_topic_share_a_leaf():
@@ -70,7 +88,7 @@ def test_labels_of_one_topic_share_a_leaf():
     topics = rng.permutation(160) % 8
     X = np.c_[[topics // 4, topics // 2 % 2, topics % 2]].T * 2 - 1.0
     X = X * [9, 3, 1] + rng.normal(size=X.shape) / 20
-    (order,) = clustering.clustered_labels(examples_of(X, np.eye(160, dtype=bool)), 8, [0], 1)
+    (order,) = clustering.clustered_labels(examples_of(X, np.eye(160, dtype=bool)), [1, 2, 8, 160], [0], 1)
     assert (np.ptp(topics[order].reshape(8, 20), axis=1) == 0).all()
 
 

@@ -14,13 +14,16 @@ class LabelVectors:
         stop: int,
         dense: ndarray,
     ) -> None: ...
+    def add_squares(self, start: int, stop: int, masses: ndarray) -> None: ...
+    def rescale(self, start: int, stop: int, scales: ndarray) -> None: ...
     def halve(
         self,
         labels: ndarray,
+        products: ndarray,
         half: int,
         seed: int,
         rounds: int,
-        least_gain: float,
+        settled: float,
         dense: ndarray,
         poll: Callable[[], object],
     ) -> None: ...

@@ -12,6 +12,9 @@ cdef extern from "tree/clustering.h" nogil:
     cdef cppclass LabelVector:
         pass
 
+    void add_squares(const LabelVector&, float*)
+    void rescale(LabelVector&, const float*)
+
     cdef cppclass VectorSum:
         void add(Row, float, float*) except +
         void take(float*, LabelVector&) except +
@@ -19,9 +22,10 @@ cdef extern from "tree/clustering.h" nogil:
     cdef cppclass Halving:
         int64_t terms
         void start(
-            const LabelVector*, int32_t*, int64_t, int64_t, int64_t, int64_t, float*
+            const LabelVector*, int32_t*, double*, int64_t, int64_t, int64_t, int64_t, float*,
+            int64_t,
         ) except +
-        double round() except +
+        int64_t round() except +
         void finish() except +
 
 
@@ -57,26 +61,41 @@ cdef class LabelVectors:
                     total.add(row_at(&X, rows[at]), weights[rows[at]] if weights else 1, &dense[0])
                 total.take(&dense[0], self.vectors[label])
 
+    def add_squares(self, int64_t start, int64_t stop, float[::1] masses):
+        cdef int64_t label
+        with nogil:
+            for label in range(start, stop):
+                add_squares(self.vectors[label], &masses[0])
+
+    def rescale(self, int64_t start, int64_t stop, const float[::1] scales):
+        """Multiplies each column, and brings these vectors back to length 1."""
+        cdef int64_t label
+        with nogil:
+            for label in range(start, stop):
+                rescale(self.vectors[label], &scales[0])
+
     def halve(
-        self, int32_t[::1] labels, int64_t half, uint64_t seed, int rounds, double least_gain,
-        float[::1] dense, poll,
+        self, int32_t[::1] labels, double[::1] products, int64_t half, uint64_t seed, int rounds,
+        double settled, float[::1] dense, poll,
     ):
         """Reorders two or more labels, so that the first `half` are alike, and the others too.
 
+        `products` are NaN at first. They move with the labels, and spare the next halving work.
         `poll` is called between long rounds, and may raise.
         """
         cdef int64_t count = labels.shape[0], one = draw_below(count, seed, 0)
         cdef int64_t other = (one + 1 + draw_below(count - 1, seed, 1)) % count
-        cdef double before, similarity = -1
         cdef Halving halving
-        cdef int _
+        cdef int done
         with nogil:
-            halving.start(self.vectors.data(), &labels[0], count, half, one, other, &dense[0])
-            for _ in range(rounds):
+            halving.start(
+                self.vectors.data(), &labels[0], &products[0], count, half, one, other, &dense[0],
+                dense.shape[0],
+            )
+            for done in range(rounds):
                 if halving.terms > LONG_ROUND:
                     with gil:
                         poll()
-                before, similarity = similarity, halving.round()
-                if similarity - before <= least_gain * similarity:
+                if halving.round() <= settled * count and done:
                     break
             halving.finish()

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastsgd.core.collector import SparseCollector
+from fastsgd.solvers.tree.collector import NodeCollector
 from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Batch
 from fastsgd.core.tasks import share_out
-from fastsgd.models.label_tree import LabelTree, share
+from fastsgd.models.label_tree import LabelTree, first_children
 from fastsgd.models.model import Model
 from fastsgd.solvers.loop import empty_history
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.task import Outcome
-from fastsgd.solvers.tree.clustering import clustered_labels, tree_widths
+from fastsgd.solvers.tree.clustering import clustered_labels, label_bounds, tree_widths
 from fastsgd.solvers.tree.examples import Examples
 from fastsgd.solvers.tree.nodes import Node, NodeTrainer
 
@@ -33,16 +33,16 @@ def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) ->
     widths = tree_widths(examples.n_labels)
     seeds = np.random.default_rng(settings.seed).integers(1 << 62, size=settings.n_trees).tolist()
     with progress_bar(settings.verbose, len(seeds) * int(widths[:-1].sum()), "nodes") as bar:
-        orders = clustered_labels(examples, int(widths[-2]), seeds, threads)
+        orders = clustered_labels(examples, widths.tolist(), seeds, threads)
         tree = LabelTree(widths, orders, loss.logistic)
-        weights = SparseCollector(batch.rows.n_columns, tree.n_outputs, np.float32, settings.prune)
+        weights = NodeCollector(batch.rows.n_columns, tree.n_outputs)
         intercept, nodes = np.empty(tree.n_outputs), nodes_of(tree, seeds)
         trainers = [
-            NodeTrainer(examples, loss, settings.C, weights, intercept) for _ in range(threads)
+            NodeTrainer(examples, loss, settings.C, settings.prune, intercept) for _ in range(threads)
         ]
 
         def train(task: int, thread: int) -> None:
-            trainers[thread].train(nodes[task])
+            weights.add(task, trainers[thread].train(nodes[task]))
             bar.update()
 
         share_out(train, len(nodes), threads)
@@ -64,13 +64,12 @@ def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) ->
 def nodes_of(tree: LabelTree, seeds: list[int]) -> list[Node]:
     """Those that have children, in the order of the outputs: the largest of a tree come first."""
     nodes, widths, first_output = [], tree.widths.tolist(), 0
+    all_bounds = label_bounds(widths)
     for labels, seed in zip(tree.labels, seeds, strict=True):
-        for width, below in pairwise(widths):
-            starts = np.arange(below + 1) * len(labels) // below
-            for number in range(width):
-                children = share(number, width, below)
-                bounds = starts[children.start : children.stop + 1]
-                own, first = labels[bounds[0] : bounds[-1]], first_output + children.start
-                nodes.append(Node(own, bounds - bounds[0], first, width == 1, seed + first))
+        for depth, (width, below) in enumerate(pairwise(widths), 1):
+            for start, stop in pairwise(first_children(width, below).tolist()):
+                bounds, first = all_bounds[depth][start : stop + 1], first_output + start
+                own = labels[bounds[0] : bounds[-1]]
+                nodes.append(Node(own, bounds - bounds[0], first, depth == 1, seed + first))
             first_output += below
     return nodes

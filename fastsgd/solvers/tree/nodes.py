@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastsgd._kernels.tree import nodes as compiled
-from fastsgd.core.collector import SparseCollector
+from fastsgd._kernels.tree.collecting import select
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.solvers.lanes.block import LANES, Block
@@ -31,22 +31,18 @@ class Node:
 
 
 class NodeTrainer:
-    """Each thread has its own, and all write to the same weights and intercept."""
+    """Each thread has its own, and all write to the same intercept."""
 
     def __init__(
-        self,
-        examples: Examples,
-        loss: Loss,
-        C: float,
-        weights: SparseCollector,
-        intercept: np.ndarray,
+        self, examples: Examples, loss: Loss, C: float, prune: float, intercept: np.ndarray
     ) -> None:
         self._examples, self._loss, self._C = examples, loss, C
-        self._weights, self._intercept = weights, intercept
+        self._prune, self._intercept = prune, intercept
         self.unconverged = 0  # Blocks.
         self._places = np.empty(examples.rows.n_rows, np.int32)
 
-    def train(self, node: Node) -> None:
+    def train(self, node: Node) -> list[np.ndarray]:
+        """Gives the weights that are kept, in pieces."""
         examples, n_children = self._examples, len(node.bounds) - 1
         by_label, chosen = (examples.offsets, examples.members, node.labels), examples.counted
         if not node.is_root:
@@ -54,10 +50,10 @@ class NodeTrainer:
         outputs = np.arange(node.first_output, node.first_output + n_children, dtype=np.int32)
         self._intercept[outputs] = NEVER
         if not len(chosen):
-            return
+            return []
         members = np.zeros((-(-n_children // LANES), len(chosen)), np.uint16)
         compiled.mark_members(*by_label, node.bounds, chosen, self._places, members)
-        packed = pack(examples.rows, chosen)
+        packed, pieces = pack(examples.rows, chosen), []
         weights = None if examples.weights is None else examples.weights[chosen]
         C = self._C * (INNER_C if len(node.labels) > n_children else 1)
         penalty = Penalty(l2=1 / (C * (len(chosen) if weights is None else weights.sum())))
@@ -67,9 +63,10 @@ class NodeTrainer:
             block.bias[:] = NODE_BIAS
             self.unconverged += not ascend(block)
             for columns, part in block.parts():
-                self._weights.add(own, columns, part)
+                pieces.append(select(part, columns, own[0], len(own), self._prune))
             has_rows = np.bitwise_or.reduce(flags) >> np.arange(len(own)) & 1
             self._intercept[own] = np.where(has_rows, block.intercept, NEVER)
+        return pieces
 
 
 def ascend(block: Block) -> bool:
