@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fastsgd.encoders.vectorizers import CountVectorizer as CountVectorizer
     from fastsgd.encoders.vectorizers import HashingVectorizer as HashingVectorizer
     from fastsgd.encoders.vectorizers import TfidfVectorizer as TfidfVectorizer
+    from fastsgd.estimators.explaining import effects as effects
+    from fastsgd.estimators.explaining import explain as explain
     from fastsgd.estimators.export import to_sklearn as to_sklearn
     from fastsgd.estimators.fm import FMClassifier as FMClassifier
     from fastsgd.estimators.fm import FMRegressor as FMRegressor
@@ -54,6 +56,8 @@ _HOMES = {
     "TfidfVectorizer": "encoders.vectorizers",
     "TableEncoder": "encoders.table.encoder",
     "dump_svmlight": "io._dump",
+    "effects": "estimators.explaining",
+    "explain": "estimators.explaining",
     "fit_stream": "estimators.streaming",
     "iter_svmlight": "io._load",
     "load": "estimators.saving",

@@ -42,3 +42,20 @@ def assert_same_rows(A, B):
 def named_rows(encoder, table):
     X, names = encoder.transform(table), encoder.get_feature_names_out()
     return [dict(zip(names[row.indices], row.data.tolist(), strict=True)) for row in X]
+
+
+def trips(n_rows=2000, seed=0):
+    """A score with effects of origin by hour and of east by north, and of `fare` by itself."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "origin": rng.choice(["EWR", "JFK", "LGA"], n_rows),
+            "fare": rng.lognormal(size=n_rows).round(2),
+            "hour": rng.integers(6, 18, n_rows),
+            "east": rng.uniform(-1, 1, n_rows).round(3),
+            "meal": rng.choice(["veg", "fish", None], n_rows),
+            "north": rng.uniform(-1, 1, n_rows).round(3),
+        }
+    )
+    score = np.where((table.origin == "JFK") == (table.hour < 12), 1.0, -1.0)
+    return table, (score + 4 * table.east * table.north + np.log(table.fare) / 2).to_numpy()

@@ -6,11 +6,12 @@ from contextlib import redirect_stdout
 from glob import glob
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastsgd
 from fastsgd.cli import demo, main
-from tests.tables import homes
+from tests.tables import homes, trips
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -31,6 +32,10 @@ def write_the_readers_files():
     for seed, name in enumerate(["homes.csv", "test.csv", "new.csv"]):
         table, _, sold = homes(seed=seed)
         table.assign(sold=sold).to_csv(name, index_label="id")
+    table, score = trips()
+    years = table.fare + 0.1
+    claims = np.random.default_rng(0).poisson(years * np.exp(score / 3))
+    table.assign(years=years, claims=claims).to_csv("policies.csv", index=False)
 
 
 def run_command(line):

@@ -13,7 +13,7 @@ from fastsgd.core.loss import LOSSES
 ROOT = Path(fastsgd.__file__).parent
 # Upwards; all else is above these.
 LAYERS = [
-    "constants", "_kernels", "core", "io", "encoders", "models", "solvers",
+    "constants", "_kernels", "core", "io", "models", "solvers", "encoders",
     "fitting", "estimators",
 ]  # fmt: skip
 SOURCES = {

@@ -4,9 +4,11 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 
-from fastsgd import LinearClassifier, SGDClassifier, load, plot
+from fastsgd import LinearClassifier, SGDClassifier, TableEncoder, effects, load, plot
 from tests.samples import logistic_problem
+from tests.tables import homes
 
 pyplot.switch_backend("agg")
 
@@ -46,3 +48,30 @@ def test_path_of_many_classes_and_columns():
     assert len(ax.lines) == 200 and ax.lines[0].get_label() == "column 999, class 2"
     with pytest.raises(ValueError, match="one coef_ for each alpha"):
         plot.path([1, 2, 3], np.zeros((2, 5)))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_effects_as_curves_bars_and_heat_maps(n_classes):
+    table, worth, _ = homes()
+    table = table.assign(
+        city=table.city.replace("Oslo", "$a^$"), price=table.price.where(worth > 0)
+    )
+    encoder = TableEncoder(crosses=[("city", "price")])
+    model = make_pipeline(encoder, LinearClassifier())
+    model.fit(table, np.digitize(worth, [2, 4][: n_classes - 1]))
+    found, figure = (
+        effects(model),
+        plot.effects(model, columns=["rooms", "city", ("price", "city")]),
+    )
+    curve, bars, heat, _ = figure.axes
+    drawn = np.transpose([line.get_ydata() for line in curve.lines]).squeeze()
+    assert_array_equal(drawn, found["rooms"]["effect"])
+    assert sorted(bar.get_width() for bar in bars.patches) == sorted(
+        np.ravel(found["city"]["effect"])
+    )
+    assert heat.images[0].get_array().count() == len(found["city", "price"]["level"])
+    figure.canvas.draw()
+    assert "listed weekday" in [ax.get_title() for ax in plot.effects(model).axes]
+    with pytest.raises(ValueError, match="'city & price'"):
+        plot.effects(model, columns=["nope"])
+    pyplot.close("all")

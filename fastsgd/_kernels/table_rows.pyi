@@ -2,8 +2,16 @@ from collections.abc import Sequence
 
 from numpy import ndarray
 
+_Positions = tuple[ndarray | None, ndarray]
+
+def weigh_cells(
+    first: _Positions, second: _Positions, sizes: tuple[int, int], n_rows: int
+) -> tuple[ndarray, ndarray]: ...
 def fill_rows(
     features: Sequence[tuple[ndarray | None, ndarray | None, ndarray, ndarray | None, int]],
+    crossings: Sequence[
+        tuple[_Positions, _Positions, int, ndarray | None, ndarray | None, int, int]
+    ],
     start: int,
     stop: int,
     offsets_out: ndarray,

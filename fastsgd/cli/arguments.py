@@ -23,9 +23,11 @@ SVMLIGHT_OPTIONS = ("zero_based", "n_features")
 TABLE_OPTIONS = (
     "target", "weight", "offset", "exposure", "group", "categorical", "numeric", "text", "date",
     "ignore", "ngrams", "buckets", "missing", "separator", "decimal", "thousands", "no_quotes",
-    "encoding", "keep", "label_separator",
+    "encoding", "keep", "label_separator", "cross", "no_crosses",
 )  # fmt: skip
 _DEFAULT_MODELS = {"classify": "logistic_ridge", "regress": "ridge"}
+REGRESSING_LOSSES = ("quantile", "poisson", "tweedie", "gamma")  # Likewise compared by a test.
+_TUNED_BY_HAND = ("model", "alpha", "solver", "epochs", "init")
 _REPEATS = "An option that gives a column its role may be repeated."
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -71,6 +73,7 @@ def parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     instead = predict.add_mutually_exclusive_group().add_argument
     instead("--proba", action="store_true", help="the probability of each class")
     instead("--top", type=_count, metavar="K", help="the K best classes or labels, with scores")
+    instead("--explain", type=_count, metavar="N", help="the N largest reasons for each prediction")
     for printer in (train, predict, evaluate, inspect):
         printer.add_argument("--json", action="store_true", help="print JSON on standard output")
     return parser, dict(commands.choices)
@@ -83,6 +86,11 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         commands["predict"].error("--keep prints CSV, so it cannot take --json")
     if arguments.command == "train":
         _check_going_on(commands["train"], arguments)
+        by_hand = given_options(arguments, _TUNED_BY_HAND) or arguments.set or arguments.online
+        arguments.tunes = arguments.target is not None and not by_hand
+        loss = dict(arguments.set).get("loss", arguments.loss)
+        if loss in REGRESSING_LOSSES and arguments.model in (None, *TASK_MODELS):
+            arguments.task = arguments.task or "regress"
         arguments.task_is_open = not (arguments.task or arguments.model)
         if arguments.init is None:
             arguments.model = arguments.model or _DEFAULT_MODELS[arguments.task or "classify"]
@@ -121,6 +129,9 @@ def _add_tables(parser: ArgumentParser, training: bool) -> None:
         add("--ignore", action="append", metavar="NAME", help="leave a column out")
         add("--missing", action="append", metavar="WORD",
             help="a word for a gap, in place of NA and the like; may be repeated")  # fmt: skip
+        add("--cross", nargs=2, action="append", metavar=("A", "B"),
+            help="cross these columns, in place of chosen ones; may be repeated")  # fmt: skip
+        add("--no-crosses", action="store_true", default=None, help="choose no crosses")
         add("--ngrams", type=_count, metavar="N", help="also use runs of up to N words of text")
         add("--buckets", type=_count, metavar="N", help="hash words and categories into N columns")
     else:
@@ -220,6 +231,8 @@ def _check_training(train: ArgumentParser, arguments: Namespace) -> None:
         train.error(f"--model {model} needs all its rows in memory, so it cannot --stream")
     if arguments.stream and solving:
         train.error("--solver needs all the rows in memory, so it cannot --stream")
+    if arguments.cross and arguments.no_crosses:
+        train.error("--cross cannot take --no-crosses")
     if arguments.offset is not None and arguments.exposure is not None:
         train.error("--exposure is an offset itself, so it cannot take --offset")
     if arguments.target is not None:

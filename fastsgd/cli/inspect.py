@@ -7,10 +7,12 @@ import numpy as np
 
 from fastsgd.cli.output import plain_label, show
 from fastsgd.core.sparse_weights import Stored, count_above, entries
-from fastsgd.encoders.table.encoder import target_of
+from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, target_of
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.coefficients import LinearEstimator
+from fastsgd.estimators.explaining import table_terms
 from fastsgd.estimators.saving import read_model, steps_of
+from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.model_file import open_model
 from fastsgd.models.label_tree import LabelTree
 
@@ -19,7 +21,7 @@ LARGEST = 10
 
 def run(arguments: Namespace) -> None:
     with open_model(arguments.model) as tree:
-        encoder, model = steps_of(read_model(tree))
+        encoder, model = steps_of(whole := read_model(tree))
         fitted = fitted_of(model)
         facts: dict[str, Any] = {
             "estimator": tree.text("estimator"),
@@ -32,8 +34,11 @@ def run(arguments: Namespace) -> None:
         }
     if encoder is not None:
         facts["encoder"] = type(encoder).__name__
-    if hasattr(encoder, "roles_"):
+    if isinstance(encoder, TableEncoder):
         facts |= {"target": target_of(encoder), "roles": encoder.roles_}
+        facts["crosses"] = encoder.crosses_
+        if isinstance(model, LinearEstimator) and encoding_of(encoder).n_buckets is None:
+            facts |= _columns(whole, fitted)
     if offset := fitted.schema.offset:
         facts["exposure" if offset.exposure else "offset"] = offset.column or True
     if separator := fitted.schema.label_separator:
@@ -55,6 +60,16 @@ def run(arguments: Namespace) -> None:
         if linear or (encoder and hasattr(model, "factors_")):
             facts["largest_weights"] = _largest(model, weights, encoder)
     show(facts | {"parameters": model.get_params()}, arguments.json)
+
+
+def _columns(pipeline: Any, fitted: Fitted) -> dict[str, object]:
+    from fastsgd.encoders.table.terms import movements
+
+    moved = movements(table_terms(pipeline))
+    if not (fitted.criterion and fitted.criterion.loss_for().power):
+        return {"columns_as": "standard deviations of the score", "columns": moved}
+    factors = {name: np.exp(min(deviation, 700)) for name, deviation in moved.items()}
+    return {"columns_as": "typical factors, up or down", "columns": factors}
 
 
 def _largest(model: Any, weights: Stored, encoder: Any) -> dict[str, float]:

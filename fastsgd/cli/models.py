@@ -1,5 +1,6 @@
 """From the arguments of `train` to the estimator that it fits."""
 
+import os
 import warnings
 from argparse import Namespace
 from typing import Any
@@ -16,6 +17,7 @@ from fastsgd.estimators.label_tree import LabelTreeClassifier
 from fastsgd.estimators.named import MODELS
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.fitting.model_file import open_model
 from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._table import folded
 
@@ -53,6 +55,16 @@ def build_estimator(arguments: Namespace) -> Any:
     return estimator
 
 
+def tunes_itself(estimator: Any, arguments: Namespace) -> bool:
+    """Without a penalty there is no alpha to choose, and crosses would only overfit."""
+    if not arguments.tunes or estimator.penalty is None:
+        return False
+    if arguments.resume and os.path.exists(arguments.checkpoint):
+        with open_model(arguments.checkpoint) as tree:
+            return tree.integer("version") > 2  # An earlier run tuned nothing.
+    return True
+
+
 def load_initial(arguments: Namespace) -> Any:
     """The estimator or Pipeline of --init, with any parameters that the options change."""
     model = load(arguments.init)
@@ -84,6 +96,10 @@ def _at_odds(encoder: Any, estimator: Any, arguments: Namespace) -> list[str]:
         "missing": list(missing_of(encoder) or ()),
     }
     odd = [name for name in settled if getattr(arguments, name) not in (None, settled[name])]
+    crosses = {frozenset(map(folded, pair)) for pair in getattr(encoder, "crosses_", ())}
+    if arguments.cross and crosses != {frozenset(map(folded, pair)) for pair in arguments.cross}:
+        odd.append("cross")
+    odd += ["no_crosses"] * bool(crosses)
     offset = fitted.schema.offset or OffsetSource()
     for option in ("offset", "exposure"):
         name, own = getattr(arguments, option), (offset.column, offset.exposure)

@@ -5,7 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -13,7 +13,11 @@ from sklearn.base import is_classifier
 from fastsgd.cli.data import Batch
 from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
+from fastsgd.encoders.reasons import Reasons
 from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.coefficients import require_linear
+from fastsgd.estimators.explaining import Explainer
+from fastsgd.io._table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 # What a spreadsheet would work out: a leading sign, unless a plain number follows.
@@ -36,24 +40,33 @@ def run(arguments: Namespace) -> None:
         raise ValueError(f"--top needs a classifier, and this is {type(model).__name__}.")
     # A bar would get between predictions that go to the same terminal.
     verbose = int(sys.stderr.isatty() and not sys.stdout.isatty())
-    keep, as_csv = arguments.keep or [], arguments.keep or (arguments.top and not arguments.json)
+    keep, explainer = arguments.keep or [], None
+    if arguments.explain:
+        require_linear(model, "--explain")
+        encoder = tables.encoder if tables else None
+        names = tables.columns if tables and encoder is None else None
+        explainer = Explainer(encoder, fitted_of(model), names=names)
+    as_csv = keep or ((arguments.top or explainer) and not arguments.json)
     spell: Callable[[Any], str] = _cell if as_csv else _as_written if arguments.json else _label
-    parts: Iterable[tuple[Batch | None, list[list[str]]]]
+    parts: Iterable[tuple[Batch | None, Table | None]]
     if tables is None:
         spell = json.dumps if arguments.json else spell
         answers = _Answers(model, arguments, lambda label: spell(plain_label(label)), ",")
-        parts = ((rows, []) for rows in read_numbers(model, arguments, False, verbose))
+        parts = ((rows, None) for rows in read_numbers(model, arguments, False, verbose))
     else:
         answers = _Answers(model, arguments, spell, tables.label_separator)
-        parts = (
-            (tables.rows(table) if table.n_rows else None, [table.written(name) for name in keep])
-            for table in tables.tables(arguments.data, keep, verbose)
-        )
-    for number, (rows, kept) in enumerate(parts):
+        read = tables.tables(arguments.data, keep, verbose)
+        parts = ((tables.rows(table) if table.n_rows else None, table) for table in read)
+    for number, (rows, table) in enumerate(parts):
         lines = [",".join(map(_cell, [*keep, *answers.header()]))] if as_csv and not number else []
         if rows is not None:
-            cells = [map(_cell, column) for column in kept]
-            lines += map(",".join, zip(*cells, answers.lines(rows), strict=True))
+            told = answers.lines(rows)
+            if explainer:
+                given = tables.given(tables.features(table)) if tables and table else rows.X
+                reasons = explainer.reasons(given, rows.data.offset, arguments.explain)
+                told = map(answers.explained, told, reasons)
+            cells = [map(_cell, table.written(name)) for name in keep if table]
+            lines += map(",".join, zip(*cells, told, strict=True))
         sys.stdout.write("".join(f"{line}\n" for line in lines))
         sys.stdout.flush()
 
@@ -66,12 +79,26 @@ class _Answers:
     ) -> None:
         self._model, self._arguments, self._separator = model, arguments, separator or ","
         self._spell, self._spelt, self._labels = spell, cache(spell), fitted_of(model).labels
+        self._named = lru_cache(1 << 16)(_cell)
 
     def header(self) -> list[object]:
         if top := self._arguments.top:
             ranks = range(1, min(top, len(self._labels.array)) + 1)
             return [f"{name}_{rank}" for rank in ranks for name in ("label", "score")]
-        return self._labels.array.tolist() if self._arguments.proba else ["prediction"]
+        if self._arguments.proba:
+            return self._labels.array.tolist()
+        ranks = range(1, (self._arguments.explain or 0) + 1)
+        return [
+            "prediction",
+            *(f"{name}_{k}" for k in ranks for name in ("reason", "contribution")),
+        ]
+
+    def explained(self, prediction: str, reasons: Reasons) -> str:
+        """A row with fewer reasons than were asked for ends in empty cells."""
+        if self._arguments.json:
+            return f'{{"prediction": {prediction}, "reasons": {json.dumps(reasons)}}}'
+        cells = "".join(f",{self._named(name)},{size}" for name, size in reasons)
+        return prediction + cells + ",," * (self._arguments.explain - len(reasons))
 
     def lines(self, rows: Batch) -> Iterable[str]:
         model, arguments, as_json = self._model, self._arguments, self._arguments.json

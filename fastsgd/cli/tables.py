@@ -1,7 +1,7 @@
 """DATA as a table. Importing this needs pyarrow."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +26,7 @@ from fastsgd.estimators.base import Estimator
 from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._label_sets import MOST_LABELS
-from fastsgd.io._table import Table, folded, listed
+from fastsgd.io._table import Table, folded, listed, quoted
 from fastsgd.io._table_files import read_tables
 from fastsgd.solvers.progress import progress_bar
 
@@ -46,13 +46,28 @@ def columns_of(arguments: Namespace) -> str:
     return list_columns(text_sources(arguments.data), dialect_of(arguments))
 
 
-def tell_roles(roles: Mapping[str, str]) -> None:
+def tell_columns(encoder: TableEncoder) -> None:
     for role in ROLES:
-        if names := [name for name in roles if roles[name] == role]:
+        if names := [name for name, own in encoder.roles_.items() if own == role]:
             tell(f"{role}: {listed(names)}")
+    if encoder.crosses == "auto":
+        pairs = ", ".join(f"{quoted(a)} & {quoted(b)}" for a, b in encoder.crosses_)
+        tell(f"chose the crosses {pairs}" if pairs else "chose no crosses")
 
 
-def build_encoder(arguments: Namespace) -> TableEncoder:
+def tell_leaks(names: Sequence[str], target: str) -> None:
+    if names:
+        verb = "alone predicts" if len(names) == 1 else "each predict"
+        tell(
+            f"note: {listed(names)} {verb} {quoted(target)} almost perfectly, which is usually a "
+            "leak. If a column is not known before the target is, leave it out with --ignore."
+        )
+
+
+def build_encoder(arguments: Namespace, cross_loss: str | None) -> TableEncoder:
+    """With a `cross_loss` it chooses crosses, unless the options say otherwise."""
+    named = [(a, b) for a, b in arguments.cross or ()]
+    chooses = cross_loss is not None and not (named or arguments.no_crosses)
     return TableEncoder(
         categorical=arguments.categorical,
         numeric=arguments.numeric,
@@ -63,6 +78,8 @@ def build_encoder(arguments: Namespace) -> TableEncoder:
         n_buckets=arguments.buckets,
         dtype=np.dtype(arguments.dtype or "float32").type,
         n_jobs=arguments.jobs,
+        crosses="auto" if chooses else named or None,
+        cross_loss=cross_loss if chooses else None,
         missing=arguments.missing,
     )
 
@@ -90,6 +107,7 @@ def training_files(estimator: BaseEstimator, arguments: Namespace) -> TrainingFi
         may_be_amounts=arguments.task_is_open,
         label_separator=(arguments.label_separator or ",") if arguments.multilabel else None,
         most_classes=MOST_INDEX if arguments.model == TREE_MODEL else MOST_LABELS,
+        seeks_leaks=True,
     )
 
 
@@ -185,14 +203,19 @@ class TableInput:
 
     def encoded(self, features: Table) -> sp.csr_matrix | np.ndarray:
         if isinstance(self.encoder, TableEncoder):
-            X = encoding_of(self.encoder).transform(
-                features, True, self.encoder.n_jobs, self._watch
-            )
+            encoding = encoding_of(self.encoder)
+            X = encoding.transform(features, True, self.encoder.n_jobs, self._watch)
             self._watch.warn(stacklevel=1)
             return X
+        given = self.given(features)
+        return np.asarray(given) if self.encoder is None else self.encoder.transform(given)
+
+    def given(self, features: Table) -> Table | list[str] | np.ndarray:
+        """As the model takes them."""
         if self.encoder is None:
             return np.column_stack([read_amounts(features, name) for name in features.names])
-        return self.encoder.transform(features.written(features.names[0]))
+        is_table = isinstance(self.encoder, TableEncoder)
+        return features if is_table else features.written(features.names[0])
 
 
 def needed_columns(first_step: BaseEstimator) -> list[str] | None:

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -23,17 +24,19 @@ from fastsgd.cli.data import (
     text_sources,
 )
 from fastsgd.cli.evaluate import measure
-from fastsgd.cli.models import build_estimator, load_initial
+from fastsgd.cli.models import build_estimator, load_initial, tunes_itself
 from fastsgd.cli.online import learn
 from fastsgd.cli.output import counted, show, tell
 from fastsgd.cli.reading import ModelInput
 from fastsgd.core.row_data import RowData
-from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.base import note_input
+from fastsgd.estimators.attributes import fitted_of, install
+from fastsgd.estimators.base import job_of, note_input
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving import save, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.estimators.streaming import Caching, Validation, fit_tables, fit_text
+from fastsgd.fitting import driver
+from fastsgd.fitting.dataset import MemoryData, validation_in_memory
 from fastsgd.fitting.labels import require_whole
 from fastsgd.io._atomic import atomic_write, require_writable
 from fastsgd.io._cache import RowCache
@@ -70,11 +73,7 @@ def run(arguments: Namespace) -> None:
     seconds = perf_counter() - began
     if draw:
         draw(estimator)
-    if (
-        getattr(estimator, "alpha", None) == "auto"
-        and arguments.init is None
-        and not arguments.json
-    ):
+    if hasattr(estimator, "alpha_search_") and arguments.init is None and not arguments.json:
         tell(f"chose alpha {estimator.alpha_:.3g}")
     if arguments.json or watched:
         summary = _summary(estimator, trained, seconds, arguments)
@@ -102,6 +101,7 @@ def _summary(
     }
     if hasattr(trained.encoder, "roles_") and arguments.json:
         summary["roles"] = trained.encoder.roles_
+        summary["crosses"] = trained.encoder.crosses_
     if trained.validation:
         estimator.feature_names_in_ = None  # It has been saved, and these rows have no names.
         summary["validation"] = measure(estimator, [trained.validation], arguments.valid)
@@ -111,14 +111,19 @@ def _summary(
 def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
     from fastsgd.cli import tables
 
-    encoder, files = tables.build_encoder(arguments), tables.training_files(estimator, arguments)
+    tunes, fallback = tunes_itself(estimator, arguments), None
+    encoder = tables.build_encoder(arguments, estimator.loss if tunes else None)
+    files = tables.training_files(estimator, arguments)
+    if tunes:
+        fallback, estimator.alpha = estimator.alpha, "auto"
     validation, offset = None, tables.offset_of(arguments)
 
     def load_validation(encoder: Any, classes: Any) -> Validation:
         """The encoder is fitted, and the training has not begun."""
         nonlocal validation
         if not arguments.json:
-            tables.tell_roles(encoder.roles_)
+            tables.tell_columns(encoder)
+        tables.tell_leaks(files.leaks, files.target)
         if names := arguments.valid:
             columns = tables.needed_columns(encoder)
             reader = tables.TableInput(
@@ -129,12 +134,13 @@ def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
 
     if arguments.stream:
         pipeline = make_pipeline(encoder, estimator)
-        n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation)
+        n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation, fallback)
         return Trained(n_rows, validation, encoder)
     with progress_bar(estimator.verbose, None, "B") as bar:
         rows = Batch(*files.loaded(encoder, bar.update))
-    load_validation(encoder, files.classes)
-    estimator.fit(rows.X, rows.data.y, **rows.keywords, **_as_keywords(validation, estimator))
+    held = validation_in_memory(*load_validation(encoder, files.classes))
+    job = replace(job_of(estimator), fallback_alpha=fallback)
+    install(estimator, driver.fit(job, MemoryData(*rows), held if job.stochastic else None))
     note_input(estimator, offset=offset, label_separator=files.label_separator)
     return Trained(rows.n_rows, validation, encoder)
 
@@ -201,8 +207,7 @@ def _fit_on_cluster(estimator: Any, arguments: Namespace) -> Trained:
 
 def _as_keywords(validation: Batch | None, estimator: Any) -> dict[str, Any]:
     if validation and isinstance(estimator, StochasticEstimator):
-        more = {f"{name}_val": each for name, each in validation.keywords.items()}
-        return {"X_val": validation.X, "y_val": validation.data.y, **more}
+        return {"X_val": validation.X, "y_val": validation.data.y}
     return {}
 
 

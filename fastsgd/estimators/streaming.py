@@ -191,11 +191,12 @@ def fit_tables(
     files: "TrainingFiles",
     caching: Caching,
     load_validation: Callable[[Encoder, np.ndarray | None], Validation],
+    fallback_alpha: float | None = None,
 ) -> int:
     """Gives the number of rows. `load_validation` is given the fitted encoder and the classes."""
     encoder, estimator = steps_of(pipeline)
     job, saver = _prepare(estimator, files.sources, caching)
-    offset = None
+    job, offset = replace(job, fallback_alpha=fallback_alpha), None
     if files.beside.offset is not None:
         require_linear(estimator, "An offset")
         offset = OffsetSource(files.beside.offset, files.beside.exposure)

@@ -1,5 +1,7 @@
 """Every fit runs through here, whatever the estimator and wherever the rows lie."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import replace
 
 from sklearn.exceptions import ConvergenceWarning
@@ -19,7 +21,10 @@ from fastsgd.fitting.solve import solve
 from fastsgd.fitting.start import Given, starting_point
 from fastsgd.fitting.warning import warn
 from fastsgd.models.linear import Linear
+from fastsgd.solvers.loop import History
 from fastsgd.solvers.source import Batches, Source
+
+LEAST_UNASKED_ROWS = 20  # With fewer, no search is made unless it is asked for.
 
 
 def fit(
@@ -35,7 +40,7 @@ def fit(
         held = _held_out(validation, reader, source) if validation else None
         job = checkpoint.settled(job) if checkpoint else job
         if job.searches:
-            job, search = search_alpha(job, reader, source, held)
+            job, search = _searched(job, reader, source, held)
         fitted = train(job, reader, source, held, given, checkpoint)
         return replace(fitted, training=replace(fitted.training, search=search))
 
@@ -71,6 +76,17 @@ def train(
         model = replace(model, weights=smallest(model.held()))
     training = Training.of(outcome, job.settings.seed if job.stochastic else None)
     return Fitted(reader.schema, reader.labels, model, job.criterion.frozen(), training)
+
+
+def _searched(
+    job: Job, reader: Reader, source: Source, held: Batches | None
+) -> tuple[Job, History | None]:
+    if job.fallback_alpha is None:
+        return search_alpha(job, reader, source, held)
+    if source.n_rows >= LEAST_UNASKED_ROWS:
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            return search_alpha(job, reader, source, None)
+    return job.at(job.fallback_alpha), None
 
 
 def _held_out(validation: HeldOut, reader: Reader, source: Source) -> Batches:

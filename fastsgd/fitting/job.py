@@ -33,6 +33,9 @@ class Job:
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
     searches: bool = False  # Whether alpha is still to be chosen. Until then it is 1.
+    # Set if nobody asked for the search. It then leaves any validation rows a fair test, and gives
+    # way to this alpha where it cannot be made.
+    fallback_alpha: float | None = None
     cv: object = None  # The user's own.
     scoring: Scoring | None = None
     warm_start: bool = False

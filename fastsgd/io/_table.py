@@ -12,6 +12,8 @@ from fastsgd.io._dialect import Dialect
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from fastsgd.core.row_data import RowData
+
 MOST_NAMES_SHOWN = 40
 MOST_CHARACTERS_SHOWN = 60
 _PLAIN = Dialect()
@@ -67,6 +69,15 @@ class Batches:
     """One table in pieces, which can be gone through several times."""
 
     read: Callable[[], Iterator[Table]]
+    # For the numbers of some rows, ascending: those rows, and what is to be predicted of them.
+    take: Callable[[np.ndarray], tuple[list[Table], "RowData"]] | None = None
+
+
+def sampled_rows(n_rows: int, size: int) -> np.ndarray:
+    """Ascending, and the same however the table is cut into batches."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False, shuffle=False))
 
 
 def least_batch_bytes(n_columns: int) -> int:

@@ -84,6 +84,25 @@ def joined(batches: Iterable[Table]) -> list[Table]:
     return tables
 
 
+def taken(batches: Iterable[Table], rows: np.ndarray) -> list[Table]:
+    """The rows of these ascending numbers, in as few tables as may be."""
+    pieces, first = [], 0
+    for batch in batches:
+        assert batch.places is not None
+        low, high = rows.searchsorted([first, first + batch.n_rows])
+        if len(own := rows[low:high] - first):
+            columns = [column.take(own) for column in batch.columns]
+            columns = [
+                each.dictionary_decode() if pa.types.is_dictionary(each.type) else each
+                for each in columns
+            ]
+            pieces.append(
+                replace(batch, columns=columns, n_rows=len(own), places=batch.places[own])
+            )
+        first += batch.n_rows
+    return joined(pieces)
+
+
 def spooled(batches: Iterable[Table], file: IO[bytes]) -> Batches:
     """Parsed once into a scratch file: a pipe can be read again, and no pass sees other rows."""
     outlines = []

@@ -22,7 +22,8 @@ from tests.tables import ROLES, homes
 TABLE, WORTH, SOLD = homes()
 HOMES = TABLE.assign(sold=SOLD)
 CSV = HOMES.to_csv(index=False)
-TRAIN = "train t.csv --target sold -o m --seed 0"
+UNTUNED = "--seed 0 --alpha 1e-4"
+TRAIN = f"train t.csv --target sold -o m {UNTUNED}"
 BOTH_WAYS = pytest.mark.parametrize("way", ["", " --stream"], ids=["loaded", "streamed"])
 
 
@@ -101,7 +102,7 @@ def test_every_form_gives_the_same_model(run, name, contents, options, way):
     expected = run("predict m t.csv --proba").out
     write(contents, name)
     stdin = Path(name).read_bytes()
-    run(f"train {name} --target sold -o other --seed 0{options}{way}", stdin)
+    run(f"train {name} --target sold -o other {UNTUNED}{options}{way}", stdin)
     assert run(f"predict other {name} --proba{options}", stdin).out == expected
     assert run(f"predict m {name} --proba{options}", stdin).out == expected
 
@@ -112,7 +113,7 @@ def test_several_files_are_one_table(run, way):
     expected = chances(run("predict m t.csv --proba"))
     write(HOMES[:100], "a.csv")
     HOMES[100:].iloc[:, ::-1].rename(columns=str.upper).to_parquet("b.parquet")
-    run("train a.csv b.parquet --target sold -o m --seed 0" + way)
+    run(f"train a.csv b.parquet --target sold -o m {UNTUNED}{way}")
     np.testing.assert_allclose(
         chances(run("predict m a.csv b.parquet --proba")), expected, atol=1e-4
     )

@@ -137,6 +137,12 @@ class Cells:
     def holding(self, numbers: np.ndarray) -> "Cells":
         return replace(self, values=pa.array(numbers), notation=Notation(()), written=self)
 
+    def in_rows(self, table: Table, of_rows: np.ndarray) -> "Cells":
+        """The same values, for other rows."""
+        cells = replace(self, table=table, of_rows=of_rows)
+        vars(cells)["_read"] = self._read
+        return cells
+
     def settled(self, notation: Notation) -> "Cells":
         """Under a column's notation, but for its marks and its unit."""
         own = Notation(*notation[:3], *self.notation[3:])

@@ -1,7 +1,7 @@
 """The second pass: a column of a known role learns its features."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from fastsgd.encoders.table.features import (
     Gap,
     HashedCategories,
     Value,
+    shares_of,
 )
 from fastsgd.encoders.table.roles import ROLES, Survey
 from fastsgd.encoders.table.summaries import Histogram, Tally
@@ -64,6 +65,8 @@ class Settings(NamedTuple):
     dtype: np.dtype
     n_jobs: int | None
     missing: tuple[str, ...] | None
+    crosses: tuple[tuple[str, str], ...] | Literal["auto"]
+    cross_loss: str | None
 
 
 @dataclass
@@ -94,6 +97,9 @@ class Column:
             cells.refuse(words, f"which is not a number{f' in {unit!r}' * bool(unit)}. {advice}")
         return cells.holding(numbers)  # Here, 07 is 7.
 
+    def encode(self, cells: Cells) -> list[Entries]:
+        return [feature.encode(cells) for feature in self.features]
+
     def check(self, cells: Cells, encoded: list[Entries], watch: Watch) -> None:
         """`encoded` is what each feature made of these prepared cells."""
         if self.usual is None:
@@ -113,6 +119,13 @@ class Column:
     def names(self, feature: Feature) -> list[str]:
         is_trend = self.role == "date" and isinstance(feature, Value)
         return feature.names(f"{self.name} trend" if is_trend else self.name)
+
+    def spelt(self, number: float) -> str:
+        """One of the numbers that its features read."""
+        if self.role not in _PARTS:
+            return repr(float(number)).removesuffix(".0")
+        day, clock = str(np.datetime64(int(number), "s")).split("T")
+        return clock if self.role == "time" else f"{day} {clock}".removesuffix(" 00:00:00")
 
     def fields(self) -> Tree:
         features = [{"kind": feature.kind, **feature.fields()} for feature in self.features]
@@ -171,7 +184,7 @@ class ColumnFit:
             survey.numbers_things,
         )
         self._numbers = Histogram() if Value in _FEATURES[role] else None
-        self._parts = {part: np.empty(0, np.int64) for part in _PARTS.get(role, ())}
+        self._parts = {part: (np.empty(0, np.int64),) * 2 for part in _PARTS.get(role, ())}
         self._counts: CategoryCounts | WordCounts | None = None
         self._hashes = settings.n_buckets is not None and role in ("categorical", "integer")
         if role in ("categorical", "integer"):
@@ -193,8 +206,13 @@ class ColumnFit:
             finite = np.isfinite(cells.numbers)
             numbers = cells.numbers[finite].clip(-LARGEST_NUMBER, LARGEST_NUMBER)
             self._numbers.add(numbers, cells.counts[finite])
-            for part, seen in self._parts.items():
-                self._parts[part] = np.union1d(seen, PARTS[part](numbers.astype(np.int64)))
+            seconds = numbers.astype(np.int64) if self._parts else numbers
+            for part, (seen, counts) in self._parts.items():
+                seen, places = np.unique(np.append(seen, PARTS[part](seconds)), return_inverse=True)
+                self._parts[part] = (
+                    seen,
+                    np.bincount(places, np.append(counts, cells.counts[finite])),
+                )
         return cells
 
     def finish(self) -> None:
@@ -212,7 +230,8 @@ class ColumnFit:
             if bins and (role == "numeric" or bins[0].width < len(numbers.counts)):
                 features += bins
             self._usual.bound(numbers, self._numbers_things)
-        features += [DatePart(part, seen) for part, seen in self._parts.items() if len(seen) > 1]
+        for part, (seen, n_rows) in self._parts.items():
+            features += [DatePart(part, seen, shares_of(n_rows))] * (len(seen) > 1)
         features += counted
         if self._usual.gap_share and Gap in _FEATURES[role]:
             features.append(Gap())
@@ -227,11 +246,10 @@ class CategoryCounts:
         self._notation, self._tally = notation, Tally()
 
     def add(self, cells: Cells) -> None:
-        # A gap keeps its own column, however rare.
-        counts = np.where(cells.kinds == GAP, self._min_frequency, cells.counts)
         if self._n_buckets is None:
-            self._tally.add(cells.spellings(), counts)
+            self._tally.add(cells.spellings(), cells.counts)
         elif self._min_frequency > 1:
+            counts = np.where(cells.kinds == GAP, self._min_frequency, cells.counts)
             self._tally.add(pa.array(HashedCategories.buckets(cells.keys, self._n_buckets)), counts)
 
     def features(self) -> list[Feature]:
@@ -247,7 +265,12 @@ class CategoryCounts:
         values, counts = values.take(order), counts[order]
         kinds, numbers, keys = read_cells(values, stored_notation(self._notation))
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-        frequent = np.bincount(groups, counts) >= self._min_frequency
+        totals = np.bincount(groups, counts)
+        # A gap keeps its own column, however rare.
+        frequent = (totals >= self._min_frequency) | (kinds[firsts] == GAP)
         kept = np.sort(firsts[frequent])
         numbers_first = np.argsort(np.where(kinds == TRUTH, np.nan, numbers)[kept], kind="stable")
-        return [Categories(values.take(kept[numbers_first]), not frequent.all(), self._notation)]
+        kept = kept[numbers_first]
+        rare = [] if frequent.all() else [totals[~frequent].sum()]
+        shares = shares_of(np.append(totals[groups[kept]], rare))
+        return [Categories(values.take(kept), bool(rare), self._notation, shares)]

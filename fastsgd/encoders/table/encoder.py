@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypedDict, Unpack
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +13,8 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.row_data import RowData
 from fastsgd.io._archive import FLOATS, Damaged, Section, Tree
 from fastsgd.io._fields import Unpickled
 from fastsgd.io._table import Batches
@@ -22,8 +24,7 @@ if TYPE_CHECKING:
     from sklearn.utils import Tags
 
     from fastsgd.encoders.table.columns import Settings
-    from fastsgd.encoders.table.encoding import Encoding
-    from fastsgd.encoders.table.fit import Fit
+    from fastsgd.encoders.table.encoding import Encoded, Encoding
 
 Names = Sequence[str] | None
 
@@ -35,6 +36,16 @@ _ROLE_OF = {
     "dates": "date",
     "ignore": "ignored",
 }
+
+
+class _RowKeywords(TypedDict, total=False):
+    """A named `sample_weight` would tell scikit-learn that weights count as copies of rows.
+
+    They only steer the choice of crosses.
+    """
+
+    sample_weight: Any
+    offset: Any
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -68,6 +79,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Of the output.
     n_jobs : int, optional
         Threads; -1 for all cores. The result does not depend on it.
+    crosses : list of (str, str), or "auto", optional
+        Pairs of columns, of any role but text, whose levels get a feature for each combination.
+        "auto" chooses the pairs that help to predict y, if there are any.
+    cross_loss : str, optional
+        The loss by which "auto" chooses. By default "log_loss" if y is not numbers or has two
+        values, and otherwise "squared_error".
     missing : list of str, optional
         The words or numbers that mean a gap, in place of NA, null, None and the like. An empty
         cell always does.
@@ -77,6 +94,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     roles_ : dict
         Each column's role: "numeric", "categorical", "integer" (both of those), "date", "time",
         "text" or "ignored".
+    crosses_ : list of (str, str)
+        The pairs of columns that are crossed. Chosen ones come in the order of their gains.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of str
@@ -93,6 +112,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ['city is missing', 'city=Lima', 'city=Oslo', 'price', 'price < 3', 'price >= 3']
     """
 
+    # Under metadata routing, a Pipeline passes these only if asked to.
+    __metadata_request__fit: ClassVar = {"sample_weight": False, "offset": False}
+
     def __init__(
         self,
         *,
@@ -106,6 +128,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         n_buckets: int | None = None,
         dtype: DTypeLike = np.float32,
         n_jobs: int | None = None,
+        crosses: Sequence[tuple[str, str]] | Literal["auto"] | None = None,
+        cross_loss: str | None = None,
         missing: Sequence[str | float] | None = None,
     ) -> None:
         self.categorical = categorical
@@ -118,9 +142,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.n_buckets = n_buckets
         self.dtype = dtype
         self.n_jobs = n_jobs
+        self.crosses = crosses
+        self.cross_loss = cross_loss
         self.missing = missing
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, **row_data: Unpack[_RowKeywords]) -> Self:
         """Give each column its role, and learn its categories, ranges or words.
 
         Parameters
@@ -128,31 +154,38 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : table
             A pandas or Polars DataFrame, an Arrow table, a dict of columns, a list of dicts, or a
             2-d array, whose columns are named x0, x1 and so on.
-        y : ignored
+        y : array of shape (rows,), optional
+            The targets or class labels, which only crosses="auto" reads.
+        **row_data : arrays of shape (rows,)
+            `sample_weight` and `offset`, as the estimator gets them, for crosses="auto".
 
         Returns
         -------
         self
         """
-        self._fit(X)
+        self._fit(X, y, False, **row_data)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix:
+    def fit_transform(
+        self, X: Any, y: Any = None, **row_data: Unpack[_RowKeywords]
+    ) -> sp.csr_matrix:
         """Fit, and encode the same table without reading it again.
 
         Parameters
         ----------
         X : table
             As in `fit`.
-        y : ignored
+        y : array of shape (rows,), optional
+            As in `fit`.
+        **row_data : arrays of shape (rows,)
+            As in `fit`.
 
         Returns
         -------
         CSR matrix with a row for each of X.
         """
-        encoding, _, cells = self._fit(X)
-        assert cells is not None
-        return _as_configured(encoding.encode(cells, self.n_jobs))
+        encoded = self._fit(X, y, True, **row_data)
+        return _as_configured(encoding_of(self).rows(encoded))
 
     def transform(self, X: Any) -> sp.csr_matrix:
         """Encode a table.
@@ -203,6 +236,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.target_tags.required = isinstance(self.crosses, str)
         tags.transformer_tags.preserves_dtype = []
         return tags
 
@@ -223,28 +257,42 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             section = fitted if isinstance(fitted, Section) else Unpickled(fitted, {})
             self._adopt(Encoding.read(section))
 
-    def _fit(self, X: Any) -> "Fit":
+    def _fit(
+        self, X: Any, y: Any, encodes: bool, sample_weight: Any = None, offset: Any = None
+    ) -> list["Encoded"]:
         from fastsgd.encoders.table.fit import fit_encoding
         from fastsgd.encoders.table.frames import as_table
 
         settings, roles, formats = checked_parameters(self)
         data, named = (X, True) if isinstance(X, Batches) else as_table(X)
+        if settings.crosses == "auto" and y is None and not isinstance(X, Batches):
+            raise ValueError("crosses='auto' requires y to be passed, but the target y is None.")
         fit = fit_encoding(data, named, roles, formats, settings)
+        encoding = fit.encoding
+        encoded = fit.encoded(self.n_jobs) if fit.cells and (encodes or settings.crosses) else []
+        if settings.crosses:
+            from fastsgd.encoders.table.crossing import with_crosses
+
+            whole = (
+                data if isinstance(data, Batches) else (encoded, RowData(y, sample_weight, offset))
+            )
+            encoding = with_crosses(encoding, whole, fit.n_rows, settings)
         for message in fit.warnings:
             warnings.warn(message, stacklevel=3)
-        self._adopt(fit.encoding)
-        return fit
+        self._adopt(encoding)
+        return encoded
 
     def _adopt(self, encoding: "Encoding") -> None:
         self._encoding = encoding
         self.roles_ = {column.name: column.role for column in encoding.columns}
+        self.crosses_ = encoding.pairs
         self.n_features_in_ = len(self.roles_)
         self.__dict__.pop("feature_names_in_", None)
         if encoding.named:
             self.feature_names_in_ = np.array(list(self.roles_), dtype=object)
 
 
-_FITTED = ("_encoding", "roles_", "n_features_in_", "feature_names_in_")
+_FITTED = ("_encoding", "roles_", "crosses_", "n_features_in_", "feature_names_in_")
 
 
 def encoding_of(encoder: TableEncoder) -> "Encoding":
@@ -304,6 +352,10 @@ def checked_parameters(
     require("dtype", _dtype_name(encoder.dtype) in FLOATS, "float32 or float64")
     valid = all(isinstance(word, str | Real) for word in _names(encoder.missing))
     require("missing", valid, "a list of words or numbers")
+    pairs = _pairs(encoder.crosses)
+    require("crosses", pairs is not None, "'auto', or a list of pairs of column names")
+    losses = [name for name, loss in LOSSES.items() if loss.classifies or loss.regresses]
+    require("cross_loss", encoder.cross_loss in (None, *losses), f"one of {', '.join(losses)}")
     settings = Settings(
         (int(ngrams[0]), int(ngrams[1])),
         int(encoder.min_frequency),
@@ -311,6 +363,8 @@ def checked_parameters(
         np.dtype(_dtype_name(encoder.dtype)),
         n_jobs,
         missing_of(encoder),
+        pairs or (),
+        encoder.cross_loss,
     )
     return settings, roles, {str(name): each for name, each in formats.items()}
 
@@ -318,6 +372,16 @@ def checked_parameters(
 def _names(given: Any) -> list[Any]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     return list(given) if several else [] if given is None else [given]
+
+
+def _pairs(given: Any) -> tuple[tuple[str, str], ...] | Literal["auto"] | None:
+    """None if it is neither."""
+    if isinstance(given, str):
+        return "auto" if given == "auto" else None
+    pairs = [_names(pair) for pair in _names(given)]
+    if all(len(pair) == 2 and all(isinstance(k, str | Integral) for k in pair) for pair in pairs):
+        return tuple((str(a), str(b)) for a, b in pairs)
+    return None
 
 
 def _is_count(value: Any, most: int = 2**31) -> bool:
@@ -338,6 +402,11 @@ def write_table_encoder(encoder: TableEncoder) -> Tree:
     for name in (*_ROLE_OF, "missing"):
         if not isinstance(parameters[name], str | list | tuple | Mapping | None):
             parameters[name] = _names(parameters[name])  # Such as a pandas Index.
+    if not isinstance(encoder.crosses, str | None):
+        parameters["crosses"] = [
+            pair if isinstance(pair, list | tuple) else tuple(_names(pair))
+            for pair in _names(encoder.crosses)
+        ]
     written = {name: write_value(value, name) for name, value in parameters.items()}
     return {"kind": "TableEncoder", "parameters": written, **fitted}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,17 +14,51 @@ from fastsgd._kernels.table_rows import fill_rows
 from fastsgd.core.threads import run_together, slices, thread_count
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.columns import Column
+from fastsgd.encoders.table.crosses import Cross, Positions
 from fastsgd.encoders.table.drift import Watch
+from fastsgd.encoders.table.features import Entries
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.io._table import Table
 
 T = TypeVar("T")
-# As fill_rows takes it: each row's value, and the values' offsets, columns and weights.
-Part = tuple[np.ndarray | None, np.ndarray | None, np.ndarray, np.ndarray | None]
 
 EDITION = 2  # Of the rules by which cells are read. An encoder keeps those of its fit.
 MOST_BUCKETS = 1 << 30
 _ROWS_FOR_THREADS = 10_000
+
+
+class Encoded(NamedTuple):
+    """A used column of a batch: its prepared cells, and what each feature makes of their values."""
+
+    cells: Cells
+    entries: list[Entries]
+
+    def of_rows(self, rows: np.ndarray) -> "Encoded":
+        cells, table = self.cells, self.cells.table
+        of_rows = rows.astype(np.int32) if cells.of_rows is None else cells.of_rows[rows]
+        return Encoded(cells.in_rows(replace(table, n_rows=len(rows)), of_rows), self.entries)
+
+
+class Input(NamedTuple):
+    """A feature's entries, as the kernel takes them."""
+
+    of_rows: np.ndarray | None
+    offsets: np.ndarray | None
+    columns: np.ndarray
+    values: np.ndarray | None
+    start: int
+
+
+class Crossing(NamedTuple):
+    """The same for a cross."""
+
+    first: Positions
+    second: Positions
+    second_size: int
+    table: np.ndarray | None
+    keys: np.ndarray | None
+    width: int
+    start: int
 
 
 @dataclass
@@ -35,26 +69,36 @@ class Encoding:
     dtype: np.dtype
     target: str | None  # Its column's name, if the table came from a file.
     edition: int = EDITION
+    crosses: list[Cross] = field(default_factory=list)
     used: list[Column] = field(init=False)
 
     def __post_init__(self) -> None:
         self.used = [column for column in self.columns if column.role != "ignored"]
-        features = [(column, feature) for column in self.used for feature in column.features]
-        *starts, width = accumulate((feature.width or 0 for _, feature in features), initial=0)
+        names = [column.name for column in self.used for _ in column.features]
+        names += [f"cross {k}" for k in range(len(self.crosses))]
+        widths = [feature.width for column in self.used for feature in column.features]
+        widths += [cross.width for cross in self.crosses]
+        *starts, width = accumulate((each or 0 for each in widths), initial=0)
         self.width = self.n_buckets or width
-        # A hashed feature is turned by its column's name, or equal values would always collide.
-        self._starts = [
-            zlib.crc32(column.name.encode(errors="replace")) % self.width
-            if feature.width is None
-            else start
-            for (column, feature), start in zip(features, starts, strict=True)
+        # Of each feature, and then each cross. A hashed one is turned by its column's name, or
+        # equal values would always collide.
+        self.starts = [
+            zlib.crc32(name.encode(errors="replace")) % self.width if own is None else start
+            for name, own, start in zip(names, widths, starts, strict=True)
         ]
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The columns that are crossed. Parts of one date that are crossed count as the date."""
+        places = dict.fromkeys(cross.columns for cross in self.crosses)
+        return [(self.used[a].name, self.used[b].name) for a, b in places if a != b]
 
     def names(self, columns: Sequence[Column]) -> list[str]:
         """`columns` are these columns, perhaps under other names."""
         names = [name for each in columns for one in each.features for name in each.names(one)]
         if self.n_buckets is None:
-            return names
+            used = [column for column in columns if column.role != "ignored"]
+            return names + [name for cross in self.crosses for name in cross.names(used)]
         own = names if len(names) <= self.n_buckets else []
         return own + [f"bucket {k}" for k in range(len(own), self.n_buckets)]
 
@@ -65,6 +109,15 @@ class Encoding:
         n_jobs: int | None = None,
         watch: Watch | None = None,
     ) -> sp.csr_matrix:
+        return self.rows(self.encode(table, named, n_jobs, watch))
+
+    def encode(
+        self,
+        table: Table,
+        named: bool = True,
+        n_jobs: int | None = None,
+        watch: Watch | None = None,
+    ) -> list[Encoded]:
         """`named` says whether the table's names are its own."""
         if not (named and self.named):
             if len(table.names) != len(self.columns):
@@ -75,50 +128,57 @@ class Encoding:
             table = replace(table, names=[column.name for column in self.columns])
         positions, threads = table.find(each.name for each in self.used), thread_count(n_jobs)
 
-        def read(k: int) -> Cells:
+        def encode(k: int) -> Encoded:
             column = self.used[k]
-            return column.prepared(Cells.read(table, positions[k], column.notation, threads))
+            cells = column.prepared(Cells.read(table, positions[k], column.notation, threads))
+            encoded = Encoded(cells, column.encode(cells) if table.n_rows else [])
+            if watch is not None and table.n_rows:
+                column.check(*encoded, watch)
+            return encoded
 
-        return self.encode(for_each(read, len(positions), table, n_jobs), n_jobs, watch)
+        return for_each(encode, len(positions), table, n_jobs)
 
-    def encode(
-        self, cells: Sequence[Cells], n_jobs: int | None, watch: Watch | None = None
-    ) -> sp.csr_matrix:
-        """Takes those of each used column, prepared."""
-        table = cells[0].table
-        if not table.n_rows:
+    def rows(self, encoded: Sequence[Encoded]) -> sp.csr_matrix:
+        if not (n_rows := encoded[0].cells.table.n_rows):
             return sp.csr_matrix((0, self.width), dtype=self.dtype)
-        encoded = for_each(partial(self._encode_column, cells, watch), len(cells), table, n_jobs)
-        parts = [part for column in encoded for part in column]
-        size = sum(n_entries for n_entries, _ in parts)
-        features = [(*part, start) for (_, part), start in zip(parts, self._starts, strict=True)]
-        offsets = np.zeros(table.n_rows + 1, np.int64)
-        columns, values = np.empty(size, np.int32), np.empty(size, self.dtype)
-        for start, stop in slices(0, table.n_rows):
-            fill_rows(features, start, stop, offsets, columns, values)
-        for array in (columns, values):
-            array.resize(offsets[-1], refcheck=False)
-        if self.n_buckets is not None:
-            columns %= self.n_buckets
-        offsets = offsets.astype(np.int32) if size < 2**31 else offsets
-        X = sp.csr_matrix((values, columns, offsets), (table.n_rows, self.width))
+        offsets, columns, values = self.entries(n_rows, *self.inputs(encoded))
+        offsets = offsets.astype(np.int32) if len(values) < 2**31 else offsets
+        X = sp.csr_matrix((values, columns, offsets), (n_rows, self.width))
         if self.n_buckets is not None:
             X.sum_duplicates()
         return X
 
-    def _encode_column(
-        self, cells: Sequence[Cells], watch: Watch | None, k: int
-    ) -> list[tuple[int, Part]]:
-        """For each feature, the most entries that it makes, and what the kernel takes."""
-        parts, n_rows = list[tuple[int, Part]](), cells[k].table.n_rows
-        encoded = [feature.encode(cells[k]) for feature in self.used[k].features]
-        if watch is not None:
-            self.used[k].check(cells[k], encoded, watch)
-        for columns, values, offsets in encoded:
-            values = None if values is None else values.astype(self.dtype, copy=False)
-            size = n_rows if offsets is None else int(np.diff(offsets) @ cells[k].counts)
-            parts.append((size, (cells[k].of_rows, offsets, columns, values)))
-        return parts
+    def inputs(self, encoded: Sequence[Encoded]) -> tuple[list[Input], list[Crossing]]:
+        features, crossings, starts = [], [], iter(self.starts)
+        for cells, entries in encoded:
+            for columns, values, offsets in entries:
+                values = None if values is None else values.astype(self.dtype, copy=False)
+                features.append(Input(cells.of_rows, offsets, columns, values, next(starts)))
+        axes = {axis for cross in self.crosses for axis in cross.axes}
+        positions = {axis: axis.positions(*encoded[axis.column]) for axis in axes}
+        for cross, start in zip(self.crosses, starts, strict=True):
+            grid = positions[cross.axes[0]], positions[cross.axes[1]], cross.sizes[1]
+            width = cross.width or self.width
+            crossings.append(Crossing(*grid, cross.table, cross.keys, width, start))
+        return features, crossings
+
+    def entries(
+        self, n_rows: int, features: Sequence[Input], crossings: Sequence[Crossing]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The offsets, columns and values of CSR rows. Hashed columns may repeat within a row."""
+        size = n_rows * (4 * len(crossings) + len(features))
+        for of_rows, ends, *_ in features:
+            if ends is not None:
+                size += int(ends[-1] if of_rows is None else np.diff(ends)[of_rows].sum())
+        offsets = np.zeros(n_rows + 1, np.int64)
+        columns, values = np.empty(size, np.int32), np.empty(size, self.dtype)
+        for first, last in slices(0, n_rows):
+            fill_rows(features, crossings, first, last, offsets, columns, values)
+        for array in (columns, values):
+            array.resize(offsets[-1], refcheck=False)
+        if self.n_buckets is not None:
+            columns %= self.n_buckets
+        return offsets, columns, values
 
     def fields(self) -> Tree:
         return {
@@ -128,6 +188,7 @@ class Encoding:
             "n_buckets": self.n_buckets,
             "dtype": self.dtype.name,
             "columns": [column.fields() for column in self.columns],
+            "crosses": [cross.fields(self.used) for cross in self.crosses],
         }
 
     @classmethod
@@ -143,7 +204,11 @@ class Encoding:
             fields.refuse("columns", "have some features")
         dtype = np.dtype(fields.choice("dtype", FLOATS))
         target = fields.text("target") if fields.has("target") else None
-        return cls(columns, fields.flag("named"), n_buckets, dtype, target, edition)
+        used, crosses = [column for column in columns if column.role != "ignored"], []
+        if "crosses" in fields.fields:
+            items = fields.items("crosses")
+            crosses = [Cross.read(items.section(k), used, hashed) for k in items.fields]
+        return cls(columns, fields.flag("named"), n_buckets, dtype, target, edition, crosses)
 
 
 def for_each(task: Callable[[int], T], count: int, table: Table, n_jobs: int | None) -> list[T]:

@@ -157,6 +157,8 @@ class Value:
 class Bins:
     kind: ClassVar[str] = "bins"
     edges: np.ndarray
+    shares: np.ndarray | None = None  # Of the training numbers. The first edition kept none.
+    centers: np.ndarray | None = None  # Their means.
 
     @classmethod
     def of(cls, histogram: Histogram) -> list[Self]:
@@ -167,7 +169,12 @@ class Bins:
         n_bins = min(max(round(ends[-1] ** (1 / 3)), 2), MOST_BINS)
         quantiles = ends[-1] * np.arange(1, n_bins) / n_bins
         cuts = np.unique(((ends[:-2] + ends[1:-1]) / 2).searchsorted(quantiles))  # The nearest.
-        return [cls(np.array([_plain_between(*values[k : k + 2].tolist()) for k in cuts]))]
+        edges = np.array([_plain_between(*values[k : k + 2].tolist()) for k in cuts])
+        starts = np.append(0, cuts + 1)
+        counts = np.add.reduceat(histogram.counts, starts)
+        centers = np.add.reduceat(values * histogram.counts, starts) / counts
+        centers = centers.clip(values[starts], values[np.append(cuts, -1)])  # Against rounding.
+        return [cls(edges, shares_of(counts), centers)]
 
     @property
     def width(self) -> int:
@@ -182,11 +189,13 @@ class Bins:
         return Entries(_where(cells.kinds != GAP, self.edges.searchsorted(cells.numbers, "right")))
 
     def fields(self) -> Tree:
-        return {"edges": self.edges}
+        return {"edges": self.edges, "shares": self.shares, "centers": self.centers}
 
     @classmethod
     def read(cls, fields: Section, context: Context) -> Self:
-        return cls(_read_ascending(fields, "edges", "float64", least_size=1))
+        edges = read_ascending(fields, "edges", "float64", least_size=1)
+        size = len(edges) + 1
+        return cls(edges, _kept(fields, "shares", size), _kept(fields, "centers", size, "float64"))
 
 
 def _plain_between(low: float, high: float) -> float:
@@ -203,7 +212,10 @@ class Categories:
 
     kind: ClassVar[str] = "categories"
 
-    def __init__(self, spellings: pa.Array, rare: bool, notation: Notation) -> None:
+    def __init__(
+        self, spellings: pa.Array, rare: bool, notation: Notation, shares: np.ndarray | None
+    ) -> None:
+        self.shares = shares
         self.spellings, self.rare, self.width = spellings, rare, len(spellings) + rare
         self.keys = read_cells(spellings, stored_notation(notation))[2]
         places = np.arange(len(spellings))
@@ -230,7 +242,7 @@ class Categories:
         _, offsets, characters = self.spellings.buffers()
         ends = np.frombuffer(offsets, np.int64, len(self.spellings) + 1)[1:]
         utf8 = np.frombuffer(characters or b"", np.uint8, ends.max(initial=0))
-        return {"utf8": utf8.copy(), "ends": ends.copy(), "rare": self.rare}
+        return {"utf8": utf8.copy(), "ends": ends.copy(), "rare": self.rare, "shares": self.shares}
 
     @classmethod
     def read(cls, fields: Section, context: Context) -> Self:
@@ -244,7 +256,8 @@ class Categories:
             spellings.validate(full=True)
         except pa.ArrowInvalid:
             fields.refuse("utf8", "be UTF-8")
-        categories = cls(spellings, fields.flag("rare"), context.notation)
+        shares = _kept(fields, "shares", len(spellings) + (rare := fields.flag("rare")))
+        categories = cls(spellings, rare, context.notation, shares)
         if len(np.unique(categories.keys)) < len(spellings):
             fields.refuse("utf8", "hold each category once")
         return categories
@@ -280,7 +293,7 @@ class HashedCategories:
             fields.refuse("kind", "not be hashed, as there are no buckets")
         frequent = None
         if fields.has("frequent"):
-            frequent = _read_ascending(fields, "frequent", "int32")
+            frequent = read_ascending(fields, "frequent", "int32")
             if ((frequent < 0) | (frequent >= n_buckets)).any():
                 fields.refuse("frequent", f"hold buckets from 0 to {n_buckets - 1}")
         return cls(n_buckets, frequent, fields.flag("rare"))
@@ -289,8 +302,8 @@ class HashedCategories:
 class DatePart:
     kind: ClassVar[str] = "date_part"
 
-    def __init__(self, part: str, seen: np.ndarray) -> None:
-        self.part, self.seen, self.width = part, seen, len(seen)
+    def __init__(self, part: str, seen: np.ndarray, shares: np.ndarray | None) -> None:
+        self.part, self.seen, self.shares, self.width = part, seen, shares, len(seen)
         self._lookup = _Lookup(seen, np.arange(len(seen)), -1)
 
     def names(self, column: str) -> list[str]:
@@ -303,14 +316,26 @@ class DatePart:
         return Entries(_where(present, self._lookup(PARTS[self.part](seconds))))
 
     def fields(self) -> Tree:
-        return {"part": self.part, "seen": self.seen}
+        return {"part": self.part, "seen": self.seen, "shares": self.shares}
 
     @classmethod
     def read(cls, fields: Section, context: Context) -> Self:
-        return cls(fields.choice("part", PARTS), _read_ascending(fields, "seen", "int64"))
+        seen = read_ascending(fields, "seen", "int64")
+        return cls(fields.choice("part", PARTS), seen, _kept(fields, "shares", len(seen)))
 
 
-def _read_ascending(fields: Section, name: str, dtype: str, least_size: int = 0) -> np.ndarray:
+def shares_of(counts: np.ndarray) -> np.ndarray:
+    return (counts / max(counts.sum(), 1)).astype(np.float32)
+
+
+def _kept(fields: Section, name: str, size: int, dtype: str = "float32") -> np.ndarray | None:
+    """What only `effects` reads, and the first edition lacks."""
+    if fields.fields.get(name) is None:
+        return None
+    return fields.array(name, (size,), [dtype], least=0 if name == "shares" else None)
+
+
+def read_ascending(fields: Section, name: str, dtype: str, least_size: int = 0) -> np.ndarray:
     array = fields.array(name, (None,), [dtype])
     if len(array) < least_size or (array[1:] <= array[:-1]).any():
         fields.refuse(name, "ascend" + ", and not be empty" * bool(least_size))

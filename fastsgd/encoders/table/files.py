@@ -18,6 +18,7 @@ from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.encoder import TableEncoder, checked_parameters, encoding_of, missing_of
 from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
+from fastsgd.encoders.table.leaks import SAMPLED_ROWS, find_leaks
 from fastsgd.encoders.table.roles import holds_text
 from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
@@ -28,8 +29,8 @@ from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._streams import File, file_name
-from fastsgd.io._table import Batches, Table, folded, listed
-from fastsgd.io._table_files import Advance, joined, read_tables, spooled
+from fastsgd.io._table import Batches, Table, folded, listed, sampled_rows
+from fastsgd.io._table_files import Advance, joined, read_tables, spooled, taken
 
 # A quarter of svmlight's, and so are the blocks in memory: a table's rows are many and short.
 CHUNK_SIZE = 1 << 12
@@ -52,18 +53,27 @@ class TrainingFiles:
     may_be_amounts: bool = False  # Whether the user left the task open.
     label_separator: str | None = None  # Set for multilabel data.
     most_classes: int = MOST_LABELS
+    seeks_leaks: bool = False
 
     def __post_init__(self) -> None:
         self.beside.require_other_than(self.target)
         self._classes = classes_of(self.dialect, self.label_separator, (), self.most_classes)
         self.classes: np.ndarray | None = None
+        self.leaks: list[str] = []  # The columns that alone predict the target almost perfectly.
+        self._n_rows = 0
         self._no_features = [self.target, *self.beside.names]
 
     def loaded(self, encoder: TableEncoder, advance: Advance) -> Encoded:
         """Fits the encoder, and gives all the rows with their labels."""
         tables = joined(self._read(encoder, advance))
         if len(tables) == 1:  # Then each cell is read only once.
-            parts = [self._encoded(encoder.fit_transform(self._features(tables[0])), tables[0])]
+            data = self._row_data(tables[0])
+            y, weights, offset, _ = self._for_crosses(data)
+            X = encoder.fit_transform(
+                self._features(tables[0]), y, sample_weight=weights, offset=offset
+            )
+            parts = [Encoded(X, data)]
+            self._seek_leaks(encoder, Batches(lambda: iter(tables)))
         else:
             parts = list(self._fit_and_encode(encoder, Batches(lambda: iter(tables))))
         data = RowData.joined([part.data for part in parts])
@@ -95,7 +105,6 @@ class TrainingFiles:
 
     def _read(self, encoder: Encoder, advance: Advance) -> Iterator[Table]:
         """The rows that have a target. By the end, the classes are known."""
-        n_rows = 0
         if isinstance(encoder, TableEncoder):  # A column that is given a role keeps it.
             with_role = {folded(name) for name, _ in checked_parameters(encoder)[1]}
             others = [name for name in self.beside.names if folded(name) not in with_role]
@@ -106,9 +115,9 @@ class TrainingFiles:
         for table in watching_for_stray_rows(labelled, self.target):
             if self.classify:
                 self._classes.add(table, self.target, self.may_be_amounts)
-            n_rows += table.n_rows
+            self._n_rows += table.n_rows
             yield table
-        if not n_rows:
+        if not self._n_rows:
             raise ValueError(f"There are no rows in {', '.join(map(file_name, self.sources))}.")
         if self.classify:
             self._classes.warn_of_slips(self.target)
@@ -116,9 +125,14 @@ class TrainingFiles:
             self._classes = classes_of(self.dialect, self.label_separator, self.classes)
 
     def _fit_and_encode(self, encoder: Encoder, tables: Batches) -> Iterator[Encoded]:
-        features = Batches(lambda: map(self._features, tables.read()))
+        def take(rows: np.ndarray) -> tuple[list[Table], RowData]:
+            pieces, data = self._taken(tables, rows)
+            return pieces, self._for_crosses(data)
+
+        features = Batches(lambda: map(self._features, tables.read()), take)
         if isinstance(encoder, TableEncoder):
             encode = partial(encoding_of(encoder.fit(features)).transform, n_jobs=encoder.n_jobs)
+            self._seek_leaks(encoder, tables)
             return (self._encoded(encode(self._features(t)), t) for t in tables.read())
         text = text_column(next(features.read()))
         fit_in_batches(encoder, (table.written(text) for table in tables.read()))
@@ -128,9 +142,29 @@ class TrainingFiles:
         return replace(table.without(self._no_features), target=self.target)
 
     def _encoded(self, X: sp.csr_matrix, table: Table) -> Encoded:
+        return Encoded(X, self._row_data(table))
+
+    def _row_data(self, table: Table) -> RowData:
         """For a classifier, y holds places among the classes, or flags of the labels."""
         read_y = self._classes.places if self.classify else read_amounts
-        return Encoded(X, self.beside.read(table, read_y(table, self.target)))
+        return self.beside.read(table, read_y(table, self.target))
+
+    def _taken(self, tables: Batches, rows: np.ndarray) -> tuple[list[Table], RowData]:
+        pieces = taken(tables.read(), rows)
+        return [*map(self._features, pieces)], RowData.joined([*map(self._row_data, pieces)])
+
+    def _for_crosses(self, data: RowData) -> RowData:
+        """With labels that sort as the classes do, and that nobody can take for amounts."""
+        if self.classes is None or self.label_separator is not None:
+            return data
+        labels = np.array([f"{k:010}" for k in range(len(self.classes))], object)
+        return data._replace(y=labels[data.y])
+
+    def _seek_leaks(self, encoder: TableEncoder, tables: Batches) -> None:
+        used = [column for column in encoding_of(encoder).used if column.role != "text"]
+        if self.seeks_leaks and self.label_separator is None and used:
+            pieces, data = self._taken(tables, sampled_rows(self._n_rows, SAMPLED_ROWS))
+            self.leaks = find_leaks(used, pieces, data.y, self.classify)
 
 
 def list_columns(sources: Sequence[File], dialect: Dialect) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.columns import Column, ColumnFit, Settings
-from fastsgd.encoders.table.encoding import Encoding, for_each
+from fastsgd.encoders.table.encoding import Encoded, Encoding, for_each
 from fastsgd.encoders.table.roles import Survey
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import Batches, Table, find_columns, listed, quoted
@@ -17,8 +17,18 @@ T = TypeVar("T")
 
 class Fit(NamedTuple):
     encoding: Encoding
+    n_rows: int
     warnings: list[str]
     cells: list[Cells] | None  # Those of each used column, prepared, if the table came whole.
+
+    def encoded(self, n_jobs: int | None) -> list[Encoded]:
+        """Of a table that came whole."""
+        cells, used = self.cells or [], self.encoding.used
+
+        def encode(k: int) -> Encoded:
+            return Encoded(cells[k], used[k].encode(cells[k]))
+
+        return for_each(encode, len(used), cells[0].table, n_jobs)
 
 
 def fit_encoding(
@@ -93,7 +103,7 @@ def fit_encoding(
         [*columns.values()], named, settings.n_buckets, settings.dtype, header.target
     )
     cells = [kept[column.name] for column in encoding.used] if kept else None
-    return Fit(encoding, [*doubts, *_why_ignored(reasons, header.dialect)], cells)
+    return Fit(encoding, n_rows, [*doubts, *_why_ignored(reasons, header.dialect)], cells)
 
 
 def _why_ignored(reasons: Mapping[str, str], dialect: Dialect) -> Iterator[str]:

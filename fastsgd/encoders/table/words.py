@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby
 from typing import ClassVar, Self
 
@@ -32,6 +32,15 @@ class Words:
 
     def terms(self) -> list[str]:
         return self.counter.columns.strings() if isinstance(self.counter.columns, Terms) else []
+
+    @cached_property
+    def listed(self) -> list[str]:
+        return self.terms()
+
+    def mean_squares(self) -> np.ndarray:
+        """About those of its columns in training, given that a row's squares add up to 1."""
+        squares = self.rows_with * self._idf.astype(np.float64) ** 2
+        return squares / (squares.sum() or 1.0)
 
     def names(self, column: str) -> list[str]:
         return [f"{column}: {word}" for word in self.terms()]

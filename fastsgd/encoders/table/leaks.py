@@ -1,0 +1,44 @@
+"""Columns that give the target away, as one does that is filled in only after the fact."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastsgd.encoders.table.cells import Cells
+from fastsgd.encoders.table.columns import Column
+from fastsgd.io._table import Table
+
+SAMPLED_ROWS = 2000
+_FEWEST_CHANGES = 15  # That chance would bring. With fewer, none at all may be luck.
+_CLASS_SHARE, _RANK_SHARE = 0.05, 0.02  # Of those, the most that a leak leaves.
+
+
+def find_leaks(
+    columns: Sequence[Column], tables: Sequence[Table], y: np.ndarray, classify: bool
+) -> list[str]:
+    """With the rows in the order of such a column, neighbours have nearly the same target.
+
+    The columns may have any role but text.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(y))  # Or ties would keep the file's order.
+    _, levels, counts = np.unique(y[shuffled], return_inverse=True, return_counts=True)
+    if len(y) * (1 - np.sum((counts / len(y)) ** 2)) - classify * len(counts) < _FEWEST_CHANGES:
+        return []
+    ranks = (counts.cumsum() - counts / 2)[levels]
+
+    def changes(order: np.ndarray | slice) -> float:
+        steps = np.diff(ranks[order])
+        return float(np.count_nonzero(steps) - (len(counts) - 1) if classify else steps @ steps)
+
+    def order_by(column: Column) -> np.ndarray:
+        values = []
+        for table in tables:
+            (position,) = table.find([column.name])
+            cells = column.prepared(Cells.read(table, position, column.notation))
+            values.append(
+                cells.by_row(cells.keys if column.role == "categorical" else cells.numbers)
+            )
+        return np.argsort(np.concatenate(values)[shuffled], kind="stable")
+
+    most = changes(slice(None)) * (_CLASS_SHARE if classify else _RANK_SHARE)
+    return [each.name for each in columns if changes(order_by(each)) <= most]
