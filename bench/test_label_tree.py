@@ -81,7 +81,9 @@ def our_runs(race, packages, target, **params):
         found.append(precisions(model.top_k(X_test)[0], Y_test))
         return found[-1][0]
 
-    (runs,) = race(lambda seed: LabelTreeClassifier(random_state=seed, **params).fit(X, y), judge=judge)
+    (runs,) = race(
+        lambda seed: LabelTreeClassifier(random_state=seed, **params).fit(X, y), judge=judge
+    )
     return runs.seconds, np.mean(found, axis=0)
 
 
@@ -100,7 +102,12 @@ def test_against_napkinxc(race, report, packages, target, tmp_path):
     theirs = seconds_of(lambda: peer.fit(X, lists)), precisions(peer.predict(X_test, 5), Y_test)
     ours = our_runs(race, packages, target)
     note = f"{described(*ours)} against {described(*theirs)}"
-    report("label tree against napkinXC (target 15x; 20x on depends)", target, theirs[0] / ours[0], note)
+    report(
+        "label tree against napkinXC (target 15x; 20x on depends)",
+        target,
+        theirs[0] / ours[0],
+        note,
+    )
 
     model = LabelTreeClassifier().fit(X, Y)
     if target == "tags":
@@ -110,7 +117,10 @@ def test_against_napkinxc(race, report, packages, target, tmp_path):
         return
     sides = model.top_k, lambda rows: peer.predict(rows, 5)
     batch = [seconds_of(lambda side=side: side(X_test)) / X_test.shape[0] for side in sides]
-    for case, (a, b) in [("a batch", batch), ("one row", [per_row(side, X_test) for side in sides])]:
+    for case, (a, b) in [
+        ("a batch", batch),
+        ("one row", [per_row(side, X_test) for side in sides]),
+    ]:
         note = f"{a * 1e6:.0f} against {b * 1e6:.0f} us a row"
         report("top_k on depends against napkinXC (target 15x; 10x)", case, b / a, note)
     model.save(path := tmp_path / "model")
@@ -130,7 +140,9 @@ def test_memory_against_napkinxc(report, packages, tmp_path):
         "from fastsgd import LabelTreeClassifier": "LabelTreeClassifier().fit(X, Y)",
         "from napkinxc.models import PLT": "PLT(sys.argv[2], threads=1).fit(X, lists)",
     }
-    found = [resident_bytes(f"{each}; {load}", fits[each], path, tmp_path / "peer") for each in fits]
+    found = [
+        resident_bytes(f"{each}; {load}", fits[each], path, tmp_path / "peer") for each in fits
+    ]
     added = megabytes(*(peak - before for before, peak in found))
     note = f"the fit adds {added}; the process peaks at {megabytes(*(peak for _, peak in found))}"
     report("label tree", "memory on depends", None, note)
@@ -144,7 +156,10 @@ def test_against_omikuji(race, report, packages, target, tmp_path):
     X, Y, X_test, Y_test = packages(target)
 
     def pairs(X):
-        return (list(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in sp.csr_matrix(X))
+        return (
+            list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
+            for row in sp.csr_matrix(X)
+        )
 
     with open(path := tmp_path / "rows.txt", "w") as file:
         print(*X.shape, Y.shape[1], file=file)

@@ -185,6 +185,18 @@ WORKING_ROWS = 511  # Their Gram matrix stays in cache.
 ROUND_SHARE = 0.1  # Of its worst conflict, which a round leaves: the other rows will disturb it.
 REDUNDANT = 1e-12  # A row is no landmark if those before it leave only this share of k(x, x).
 
+# Label trees.
+
+LEAF_LABELS = 96  # At most. Twice as many add a little precision, and half again the time.
+CLUSTER_SETTLED = 0.02  # A halving ends when no larger share of its labels changes sides,
+CLUSTER_ROUNDS = 20  # or after so many rounds.
+COLUMN_MASS = 10.0  # The most that a column's squares may add up to, over the labels' vectors.
+NODE_GAP = 0.02  # Of its objective, at which a node stops. Less adds time and no precision.
+TIGHT_NODE = 30_000  # With fewer values, that gap shrinks in proportion, since epochs are cheap.
+NODE_EPOCHS = 300  # Only a C far above 1 needs as many.
+INNER_C = 0.5  # Of C, above the leaves: an overfitted choice there costs all the labels beneath.
+NODE_BIAS = 0.1  # The square of the intercept's column. At 1 it would outweigh the whole row.
+
 # A table's roles and features.
 
 MOST_BINS = 32  # Of a number. Fewer miss its shape, and more only add noise.

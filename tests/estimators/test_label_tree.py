@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastsgd
-from fastsgd import LabelTreeClassifier
+from fastsgd import LabelTreeClassifier, constants
 from fastsgd.solvers.tree import clustering, nodes
 from tests.model_files import pack, unpack
 
@@ -60,7 +60,7 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("leaf", [5, 100])
 @pytest.mark.parametrize("params", [{}, {"n_trees": 3}, {"loss": "log_loss", "C": 10}])
 def test_it_learns_the_labels(params, leaf, monkeypatch):
-    monkeypatch.setattr(clustering, "LEAF_LABELS", leaf)
+    monkeypatch.setattr(constants, "LEAF_LABELS", leaf)
     labels, scores = LabelTreeClassifier(**params).fit(X, Y).top_k(X_NEW, 2)
     assert np.take_along_axis(Y_NEW.toarray(), labels, axis=1).mean() > 0.9
     assert ((scores[:, 0] <= 1) & (scores[:, 0] >= scores[:, 1]) & (scores[:, 1] >= 0)).all()

@@ -9,13 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from sklearn.preprocessing import normalize
 
-from fastsgd import LabelTreeClassifier, reference
+from fastsgd import LabelTreeClassifier, constants, reference
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.models.label_tree import LabelTree, search
 from fastsgd.models.model import Model
-from fastsgd.solvers.tree import clustering, nodes
+from fastsgd.solvers.tree import clustering
 from fastsgd.solvers.tree.examples import Examples
 
 
@@ -51,16 +51,18 @@ def examples_of(X, Y, weights=None):
 
 @pytest.mark.parametrize("n_labels", [2, 31, 200])
 def test_halving_ends_where_spherical_2_means_would_stay(n_labels, monkeypatch):
-    monkeypatch.setattr(clustering, "CLUSTER_SETTLED", 0.0)
-    monkeypatch.setattr(clustering, "COLUMN_MASS", 5.0)
-    monkeypatch.setattr(clustering, "CLUSTER_ROUNDS", 100)
+    monkeypatch.setattr(constants, "CLUSTER_SETTLED", 0.0)
+    monkeypatch.setattr(constants, "COLUMN_MASS", 5.0)
+    monkeypatch.setattr(constants, "CLUSTER_ROUNDS", 100)
     monkeypatch.setattr(clustering, "ROWS_PER_TASK", 50)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 30)) * (rng.random((300, 30)) < 0.3)
     Y, weights = rng.random((300, n_labels)) < 0.05, rng.integers(3, size=300).astype(float)
     vectors = normalize((Y.T * weights) @ normalize(X))
     vectors = normalize(vectors / np.sqrt(np.maximum((vectors**2).sum(axis=0), 5.0)))
-    for order in clustering.clustered_labels(examples_of(X, Y, weights), [1, 2, n_labels], [0, 7], threads=2):
+    for order in clustering.clustered_labels(
+        examples_of(X, Y, weights), [1, 2, n_labels], [0, 7], threads=2
+    ):
         assert sorted(order) == list(range(n_labels))
         first, second = np.split(vectors[order], [n_labels // 2])
         one, other = normalize([first.sum(axis=0), second.sum(axis=0)])
@@ -88,7 +90,9 @@ def test_labels_of_one_topic_share_a_leaf():
     topics = rng.permutation(160) % 8
     X = np.c_[[topics // 4, topics // 2 % 2, topics % 2]].T * 2 - 1.0
     X = X * [9, 3, 1] + rng.normal(size=X.shape) / 20
-    (order,) = clustering.clustered_labels(examples_of(X, np.eye(160, dtype=bool)), [1, 2, 8, 160], [0], 1)
+    (order,) = clustering.clustered_labels(
+        examples_of(X, np.eye(160, dtype=bool)), [1, 2, 8, 160], [0], 1
+    )
     assert (np.ptp(topics[order].reshape(8, 20), axis=1) == 0).all()
 
 
@@ -97,12 +101,12 @@ def test_labels_of_one_topic_share_a_leaf():
     ("loss", "C"), [("squared_hinge", 1), ("squared_hinge", 20), ("log_loss", 10)]
 )
 def test_each_node_is_near_its_own_optimum(isa, loss, C, weighted, monkeypatch):
-    monkeypatch.setattr(clustering, "LEAF_LABELS", 20)
+    monkeypatch.setattr(constants, "LEAF_LABELS", 20)
     rng = np.random.default_rng(0)
     X = rng.random((300, 60)) * (rng.random((300, 60)) < 0.1)
     Y = X @ rng.normal(size=(60, 38)) > 2
     weights = rng.integers(4, size=300) / 2 if weighted else np.ones(300)
-    bias = nodes.NODE_BIAS**0.5
+    bias = constants.NODE_BIAS**0.5
     fitted = LabelTreeClassifier(loss=loss, C=C, prune=0).fit(X, Y, weights if weighted else None)
     model, unit = fitted_of(fitted).model, np.c_[normalize(X), np.full(300, bias)]
     found = iter(np.vstack([model.weights.toarray(), model.intercept / bias]).T)
@@ -124,7 +128,7 @@ def test_each_node_is_near_its_own_optimum(isa, loss, C, weighted, monkeypatch):
         for child in range(below):
             own = beneath(width, child * width // below) | (width == 1)
             problem = unit[own], 2.0 * beneath(below, child)[own] - 1, C * weights[own]
-            problem[2][...] *= nodes.INNER_C if width == 1 else 1
+            problem[2][...] *= constants.INNER_C if width == 1 else 1
             best, w = minimize(objective, np.zeros(61), problem, "L-BFGS-B", True).fun, next(found)
             if beneath(below, child)[weights > 0].any():
                 assert objective(w, *problem)[0] < 1.01 * best

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastsgd import constants
 from fastsgd._kernels.tree.clustering import LabelVectors
 from fastsgd.core.tasks import share_out
 from fastsgd.core.threads import stop_if_cancelled
@@ -13,17 +14,13 @@ from fastsgd.models.label_tree import first_children
 from fastsgd.solvers.lanes.block import LANES
 from fastsgd.solvers.tree.examples import Examples
 
-LEAF_LABELS = 96  # At most. Twice as many add a little precision, and half again the time.
-CLUSTER_SETTLED = 0.02  # A halving ends when no larger share of its labels changes sides,
-CLUSTER_ROUNDS = 20  # or after so many rounds.
-COLUMN_MASS = 10.0  # The most that a column's squares may add up to, over the labels' vectors.
 ROWS_PER_TASK = 5000
-Split = tuple[int, int, int]  # The labels from the first place to the last are cut at the middle one.
+Split = tuple[int, int, int]  # Where a run of labels starts, is cut, and stops.
 
 
 def tree_widths(n_labels: int) -> np.ndarray:
     """The nodes at each depth. Above the leaves, a node's children are one block of lanes."""
-    widths = [-(-n_labels // LEAF_LABELS), n_labels]
+    widths = [-(-n_labels // constants.LEAF_LABELS), n_labels]
     while widths[0] > 1:
         widths.insert(0, -(-widths[0] // LANES))
     return np.array(widths, np.int64)
@@ -71,8 +68,8 @@ def clustered_labels(
             products[tree, start:stop],
             middle - start,
             seeds[tree] + middle,
-            CLUSTER_ROUNDS,
-            CLUSTER_SETTLED,
+            constants.CLUSTER_ROUNDS,
+            constants.CLUSTER_SETTLED,
             scratch[thread],
             stop_if_cancelled,
         )
@@ -101,7 +98,7 @@ def label_vectors(examples: Examples, scratch: list[np.ndarray]) -> LabelVectors
     masses = np.zeros_like(scratch[0])
     for start, stop in tasks:
         vectors.add_squares(start, stop, masses)
-    if masses.max() > COLUMN_MASS:
-        scales = np.sqrt(COLUMN_MASS / np.maximum(masses, COLUMN_MASS))
+    if masses.max() > constants.COLUMN_MASS:
+        scales = np.sqrt(constants.COLUMN_MASS / np.maximum(masses, constants.COLUMN_MASS))
         share_out(lambda task, _: vectors.rescale(*tasks[task], scales), len(tasks), len(scratch))
     return vectors

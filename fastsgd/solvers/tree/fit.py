@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastsgd.solvers.tree.collector import NodeCollector
 from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Batch
 from fastsgd.core.tasks import share_out
@@ -15,6 +14,7 @@ from fastsgd.solvers.loop import empty_history
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.task import Outcome
 from fastsgd.solvers.tree.clustering import clustered_labels, label_bounds, tree_widths
+from fastsgd.solvers.tree.collector import NodeCollector
 from fastsgd.solvers.tree.examples import Examples
 from fastsgd.solvers.tree.nodes import Node, NodeTrainer
 
@@ -38,7 +38,8 @@ def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) ->
         weights = NodeCollector(batch.rows.n_columns, tree.n_outputs)
         intercept, nodes = np.empty(tree.n_outputs), nodes_of(tree, seeds)
         trainers = [
-            NodeTrainer(examples, loss, settings.C, settings.prune, intercept) for _ in range(threads)
+            NodeTrainer(examples, loss, settings.C, settings.prune, intercept)
+            for _ in range(threads)
         ]
 
         def train(task: int, thread: int) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastsgd import constants
 from fastsgd._kernels.tree import nodes as compiled
 from fastsgd._kernels.tree.collecting import select
 from fastsgd.core.loss import Loss
@@ -13,11 +14,6 @@ from fastsgd.solvers.lanes.gap import penalties
 from fastsgd.solvers.lanes.packing import pack
 from fastsgd.solvers.tree.examples import Examples
 
-NODE_GAP = 0.02  # Of its objective, at which a node stops. Less adds time and no precision.
-TIGHT_NODE = 30_000  # With fewer values, that gap shrinks in proportion, since epochs are cheap.
-NODE_EPOCHS = 300  # Only a C far above 1 needs as many.
-INNER_C = 0.5  # Of C, above the leaves: an overfitted choice there costs all the labels beneath.
-NODE_BIAS = 0.1  # The square of the intercept's column. At 1 it would outweigh the whole row.
 NEVER = -1000.0  # The intercept of a child without rows, whose score is then 0 under either loss.
 
 
@@ -55,12 +51,12 @@ class NodeTrainer:
         compiled.mark_members(*by_label, node.bounds, chosen, self._places, members)
         packed, pieces = pack(examples.rows, chosen), []
         weights = None if examples.weights is None else examples.weights[chosen]
-        C = self._C * (INNER_C if len(node.labels) > n_children else 1)
+        C = self._C * (constants.INNER_C if len(node.labels) > n_children else 1)
         penalty = Penalty(l2=1 / (C * (len(chosen) if weights is None else weights.sum())))
         for k, flags in enumerate(members):
             own = outputs[k * LANES : (k + 1) * LANES]
             block = Block(packed, flags, len(own), self._loss, penalty, weights, seed=node.seed)
-            block.bias[:] = NODE_BIAS
+            block.bias[:] = constants.NODE_BIAS
             self.unconverged += not ascend(block)
             for columns, part in block.parts():
                 pieces.append(select(part, columns, own[0], len(own), self._prune))
@@ -75,8 +71,10 @@ def ascend(block: Block) -> bool:
     Each such pass is followed by two that leave out the settled rows.
     """
     rows, enough = block.counted, -1.0
-    tolerance = NODE_GAP * min((block.packed.rows.n_stored + len(rows)) / TIGHT_NODE, 1)
-    for _ in range(0, NODE_EPOCHS, 3):
+    tolerance = constants.NODE_GAP * min(
+        (block.packed.rows.n_stored + len(rows)) / constants.TIGHT_NODE, 1
+    )
+    for _ in range(0, constants.NODE_EPOCHS, 3):
         before = block.steps
         losses = block.ascend(rows.copy(), 3, enough=enough)
         if block.steps - before == len(rows):
