@@ -30,10 +30,8 @@ def no_training(monkeypatch):
 
 
 @pytest.fixture
-def container(monkeypatch, tmp_path):
-    (tmp_path / "unlimited").write_text("max\n")
-    (tmp_path / "limit").write_text(f"{10**9}\n")
-    monkeypatch.setattr(memory, "ALLOWANCES", [tmp_path / "unlimited", tmp_path / "limit"])
+def container(monkeypatch):
+    monkeypatch.setattr(memory, "allowances", lambda: [10**9])
 
 
 @pytest.mark.usefixtures("container")
