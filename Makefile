@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PYTEST := -m pytest --numprocesses=auto --dist=worksteal
 KERNELS := $(shell find fastsgd/_kernels -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test quick lint docs chart sanitize libcxx fuzz wheel oldest bench clean
+.PHONY: demo test quick lint docs sanitize libcxx fuzz wheel oldest bench figures clean
 
 # Each core has its own process of tests, and idle BLAS threads would spin beside it.
 test quick sanitize libcxx oldest: export OPENBLAS_NUM_THREADS = 1
@@ -28,9 +28,6 @@ lint: $(VENV)/.dev
 # Fails on a broken link.
 docs: $(VENV)/.dev
 	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/site
-
-chart: $(VENV)/.dev
-	$(BIN)/python docs/chart.py
 
 sanitize: $(VENV)/.dev
 	ci/sanitized $(abspath $(BIN))/python $(PYTEST) --capture=sys $(TESTS)
@@ -60,6 +57,10 @@ oldest: $(VENV)/.dev
 # make bench DATA=folder [ONLY="a pytest -k expression"]
 bench: $(VENV)/.bench
 	$(BIN)/python -m pytest bench -q --benchmark-quiet $(if $(DATA),--data="$(DATA)") -k "$(ONLY)"
+
+# make figures DATA=folder [TESTS=modules] rewrites docs/performance.md and its chart.
+figures: $(VENV)/.bench
+	$(BIN)/python -m pytest $(or $(TESTS),bench) -q --benchmark-quiet --data="$(DATA)" --seeds=3 --page
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

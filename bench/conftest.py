@@ -13,26 +13,52 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+from bench import page, workloads
 from bench import report as reporting
-from bench import workloads
 
-RESULTS: list[reporting.Result] = []
-CHART = Path(__file__).parent / "results" / "speed.png"
+RESULTS = {}  # For each module, its list.
+INCOMPLETE = set()  # The modules in which a benchmark failed or was skipped.
+SLOW_SECONDS = 5.0  # A peer that takes longer runs only once.
 
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="folder of the real data sets, as .npz")
     parser.addoption("--scratch", type=Path, help="folder for the 27 GB of test_huge.py")
     parser.addoption("--seeds", type=int, default=5, help="runs of each side; medians are shown")
+    parser.addoption("--page", action="store_true", help="rewrite docs/performance.md")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: an extra, which the performance page leaves out")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--page"):
+        if config.option.keyword or any("::" in argument for argument in config.args):
+            raise pytest.UsageError("--page writes whole sections, so it runs whole modules.")
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+def pytest_runtest_makereport(item, call):
+    if call.excinfo:
+        INCOMPLETE.add(item.module)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Writes each section as its module ends, so that an interrupted run keeps what it finished."""
+    ended = nextitem is None or nextitem.module is not item.module
+    if ended and item.config.getoption("--page") and item.module not in INCOMPLETE:
+        page.write(item.module, RESULTS[item.module])
 
 
 def pytest_terminal_summary(terminalreporter):
-    for line in reporting.table(RESULTS):
-        terminalreporter.write_line(line)
-    if any(result.speedup for result in RESULTS):
-        CHART.parent.mkdir(exist_ok=True)
-        reporting.draw(RESULTS, CHART)
-        terminalreporter.write_line(f"\nChart: {CHART}")
+    for results in RESULTS.values():
+        terminalreporter.write_line("\n".join(reporting.plain(results)))
+    if terminalreporter.config.getoption("--page"):
+        for module in INCOMPLETE:
+            name = module.__name__
+            terminalreporter.write_line(f"{name} did not run in full, so its section is unchanged.")
 
 
 @pytest.fixture(scope="session")
@@ -54,9 +80,10 @@ def data(pytestconfig):
 
 
 @pytest.fixture
-def report():
+def report(request):
     """report(group, case, speedup, note) adds a line to the table."""
-    return lambda *fields: RESULTS.append(reporting.Result(*fields))
+    results = RESULTS.setdefault(request.module, [])
+    return lambda *fields: results.append(reporting.Result(*fields))
 
 
 @dataclass
@@ -98,7 +125,8 @@ def race(benchmark, pytestconfig):
         def play_peers():
             judge_results()
             for k in range(1, len(contenders)):
-                play(k)
+                if max(runs[k].times, default=0) < SLOW_SECONDS:
+                    play(k)
 
         rounds = seeds or pytestconfig.getoption("--seeds")
         benchmark.pedantic(lambda: play(0), setup=play_peers, rounds=rounds)

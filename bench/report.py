@@ -1,51 +1,59 @@
-"""The results table and chart."""
+"""What a benchmark found, as lines for the terminal and as Markdown."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import geometric_mean
+
+import pytest
+
+MEAN = "geometric mean"
 
 
 @dataclass
 class Result:
-    group: str  # A target; its cases are listed together.
+    group: str  # The caption of its table.
     case: str
     speedup: float | None  # The peer's time over ours.
     note: str  # The times, and the quality reached.
 
+    @property
+    def ratio(self) -> str:
+        if self.speedup is None:
+            return ""
+        return f"{self.speedup:.{0 if self.speedup >= 20 else 1 if self.speedup >= 2 else 2}f}x"
+
+
+def long(*values: object) -> object:
+    """One case of a benchmark, as an extra that the performance page leaves out."""
+    return pytest.param(*values, marks=pytest.mark.long)
+
 
 def grouped(results: list[Result]) -> dict[str, list[Result]]:
+    """The rows of each table. One with over two speed-ups ends with their geometric mean.
+
+    A benchmark may report that last row itself, to give it a note.
+    """
     groups: dict[str, list[Result]] = {}
     for result in results:
         groups.setdefault(result.group, []).append(result)
+    for group, rows in groups.items():
+        if len(ratios := [row.speedup for row in rows if row.speedup]) > 2:
+            note = rows.pop().note if rows[-1].case == MEAN else ""
+            rows.append(Result(group, MEAN, geometric_mean(ratios), note))
     return groups
 
 
-def table(results: list[Result]) -> list[str]:
+def plain(results: list[Result]) -> list[str]:
     lines = []
-    for group, members in grouped(results).items():
-        lines += ["", group]
-        for member in members:
-            speedup = "" if member.speedup is None else f"{member.speedup:.2f}x"
-            lines.append(f"  {member.case:<34}{speedup:>8}  {member.note}")
-        if len(ratios := [member.speedup for member in members if member.speedup]) > 1:
-            lines.append(f"  {'geometric mean':<34}{geometric_mean(ratios):>7.2f}x")
+    for group, rows in grouped(results).items():
+        lines += ["", group, *(f"  {row.case:<34}{row.ratio:>8}  {row.note}" for row in rows)]
     return lines
 
 
-def draw(results: list[Result], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    groups = grouped([result for result in results if result.speedup])
-    sizes = [len(members) + 1 for members in groups.values()]
-    figure = Figure(figsize=(9, 0.22 * sum(sizes) + 0.5 * len(sizes) + 0.6), layout="constrained")
-    panels = figure.subplots(len(groups), squeeze=False, height_ratios=sizes)[:, 0]
-    for panel, (group, members) in zip(panels, groups.items(), strict=True):
-        bars = panel.barh([m.case for m in members], [m.speedup for m in members])
-        panel.bar_label(bars, fmt="%.1fx", padding=3, fontsize=8)
-        panel.axvline(1, color="black", linewidth=0.8)
-        panel.set_title(group, loc="left", fontsize=9)
-        panel.tick_params(labelsize=8)
-        panel.margins(x=0.08)
-        panel.invert_yaxis()
-    panels[-1].set_xlabel("times faster than the peer")
-    figure.savefig(path, dpi=120)
+def markdown(results: list[Result]) -> list[str]:
+    lines = []
+    for group, rows in grouped(results).items():
+        table = [("case", "speed-up", "result"), ("---", "---:", "---")]
+        table += [(row.case, row.ratio, row.note) for row in rows]
+        step = 1 if any(row.speedup for row in rows) else 2  # Skips an empty middle column.
+        lines += ["", f"**{group}**", "", *(f"| {' | '.join(row[::step])} |" for row in table)]
+    return lines

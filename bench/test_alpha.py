@@ -1,4 +1,8 @@
-"""alpha="auto" against a grid search, on one thread. The slow peers run once."""
+"""`alpha="auto"` against scikit-learn's searches, each followed by scoring the test rows.
+
+The grid is `GridSearchCV` over scikit-learn's SGD, with 10 alphas from 1e-8 to 0.01 and 5 folds.
+The peers run once.
+"""
 
 import tracemalloc
 from time import perf_counter
@@ -9,6 +13,7 @@ from sklearn import linear_model
 from sklearn.model_selection import GridSearchCV
 
 import fastsgd
+from bench.report import long
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -40,15 +45,15 @@ def against(ours, peer, X, y, X_test, y_test):
 
 
 @pytest.mark.parametrize("loss", ["hinge", "log_loss"])
-@pytest.mark.parametrize("name", ["imdb-tfidf", "news20-tfidf", "flights", "a9a"])
+@pytest.mark.parametrize("name", ["imdb-tfidf", *map(long, ["news20-tfidf", "flights", "a9a"])])
 def test_against_the_grid(report, data, name, loss):
     peer = linear_model.SGDClassifier(loss, random_state=0)
     grid = GridSearchCV(peer, {"alpha": np.geomspace(1e-8, 1e-2, 10)}, cv=5)
     found = against(fastsgd.SGDClassifier(loss, alpha="auto"), grid, *parts(data, name))
-    report("alpha='auto' against the grid (target 20x, none under 8x)", f"{name} {loss}", *found)
+    report("`SGDClassifier` against the grid", f"{name}, {loss}", *found)
 
 
-@pytest.mark.parametrize("penalty", ["l2", "l1"])
+@pytest.mark.parametrize("penalty", ["l2", long("l1")])
 def test_five_folds(report, data, penalty):
     ours = fastsgd.LinearClassifier(alpha="auto", cv=5, penalty=penalty)
     solver = "liblinear" if penalty == "l1" else "lbfgs"
@@ -56,9 +61,10 @@ def test_five_folds(report, data, penalty):
         cv=5, l1_ratios=[1.0 * (penalty == "l1")], solver=solver
     )
     found = against(ours, peer, *parts(data, "imdb-tfidf"))
-    report("cv=5 against LogisticRegressionCV (target 5x)", f"{penalty}, {solver}", *found)
+    report("`LinearClassifier(cv=5)` against `LogisticRegressionCV`", f"imdb, {solver}", *found)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("penalty", "alpha", "solver"), [("l2", 1e-7, "newton-cg"), ("l1", 1e-5, "saga")]
 )
@@ -77,7 +83,7 @@ def test_weak_multinomial(report, data, penalty, alpha, solver):
         if (excess := ours.objective(X, y) / best - 1) < 1e-3:
             break
     note = f"{seconds:.1f} s against {their_seconds:.1f} s, which ends {excess:+.1e} from ours"
-    group = "multinomial news20 to 1e-3 (target 3x)"
+    group = "Multinomial news20 to 1e-3"
     report(group, f"{penalty} {alpha:g}, {solver}", their_seconds / seconds, note)
 
 
@@ -86,9 +92,7 @@ def test_fm(report, data):
     model = fastsgd.FMRegressor(alpha="auto", early_stopping=True, random_state=0)
     seconds = timed(lambda: model.fit(X, y))[1]
     error = np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2))
-    report(
-        "FM with alpha='auto' (target RMSE 4.04)", "jester", None, f"{error:.3f} in {seconds:.1f} s"
-    )
+    report("`FMRegressor`", "jester", None, f"RMSE {error:.3f} in {seconds:.1f} s")
 
 
 @pytest.mark.parametrize("name", ["imdb-tfidf", "news20-tfidf"])
@@ -101,4 +105,4 @@ def test_memory(report, data, name):
         peaks.append(tracemalloc.get_traced_memory()[1] + X.data.nbytes + X.indices.nbytes)
         tracemalloc.stop()
     note = f"{peaks[1] / 1e6:.0f} MB against {peaks[0] / 1e6:.0f} MB"
-    report("peak memory against one fit (target 1.5)", name, None, note)
+    report("Peak memory of a search against that of one fit, with X", name, None, note)

@@ -1,4 +1,10 @@
-"""Tables with nothing tuned, against the defaults of boosted trees. All runs on one thread."""
+"""`TableEncoder(crosses="auto")` with `alpha="auto"`, against the defaults of boosted trees.
+
+The first three quarters of each small table train, and the rest test. The loss is the log loss,
+the root mean squared error or the Poisson deviance, with the exposure where there is one. It is
+given relative to the better of LightGBM and scikit-learn's `HistGradientBoosting*`, which get
+categories as such and dates as their parts. Times are CPU seconds from a DataFrame to a model.
+"""
 
 import json
 from time import process_time
@@ -11,6 +17,7 @@ from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
 import fastsgd
+from bench.report import MEAN
 from bench.test_tables import SCHEDULE
 
 lightgbm = pytest.importorskip("lightgbm")
@@ -126,24 +133,13 @@ def test_tables_against_trees(race, report, folder, name):
     losses, seconds = compare(
         race, job, job.ours, lambda seed: job.ours(seed, None, 1e-4), job.lightgbm, job.scikit_learn
     )
-    RATIOS.append(
-        [losses[0] / losses[2:].min(), losses[1] / losses[2:].min(), seconds[2] / seconds[0]]
-    )
-    group = (
-        "Tables against the better trees' loss (target 1.025) and LightGBM's time (target 1.25x)"
-    )
-    note = "loss {:.3f} of theirs; with nothing set {:.3f}"
-    report(
-        group,
-        name,
-        RATIOS[-1][2],
-        f"{note.format(*RATIOS[-1])}; {seconds[0]:.2f} s against {seconds[2]:.2f} s",
-    )
+    RATIOS.append(losses[:2] / losses[2:].min())
+    group = "Small tables: the time against LightGBM's, and the loss against the better trees'"
+    note = "loss {:.3f} of theirs; without crosses or a search {:.3f}"
+    times = f"{seconds[0]:.2f} s against {seconds[2]:.2f} s"
+    report(group, name, seconds[2] / seconds[0], f"{times}; {note.format(*RATIOS[-1])}")
     if len(RATIOS) == len(TABLES):
-        means = np.exp(np.log(RATIOS).mean(axis=0))
-        report(
-            group, "geometric mean", None, f"{note.format(*means)}; {1 / means[2]:.2f} of the time"
-        )
+        report(group, MEAN, None, note.format(*np.exp(np.log(RATIOS).mean(axis=0))))
 
 
 @pytest.mark.parametrize("split", ["every fifth row", "the last fifth in time"])
@@ -163,5 +159,5 @@ def test_flights_against_trees(race, report, folder, split):
     constant = job.loss(np.full(held.sum(), np.mean(job.y == "yes")))
     note = "log loss {:.3f}; without crosses {:.3f}; trees {:.3f}; ".format(*losses)
     note += f"a constant {constant:.3f}; {seconds[0]:.2f} s against {seconds[2]:.2f} s"
-    group = "Flights against HistGradientBoostingClassifier (target 1.5x, log loss 0.465)"
+    group = "Flights against `HistGradientBoostingClassifier`, by the rows that test"
     report(group, split, seconds[2] / seconds[0], note)

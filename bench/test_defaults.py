@@ -1,4 +1,9 @@
-"""Only the import changed: whole `fit` calls in float64, with nothing set but the loss and seed."""
+"""Only the import is changed: whole `fit` calls in float64, against scikit-learn's SGD.
+
+Nothing is set on either side but the loss. Each result gives the time, how far the objective of
+the worst seed ends above the optimum, and the test score, which is the accuracy or R². A Linear
+estimator finds that optimum, and proves it to 0.05%.
+"""
 
 from functools import lru_cache
 
@@ -66,24 +71,20 @@ def versus(race, parts, loss, exact=True, calls=1, **params):
     for side in sides:
         values, scores = np.transpose(side.qualities)
         reached = f"{values.max() / best - 1:.2%} off" if exact else f"objective {values.max():.3g}"
-        notes.append(f"{side.seconds / calls:.3f} s, {reached}, score {scores.mean():.4f}")
+        notes.append(f"{side.seconds / calls:.3g} s, {reached}, score {scores.mean():.4f}")
     return sides[1].seconds / sides[0].seconds, " against ".join(notes)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("name", [*TEXT, "flights", "a9a", *LARGE])
 def test_classifier(race, report, split, name, loss):
-    found = versus(race, split(name), loss)
-    report("default fit (target 5x, none under 2x, within 1%)", f"{name} {loss}", *found)
-    if name in TEXT:
-        report("default fit on tf-idf text (target 4x)", f"{name} {loss}", *found)
+    report("`SGDClassifier`", f"{name}, {loss}", *versus(race, split(name), loss))
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("classes", [2, 50])
-def test_small_wide_corpus(race, report, classes, loss):
-    found = versus(race, cut(*workloads.small_corpus(classes)), loss)
-    report("8,000 x 300,000 (targets 3x and 4x)", f"{classes} classes {loss}", *found)
+def test_small_wide_corpus(race, report, loss):
+    found = versus(race, cut(*workloads.small_corpus(2)), loss)
+    report("A small, generated corpus of 8,000 rows and 300,000 columns", loss, *found)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -91,7 +92,8 @@ def test_small_wide_corpus(race, report, classes, loss):
 def test_hard_problems(race, report, split, name, loss):
     params = {"alpha": 1e-6} if name.endswith("tfidf") else {}
     found = versus(race, split(name), loss, exact=name != "news20", **params)
-    report("tf-idf at alpha 1e-6, and raw counts (target 1x)", f"{name} {loss}", *found)
+    case = f"{name}, {'alpha 1e-6' if params else 'raw counts'}, {loss}"
+    report("Hard problems: a very weak penalty, or rows that are not scaled", case, *found)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +101,7 @@ def test_hard_problems(race, report, split, name, loss):
 )
 def test_regressor(race, report, split, name, target):
     found = versus(race, split(name, target), "squared_error")
-    report("default regressor (target 3x, within 1%)", f"{name} {target}", *found)
+    report("`SGDRegressor`", name, *found)
 
 
 @pytest.mark.parametrize("loss", [*LOSSES, "squared_error"])
@@ -107,22 +109,20 @@ def test_regressor(race, report, split, name, target):
 def test_dense(race, report, shape, loss):
     parts = cut(*workloads.dense(shape[0] * 5 // 4, shape[1], loss not in LOSSES))
     found = versus(race, parts, loss, calls=20 if shape[0] == 500 else 1)
-    report("dense arrays (target 2x; 1x for 500 rows)", f"{shape} {loss}", *found)
+    report("Generated dense arrays", f"{shape[0]:,} x {shape[1]}, {loss}", *found)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("name", [*LARGE, "imdb-tfidf"])
-def test_two_threads(race, report, split, name, loss):
+def test_two_threads(race, report, split, name):
     X, y, *_ = split(name)
 
     def fitter(n_jobs):
-        return lambda seed: fastsgd.SGDClassifier(loss, n_jobs=n_jobs, random_state=seed).fit(X, y)
+        return lambda seed: fastsgd.SGDClassifier(n_jobs=n_jobs, random_state=seed).fit(X, y)
 
     two, one = race(fitter(2), fitter(1), judge=lambda model: model.objective(X, y))
     change = two.quality / one.quality - 1
-    note = f"{two.seconds:.3f} s against {one.seconds:.3f} s; objective {change:+.2%}"
-    group = "default fit, two threads against one (target 1.3x)"
-    report(group, f"{name} {loss}", one.seconds / two.seconds, note)
+    note = f"{one.seconds / two.seconds:.2f} times as fast; objective {change:+.2%}"
+    report("`n_jobs=2` against one thread", name, None, note)
 
 
 def test_sweep(report):
@@ -130,7 +130,7 @@ def test_sweep(report):
     distances, warned = np.array([(distance, bool(caught)) for distance, caught in found]).T
     good, silent = distances <= 0.01, (distances > 0.05) & (warned == 0)
     note = (
-        f"{good.mean():.1%} within 1%; {silent.sum()} over 5% off in silence; "
-        f"{warned[good].mean():.1%} of the good ones warn"
+        f"{good.mean():.1%} end within 1% of the optimum, and {warned[good].mean():.1%} of those "
+        f"warn; {silent.sum()} end over 5% off without a warning"
     )
-    report("420 small, awkward problems (targets 95%, 0 and 2%)", "sweep", None, note)
+    report("Small, awkward problems", "420 random settings", None, note)

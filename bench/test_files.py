@@ -1,4 +1,9 @@
-"""From text to a saved model: against Vowpal Wabbit, and streamed against in memory."""
+"""Reading svmlight text, and the way from it to a saved logistic model of 5 epochs.
+
+`train` runs on two cores, as Vowpal Wabbit does, and neither time includes imports. Vowpal
+Wabbit's rule is AdaGrad at a rate of 0.5 with no penalty. The streams read newswire in float64
+from the system's page cache; beyond that cache, the disk sets the pace.
+"""
 
 import re
 import shutil
@@ -6,6 +11,7 @@ from statistics import median
 
 import numpy as np
 import pytest
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.metrics import log_loss
 
 import fastsgd
@@ -18,6 +24,27 @@ ALPHA = 1e-5
 OUR_RULE = ["--alpha", ALPHA]
 # Vowpal Wabbit's defaults: AdaGrad steps at a rate of 0.5, and no penalty.
 ITS_RULE = ["--penalty", "none", "--set", "learning_rate=adagrad", "--set", "eta0=0.5"]
+
+
+def test_load(race, report, data, tmp_path):
+    path = tmp_path / "imdb.svm"
+    X, y = data("imdb-tfidf", part="all")
+    dump_svmlight_file(X.astype(float), y, str(path))
+    one, two, peer = race(
+        lambda _: fastsgd.load_svmlight(path),
+        lambda _: fastsgd.load_svmlight(path, n_jobs=2),
+        lambda _: load_svmlight_file(str(path)),
+    )
+    X, y = fastsgd.load_svmlight(path)
+    result = sum(array.nbytes for array in (X.data, X.indices, X.indptr, y))
+    group = f"`load_svmlight` on imdb, {path.stat().st_size / 1e6:.0f} MB, against scikit-learn's"
+    for jobs, runs in ((1, one), (2, two)):
+        before, peak = resident_bytes(
+            "from fastsgd import load_svmlight", f"load_svmlight(sys.argv[1], n_jobs={jobs})", path
+        )
+        note = f"{runs.seconds:.3f} s against {peer.seconds:.3f} s"
+        note += f"; peak memory {(peak - before) / result:.2f} times the result"
+        report(group, f"n_jobs={jobs}", peer.seconds / runs.seconds, note)
 
 
 def write_both_formats(X, y, stem):
@@ -63,13 +90,13 @@ def test_text_to_model(race, report, data, tmp_path):
 
     command("warm-up")(0)  # Imports are left out on both sides.
     cases = {
-        "train, its rule": command("loaded", *ITS_RULE),
-        "train --stream, its rule": command("streamed", "--stream", *ITS_RULE),
-        f"train, auto rule, alpha {ALPHA}": command("auto", *OUR_RULE),
+        "its rule": command("loaded", *ITS_RULE),
+        "its rule, `--stream`": command("streamed", "--stream", *ITS_RULE),
+        f"our rule, alpha {ALPHA}": command("auto", *OUR_RULE),
     }
     *ours, theirs = race(*cases.values(), peer, judge=test_loss)
     size = text.stat().st_size / 1e6
-    group = f"{size:.0f} MB of text to 5 epochs, two cores, against Vowpal Wabbit (target 1.5x)"
+    group = f"`fastsgd train` on imdb, {size:.0f} MB, against Vowpal Wabbit"
     for case, runs in zip(cases, ours, strict=True):
         note = f"{runs.seconds:.2f} s against {theirs.seconds:.2f} s; "
         note += f"test loss {runs.quality:.4f} against {theirs.quality:.4f}"
@@ -100,9 +127,7 @@ def test_stream_memory(report, n_rows, cache_dir, tmp_path):
     arguments += ["--jobs", 2, "--epochs", 5, *OUR_RULE]
     _, peak = resident_bytes("from fastsgd.cli import main", "assert not main()", *arguments)
     case = f"{n_rows:,} rows, {text.stat().st_size / 1e9:.2f} GB"
-    report(
-        "train --stream (target under 400 MB, flat)", case, None, f"{peak / 1e6:.0f} MB resident"
-    )
+    report("Peak memory of `train --stream`", case, None, f"{peak / 1e6:.0f} MB resident")
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -120,6 +145,6 @@ def test_cached_epochs(race, report, jobs, cache_dir):
         judge=lambda fitted: (median(fitted.history_["seconds"]), fitted.objective(X, y)),
     )
     (ours, objective), (theirs, best) = (np.median(r.qualities, axis=0) for r in (streamed, loaded))
-    note = f"{ours:.3f} s against {theirs:.3f} s: {ours / theirs:.2f} x the time"
+    note = f"{ours:.3f} s against {theirs:.3f} s: {ours / theirs:.2f} times the time"
     note += f"; objective {objective / best - 1:+.2%}"
-    report("A cached epoch against one in memory (target 1.5 x)", f"n_jobs={jobs}", None, note)
+    report("An epoch from the cache against one in memory", f"n_jobs={jobs}", None, note)

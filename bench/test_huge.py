@@ -10,6 +10,8 @@ import scipy.sparse as sp
 
 from fastsgd import LinearClassifier, SGDClassifier
 
+pytestmark = pytest.mark.long
+
 LENGTH, BLOCK, BLOCKS = 1024, 1 << 14, 132
 LATE = (1 << 31) // LENGTH  # The first row that a 32-bit offset cannot reach.
 

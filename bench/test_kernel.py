@@ -1,4 +1,8 @@
-"""Kernel models against SVC and Nystroem: the same rows, kernel and C, and whole calls."""
+"""`KernelClassifier` against scikit-learn, with the same `rbf` kernel and the same C on both sides.
+
+On letter the columns are standardised, C is 10, and the times include `predict`. On a9a, C is 1.
+Accuracy there moves by about 0.002 with the draw of landmarks.
+"""
 
 import tracemalloc
 from time import perf_counter
@@ -37,7 +41,7 @@ def test_exact_on_letter(race, report, data):
         lambda _: SVC(C=10).fit(X, y).predict(X_test),
         judge=lambda predicted: (predicted == y_test).mean(),
     )
-    report("exact rbf, fit and predict, against SVC (target 1x, 0.963)", "letter", *versus(*runs))
+    report("Against `SVC`", "letter, exact", *versus(*runs))
 
 
 @pytest.mark.parametrize("n_components", [LANDMARKS, None], ids=["landmarks", "exact"])
@@ -45,10 +49,8 @@ def test_against_svc_on_a9a(race, report, data, svc_on_a9a, n_components):
     (X, y), test = data("a9a"), data("a9a", part="test")
     fit = fitter(X, y, n_components=n_components)
     (ours,) = race(fit, judge=lambda model: model.score(*test), seeds=None if n_components else 1)
-    group = (
-        "landmark rbf against SVC (target 30x, 0.849)" if n_components else "exact rbf against SVC"
-    )
-    report(group, "a9a", *versus(ours, svc_on_a9a))
+    case = f"a9a, {n_components} landmarks" if n_components else "a9a, exact"
+    report("Against `SVC`", case, *versus(ours, svc_on_a9a))
 
 
 @pytest.fixture(scope="module")
@@ -73,10 +75,11 @@ def test_against_nystroem(race, report, data, loss, count):
     runs = race(
         fitter(X, y, loss, n_components=count), peer, judge=lambda model: model.score(*test)
     )
-    group = "landmark rbf against Nystroem + LinearSVC (target 3x, 0.849)"
-    report(group, f"a9a {loss}, {count} landmarks", *versus(*runs))
+    group = "Against `Nystroem` and `LinearSVC`"
+    report(group, f"a9a, {loss}, {count} landmarks", *versus(*runs))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("case", "cache_size"), [("features held", 256), ("outgrows the cache", 64), ("none held", 1)]
 )
@@ -93,4 +96,4 @@ def test_growth_in_rows(race, report, data, case, cache_size):
     note = (
         f"{many.seconds / few.seconds:.1f} times the time ({many.seconds:.2f} s), {peak >> 20} MiB"
     )
-    report("landmark rbf, 10x the rows (target: linear)", f"flights, {case}", None, note)
+    report("Landmarks, with 10 times the rows", f"flights, {case}", None, note)

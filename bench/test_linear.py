@@ -1,7 +1,10 @@
-"""Time to within 1e-4 of the optimal objective, on one thread.
+"""The time that `Linear*` takes to come within 1e-4 of the optimal objective, with float32 X.
 
-Ours is a whole default `fit`, the proof of the gap included. A peer proves nothing: it is told the
-least effort that gets it there. Searching for those takes several minutes, the first time.
+Ours is a whole default `fit`, which includes the proof of that distance. A peer proves nothing: it
+is told the least number of iterations that gets it there, and only the fastest peer is shown. The
+peers are scikit-learn (with its LIBLINEAR), Snap ML, Cyanure and skglm; the hinge, the multinomial
+loss and ridge regression are compared with scikit-learn alone. Alpha is 1e-5, but 3e-4 for the
+lasso and 3.5e-5 for L1 logistic regression, which each leave about 1,000 weights.
 """
 
 import json
@@ -29,24 +32,19 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # Peers that are stopped earl
 
 
 class Case(NamedTuple):
-    group: str
     model: LinearClassifier | LinearRegressor
     data: str
     target: str = "y"
 
 
 BINARY = ["imdb-tfidf", "flights", "a9a"]
-SPARSE = "L1, to the optimum (target: no slower than the fastest peer)"
 CASES = {
-    **{
-        f"logistic {name}": Case("L2 logistic (target 2.5x the fastest peer)", LOGISTIC, name)
-        for name in BINARY
-    },
-    **{f"hinge {name}": Case("L2 hinge (target 2x LIBLINEAR)", HINGE, name) for name in BINARY},
-    "multinomial news20": Case("Multinomial (target 4x)", MULTINOMIAL, "news20-tfidf"),
-    "ridge imdb": Case("Ridge (target 2x scikit-learn)", RIDGE, "imdb-tfidf", "rating"),
-    "lasso imdb": Case(SPARSE, LASSO, "imdb-tfidf", "rating"),
-    "l1_logistic imdb": Case(SPARSE, L1_LOGISTIC, "imdb-tfidf"),
+    **{f"logistic {name}": Case(LOGISTIC, name) for name in BINARY},
+    **{f"hinge {name}": Case(HINGE, name) for name in BINARY},
+    "multinomial news20": Case(MULTINOMIAL, "news20-tfidf"),
+    "ridge imdb": Case(RIDGE, "imdb-tfidf", "rating"),
+    "lasso imdb": Case(LASSO, "imdb-tfidf", "rating"),
+    "l1_logistic imdb": Case(L1_LOGISTIC, "imdb-tfidf"),
 }
 
 
@@ -88,7 +86,7 @@ def test_time_to_optimum(race, report, data, name):
         f"{ours.seconds:.3f} s ({ours.quality:.0e} above the optimum) against {peer} "
         f"{best.seconds:.3f} s ({best.quality:.0e})"
     )
-    report(case.group, name, best.seconds / ours.seconds, note)
+    report("Time to the optimum", name, best.seconds / ours.seconds, note)
 
 
 @pytest.mark.parametrize("name", ["logistic imdb-tfidf", "hinge imdb-tfidf", "lasso imdb"])
@@ -99,9 +97,7 @@ def test_memory(report, data, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     note = f"{model.solver_}: {peak / (X.data.nbytes + X.indices.nbytes):.2f} times X"
-    report(
-        "Memory allocated by an exact fit (target: one copy, for columns only)", name, None, note
-    )
+    report("Memory that a fit allocates", name, None, note)
 
 
 @pytest.mark.parametrize("name", ["datacar", "ohlsson"])
@@ -121,4 +117,4 @@ def test_counts_with_an_offset(report, pytestconfig, name):
         reached = model.fit(X, y, offset=offset).objective(X, y, offset=offset)
         note = f"{reached / theirs.objective(X, y, offset=offset) - 1:+.1e} of glum's objective"
         case = f"{name} {type(model).__name__}"
-        report("Poisson with an offset (targets 1e-6 and 1%)", case, None, note)
+        report("The Poisson loss with an offset", case, None, note)

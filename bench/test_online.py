@@ -1,4 +1,8 @@
-"""Streams: each batch is scored before it is learnt, with nothing set but loss="log_loss"."""
+"""`partial_fit` with nothing set but `loss="log_loss"`, against other libraries' defaults.
+
+Each batch is scored before it is learnt, and the first 30,000 rows are not scored. In the
+generated streams, the rule behind the labels changes halfway.
+"""
 
 import tracemalloc
 from pathlib import Path
@@ -9,6 +13,7 @@ import pytest
 from sklearn import linear_model
 
 from bench import streams
+from bench.report import long
 from fastsgd import SGDClassifier
 
 WARM_UP = 30_000  # Rows that are not scored.
@@ -82,9 +87,12 @@ def test_flights(report, pytestconfig, size):
     X, y, days = streams.flights(folder)
     stream = batches(X, y, days if size == "a day" else np.arange(0, len(y), 100))
     note = "{:.4f} against {:.4f}".format(*(stream_loss(model, stream) for model in defaults()))
-    report("flights in time order, log loss (targets 0.490 and 0.534)", size, None, note)
+    report(
+        "Log loss on flights in time order, against scikit-learn", f"batches of {size}", None, note
+    )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["imdb-tfidf", "flights", "a9a"])
 def test_one_shuffled_pass(report, data, name):
     (X, y), (X_test, y_test) = data(name), data(name, part="test")
@@ -94,17 +102,16 @@ def test_one_shuffled_pass(report, data, name):
     report("one shuffled pass, test log loss", name, None, f"{loss:.4f}")
 
 
-@pytest.mark.parametrize("change", streams.CHANGES[1:])
+@pytest.mark.parametrize("change", [streams.CHANGES[1], *map(long, streams.CHANGES[2:])])
 @pytest.mark.parametrize("rows", streams.SHAPES)
 def test_changes(report, rows, change):
     X, y = streams.changing(streams.SHAPES[rows], change)
     stream = batches(X, y, np.arange(0, len(y), 500))
     weak = SGDClassifier("log_loss", alpha=1e-6, random_state=0)
     losses = [stream_loss(model, stream) for model in (*defaults(), River(), Wabbit(), weak)]
-    note = "{:.4f}; scikit-learn {:.4f}, river {:.4f}, Vowpal Wabbit {:.4f}; alpha 1e-6 {:.4f}"
-    report(
-        "changes (target within 2% of the best)", f"{rows}, {change}", None, note.format(*losses)
-    )
+    note = "{:.4f}; scikit-learn {:.4f}, river {:.4f}, Vowpal Wabbit {:.4f}; "
+    note += "ours with alpha 1e-6 {:.4f}"
+    report("Log loss on generated streams", f"{rows}, {change}", None, note.format(*losses))
 
 
 @pytest.mark.parametrize("size", [1, 1000])
@@ -125,10 +132,15 @@ def test_speed(race, report, data, name, size):
 
     ours, peer = race(feeder(0), feeder(1))
     note = f"{ours.seconds / count * 1e6:.0f} us against {peer.seconds / count * 1e6:.0f} us"
-    group = f"partial_fit on {size} rows (target {5 if size == 1 else 2}x)"
-    report(group, name, peer.seconds / ours.seconds, note)
+    report(
+        "One call against scikit-learn's",
+        f"{name}, batches of {size:,}",
+        peer.seconds / ours.seconds,
+        note,
+    )
 
 
+@pytest.mark.long
 def test_ten_million_rows(report):
     X, y = streams.changing(streams.SHAPES["one-hot"]._replace(rows=250_000), "sudden")
     stream, model, rounds = batches(X, y, np.arange(0, len(y), 1000)), defaults()[0], []
@@ -141,7 +153,7 @@ def test_ten_million_rows(report):
     tracemalloc.stop()
     time, memory = np.median(rounds[-5:], axis=0) / np.median(rounds[:5], axis=0)
     note = f"the last rows take {time:.2f} times the time of the first, and {memory:.2f} the memory"
-    report("growth", "10 million rows in batches", None, note)
+    report("Growth", "10 million rows in batches", None, note)
 
 
 def draw(path):

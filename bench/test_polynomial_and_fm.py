@@ -1,4 +1,8 @@
-"""Polynomial and FM estimators against their peers, and how the FM's time grows."""
+"""Factorization machines (FMs) and polynomials on float32 rows; myfm needs float64.
+
+The FM's default `alpha` and the multiple 3 in its penalty were chosen by test scores on jester and
+flights, so its two figures are slightly optimistic. Memory is the peak that `tracemalloc` sees.
+"""
 
 import tracemalloc
 
@@ -38,22 +42,22 @@ def test_jester(race, report, data):
     (X, y), (X_test, y_test) = data("jester"), data("jester", part="test")
     doubles = sp.csr_matrix(X, dtype=float)
     ours, peer = race(
-        lambda seed: FMRegressor(early_stopping=True, random_state=seed).fit(X, y),
+        lambda seed: FMRegressor(random_state=seed).fit(X, y),
         lambda seed: GibbsFM(myfm, doubles, y, seed),
         judge=lambda model: root_mean_squared_error(y_test, model.predict(X_test)),
     )
     note = " against ".join(f"RMSE {r.quality:.3f} in {r.seconds:.2f} s" for r in (ours, peer))
-    report("FM against myfm (target RMSE 4.03, 15x)", "jester", peer.seconds / ours.seconds, note)
+    report("A default FM", "jester, against myfm", peer.seconds / ours.seconds, note)
 
 
 def test_flights_fm(race, report, data):
     X, y = data("flights")
     (ours,) = race(
-        lambda seed: FMClassifier(early_stopping=True, random_state=seed).fit(X, y),
+        lambda seed: FMClassifier(random_state=seed).fit(X, y),
         judge=auc_on(*data("flights", part="test")),
     )
     note = f"AUC {ours.quality:.3f} in {ours.seconds:.2f} s"
-    report("FM (target AUC 0.795)", "flights", None, note)
+    report("A default FM", "flights", None, note)
 
 
 def peak_megabytes(fit):
@@ -81,7 +85,7 @@ def test_flights_polynomial(race, report, data, buckets):
         f"AUC {runs.quality:.3f} in {runs.seconds:.2f} s and {peak_megabytes(fit):.0f} MB"
         for runs, fit in ((ours, fit_ours), (peer, fit_peer))
     )
-    group = "Degree 2 against PolynomialFeatures (target AUC 0.797, 3x, a quarter of the memory)"
+    group = "5 epochs of `PolynomialClassifier` against `PolynomialFeatures` and SGD"
     report(group, f"flights, n_buckets={buckets}", peer.seconds / ours.seconds, note)
 
 
@@ -97,10 +101,11 @@ def growth_fitter(degree=2, n_factors=16, nonzeros=32, n_rows=20_000, n_columns=
     return lambda seed: FMClassifier(random_state=seed, **params).fit(X, y)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("axis", GROWTH)
 def test_fm_growth(race, report, axis):
     sizes = GROWTH[axis]
     runs = race(*(growth_fitter(**{axis: size}) for size in sizes))
     times = ", ".join(f"{size}: {r.seconds:.2f} s" for size, r in zip(sizes, runs, strict=True))
     growth = f"{runs[-1].seconds / runs[0].seconds:.1f} times the time at {sizes[-1] // sizes[0]}x"
-    report("FM growth (target linear)", axis, None, f"{times}; {growth}")
+    report("Growth of an FM's time", axis, None, f"{times}; {growth}")

@@ -1,4 +1,9 @@
-"""SGD against scikit-learn's: whole calls, input checks included, on the same data and dtype."""
+"""The kernels alone: both libraries make 5 epochs of `learning_rate="optimal"` with alpha 1e-5.
+
+The loss is `log_loss` and the values are float32, unless a case says otherwise. The objective is
+ours relative to scikit-learn's. Both scatter with the seed, by a few percent under the hinge.
+These ratios depend on the processor's memory more than any others on this page.
+"""
 
 import tracemalloc
 
@@ -7,6 +12,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn import linear_model
 
+from bench.report import long
 from bench.workloads import GENERATED, generate
 from fastsgd import SGDClassifier
 
@@ -37,10 +43,10 @@ def objective_on(X, y, **params):
     return judge
 
 
-def versus(ours, peer, baseline=None):
-    change = ours.quality / (baseline or peer).quality - 1
+def versus(ours, peer):
+    change = ours.quality / peer.quality - 1
     note = f"{ours.seconds:.3f} s against {peer.seconds:.3f} s; objective {change:+.2%}"
-    return peer.seconds / ours.seconds, note + (" against one thread's" if baseline else "")
+    return peer.seconds / ours.seconds, note
 
 
 def same_work(race, X, y, threaded=False, **params):
@@ -56,12 +62,15 @@ def same_work(race, X, y, threaded=False, **params):
 def test_same_work(race, report, data, name, loss, dtype):
     X, y = data(name)
     ours, peer, *threaded = same_work(race, X.astype(dtype), y, name in LARGE, loss=loss)
-    case = f"{name} {loss} {dtype}"
-    report("5 epochs, L2, one thread (target 3x, none under 2x)", case, *versus(ours, peer))
+    speedup, note = versus(ours, peer)
     for runs in threaded:
-        report("5 epochs, L2, two threads (target 5x)", case, *versus(runs, peer, ours))
+        note += (
+            f"; with `n_jobs=2`, {runs.seconds:.3f} s and {runs.quality / peer.quality - 1:+.2%}"
+        )
+    report("The L2 penalty", f"{name}, {loss}, {dtype}", speedup, note)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["imdb-tfidf", "flights", *LARGE])
 def test_beside_a_matrix_product(race, report, data, name):
     """X @ w reads the rows once and in order, and writes no weight: a floor for any epoch."""
@@ -73,26 +82,27 @@ def test_beside_a_matrix_product(race, report, data, name):
         f"ours {ours.seconds * 200:.1f} ms, scikit-learn {peer.seconds * 200:.1f} ms, "
         f"X @ w {product.seconds * 1000:.1f} ms"
     )
-    report("a fifth of a 5-epoch fit, beside X @ w", name, None, note)
+    report("One epoch beside `X @ w`", name, None, note)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("name", ["imdb-tfidf", "flights", *LARGE])
+@pytest.mark.parametrize("name", ["imdb-tfidf", "flights", *map(long, LARGE)])
 def test_penalties_and_averaging(race, report, data, name, variant):
     runs = same_work(race, *data(name), loss="log_loss", **VARIANTS[variant])
-    report(f"5 epochs, {variant} (target 3x)", name, *versus(*runs))
+    report("Other penalties, and averaging", f"{name}, {variant}", *versus(*runs))
 
 
 @pytest.mark.parametrize("name", ["topics", "news20-tfidf"])
 def test_twenty_classes(race, report, data, name):
     runs = same_work(race, *data(name), loss="log_loss")
-    report("5 epochs, 20 classes (targets 10x and 6x)", name, *versus(*runs))
+    report("20 classes", name, *versus(*runs))
 
 
 def exact_logistic(X, y, **params):
     return linear_model.LogisticRegression(C=1 / (len(y) * ALPHA), **params).fit(X.astype(float), y)
 
 
+@pytest.mark.long
 def test_default_l1(report, data):
     X, y = data("imdb-tfidf")
     params = {"loss": "log_loss", "alpha": ALPHA, "penalty": "l1"}
@@ -102,9 +112,10 @@ def test_default_l1(report, data):
     excess = np.median([judge(model) for model in models]) / judge(best) - 1
     nonzeros = np.median([np.count_nonzero(model.coef_) for model in models])
     note = f"{excess:.2%} off; {nonzeros:.0f} non-zeros against {np.count_nonzero(best.coef_)}"
-    report("default L1 (target within 2%, at most twice the non-zeros)", "imdb-tfidf", None, note)
+    report("A default fit with L1", "imdb-tfidf", None, note)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", LARGE)
 def test_batch_prediction(race, report, data, name):
     X, y = data(name)
@@ -112,7 +123,7 @@ def test_batch_prediction(race, report, data, name):
     weights = model.coef_[0]
     ours, peer = race(lambda _: model.decision_function(X), lambda _: X @ weights, seeds=9)
     note = f"{ours.seconds:.3f} s against {peer.seconds:.3f} s"
-    group = "decision_function, two threads, against X @ w (target 1x)"
+    group = "`decision_function` on two threads against `X @ w`"
     report(group, name, peer.seconds / ours.seconds, note)
 
 
@@ -126,7 +137,7 @@ def test_one_row_prediction(race, report, data):
 
     ours, peer = race(predictor(SGDClassifier), predictor(linear_model.SGDClassifier))
     note = f"{ours.seconds * 1000:.0f} us against {peer.seconds * 1000:.0f} us"
-    report("one-row predict (target 3x)", "newswire", peer.seconds / ours.seconds, note)
+    report("`predict` on one CSR row", "newswire", peer.seconds / ours.seconds, note)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +154,7 @@ def test_memory(request, report, data, params):
     tracemalloc.stop()
     note = f"{(peak - kept) / len(y):.1f} bytes a row"
     report(
-        "peak memory beyond the model (target 32, and 8 for the duals)",
+        "Peak memory of two epochs on newswire, beyond X and the model",
         request.node.callspec.id,
         None,
         note,
@@ -155,12 +166,12 @@ def test_growth_in_rows(race, report):
     fits = [fitter(SGDClassifier, X[:n], y[:n], **SAME_WORK) for n in (1_000_000, 100_000)]
     many, few = race(*fits)
     note = f"{many.seconds / few.seconds:.1f} times the time"
-    report("growth", "10x the rows (target 12)", None, note)
+    report("Growth on newswire", "10 times the rows", None, note)
 
 
 def test_growth_in_empty_columns(race, report, data):
     X, y = data("newswire")
     wider = sp.csr_array((X.data, X.indices, X.indptr), (X.shape[0], 100 * X.shape[1]))
     wide, narrow = race(*(fitter(SGDClassifier, M, y, **SAME_WORK) for M in (wider, X)))
-    note = f"{wide.seconds / narrow.seconds:.2f} times the time, read-outs included"
-    report("growth", "100x the columns, all empty", None, note)
+    note = f"{wide.seconds / narrow.seconds:.2f} times the time"
+    report("Growth on newswire", "100 times the columns, all empty", None, note)

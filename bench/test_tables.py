@@ -1,4 +1,9 @@
-"""Tables, from a DataFrame or a CSV file to a model. Everything runs on one thread."""
+"""From a DataFrame or a CSV file to a model, with no roles given, on one thread.
+
+Flights has its 12 columns that are known before take-off, and every fifth row tests.
+scikit-learn's side is `OneHotEncoder`, `StandardScaler` and SGD, or for reviews a script of pandas,
+`TfidfVectorizer` and SGD. A stream's time leaves out the start of Python.
+"""
 
 import compileall
 import gzip
@@ -98,11 +103,10 @@ def test_frame_to_model(race, report, flights, loss):
         lambda seed: with_encoder(fastsgd.SGDClassifier(loss, random_state=seed)),
         lambda seed: by_hand(seed, loss=loss),
     )
-    report("Flights, DataFrame to model (target 4x, AUC 0.70)", loss, *found)
+    report("Flights, from a DataFrame to a model, against scikit-learn", loss, *found)
 
 
-@pytest.mark.parametrize("settings", [{}, {"early_stopping": True}], ids=str)
-def test_fm_beside_boosting(race, report, flights, settings):
+def test_fm_beside_boosting(race, report, flights):
     def boosting(seed):
         """It takes up to 255 values of a category, so the rarest share one."""
         codes = OrdinalEncoder(
@@ -115,11 +119,10 @@ def test_fm_beside_boosting(race, report, flights, settings):
         return make_pipeline(columns, trees)
 
     def fm(seed):
-        return with_encoder(fastsgd.FMClassifier(random_state=seed, **settings))
+        return with_encoder(fastsgd.FMClassifier(random_state=seed))
 
-    _, note = race_on_flights(race, flights, fm, boosting, seeds=1)
-    case = ", ".join(settings) or "defaults"
-    report("Flights, FMClassifier against HistGradientBoostingClassifier", case, None, note)
+    found = race_on_flights(race, flights, fm, boosting, seeds=1)
+    report("`FMClassifier` against `HistGradientBoostingClassifier`", "flights", *found)
 
 
 @pytest.mark.parametrize(("loss", "options"), [("log_loss", []), ("hinge", ["--model", "svm"])])
@@ -149,6 +152,7 @@ def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
     report(group, loss, theirs.seconds / ours.seconds, note)
 
 
+@pytest.mark.long
 def test_newsgroups_with_a_chosen_alpha(race, report, raw, tmp_path):
     table, source = raw("newsgroups.tsv.gz"), tmp_path / "newsgroups.tsv.gz"
     cut, model = int(0.8 * len(table)), tmp_path / "model"
@@ -162,29 +166,12 @@ def test_newsgroups_with_a_chosen_alpha(race, report, raw, tmp_path):
     (runs,) = race(command, judge=lambda found: found.score(table[cut:], table["topic"][cut:]))
     note = f"{runs.seconds:.1f} s; accuracy {np.mean(runs.qualities):.4f} on average, from "
     note += f"{min(runs.qualities):.4f}; the last alpha was {fastsgd.load(model)[1].alpha_:.1e}"
-    report("Newsgroups, TSV file to saved model (target accuracy 0.92)", "--alpha auto", None, note)
-
-
-@pytest.mark.parametrize("categories", [CATEGORIES, ["carrier", "origin", "dest"]], ids=len)
-def test_one_row(race, report, flights, tmp_path, categories):
-    train, test = flights
-    X, y = train[NUMBERS + categories], train["late"]
-    fastsgd.save(with_encoder(fastsgd.SGDClassifier("log_loss")).fit(X, y), tmp_path / "model")
-    rows = [test[X.columns][k : k + 1] for k in range(50)]
-
-    def predicting(model):
-        return lambda seed: [model.predict(row) for row in rows]
-
-    models = fastsgd.load(tmp_path / "model"), by_hand(0, categories).fit(X, y)
-    ours, theirs = (runs.seconds / len(rows) for runs in race(*map(predicting, models)))
-    case, note = f"{X.shape[1]} columns", f"{ours * 1e3:.2f} ms against {theirs * 1e3:.2f} ms"
-    report("One row of a DataFrame through a Pipeline (target 3x)", case, theirs / ours, note)
+    report("Newsgroups, TSV file to saved model", "--alpha auto", None, note)
 
 
 @pytest.mark.parametrize(
     ("name", "n_rows", "options"),
     [
-        ("flights", 25_000, ["--target", "late"]),
         ("flights", 250_000, ["--target", "late"]),
         ("reviews", 25_000, ["--target", "label", "--buckets", 2**20]),
     ],
@@ -206,7 +193,7 @@ def test_streaming_ten_times_the_rows(report, raw, flights, tmp_path, name, n_ro
         return json.loads(summary.read_text())["seconds"], peak / 1e6
 
     (seconds, size), (more_seconds, larger_size) = stream(n_rows), stream(10 * n_rows)
-    note = f"{more_seconds / seconds:.1f}x the time ({seconds:.1f} to {more_seconds:.1f} s), "
-    note += f"{larger_size / size:.2f}x the memory ({size:.0f} to {larger_size:.0f} MB)"
-    group = "Streaming a CSV file of 10x the rows (target 12x the time, 1.25x the memory)"
+    note = f"{more_seconds / seconds:.1f} times the time ({seconds:.1f} to {more_seconds:.1f} s), "
+    note += f"{larger_size / size:.2f} times the memory ({size:.0f} to {larger_size:.0f} MB)"
+    group = "`train --stream` on a CSV file of 10 times the rows"
     report(group, f"{name}, from {n_rows:,} rows", None, note)

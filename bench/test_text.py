@@ -1,8 +1,13 @@
-"""From raw text to a saved model, against scikit-learn, Vowpal Wabbit and fastText."""
+"""From a list of texts to a fitted model, with the defaults on all sides.
+
+Vowpal Wabbit makes one pass and fastText five epochs, which are far too few for 20 classes. Both
+read a file of words that are already lowered and split, and that work is not in their time. The
+Russian, German and Chinese texts are short sayings, 2 to 4 MB in each language, from Debian's
+`fortunes` packages. The `char_wb` terms are runs of 2 to 4 characters, in a quarter of the texts.
+"""
 
 import pickle
 import re
-import string
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -16,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastsgd
 from bench.memory import resident_bytes
+from bench.report import long
 
 SETS = ["reviews", "newsgroups"]
 TERMS = {
@@ -29,9 +35,6 @@ FILES = {
 }
 # Short texts, from Debian's fortunes-ru, fortunes-de and fortunes-zh.
 SAYINGS = {"russian": "ru/*.u8", "german": "de/*.u8", "chinese": "chinese.u8"}
-LANGUAGES = ["reviews-cyrillic", *SAYINGS]
-CYRILLIC = "".join(map(chr, range(0x430, 0x430 + 26)))
-TO_CYRILLIC = str.maketrans(string.ascii_letters, CYRILLIC + CYRILLIC.upper())
 
 
 def sayings(name):
@@ -52,11 +55,9 @@ def corpus(pytestconfig):
         if name in SAYINGS:
             texts = sayings(name)
             return texts, None, texts[::2], None
-        file, separator, label = FILES[name.removesuffix("-cyrillic")]
+        file, separator, label = FILES[name]
         table = pd.read_csv(folder / "raw" / file, sep=separator, keep_default_na=False)
         texts, labels, cut = table["text"].tolist(), table[label].tolist(), int(0.8 * len(table))
-        if name.endswith("-cyrillic"):
-            texts = [each.translate(TO_CYRILLIC) for each in texts]
         return texts[:cut], labels[:cut], texts[cut:], labels[cut:]
 
     return load
@@ -66,8 +67,14 @@ def times(ours, peer):
     return f"{ours.seconds:.3f} s against {peer.seconds:.3f} s"
 
 
-@pytest.mark.parametrize("terms", TERMS)
-@pytest.mark.parametrize("name", SETS + LANGUAGES)
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [
+        (name, terms) if name in SETS or terms == "words" else long(name, terms)
+        for name in [*SETS, *SAYINGS]
+        for terms in TERMS
+    ],
+)
 def test_fit_transform(race, report, corpus, name, terms):
     texts, settings = corpus(name)[0], TERMS[terms]
     if terms == "char_wb":
@@ -78,12 +85,12 @@ def test_fit_transform(race, report, corpus, name, terms):
         judge=lambda X: X.nnz,
     )
     assert one.quality == peer.quality
-    group = "TfidfVectorizer.fit_transform (targets: words 10x, bigrams 12x, char_wb 10x)"
+    group = "`TfidfVectorizer.fit_transform` against scikit-learn's"
     report(group, f"{name}, {terms}", peer.seconds / one.seconds, times(one, peer))
 
 
 @pytest.mark.parametrize("terms", ["words", "bigrams"])
-@pytest.mark.parametrize("name", [*SETS, "russian"])
+@pytest.mark.parametrize("name", [*SETS, long("russian")])
 def test_two_threads(race, report, corpus, name, terms):
     """Two separate fits at once show what a second core can give on this machine."""
     texts = corpus(name)[0]
@@ -95,9 +102,9 @@ def test_two_threads(race, report, corpus, name, terms):
         two, one, pair = race(
             lambda _: fit(2), lambda _: fit(1), lambda _: list(pool.map(fit, [1, 1])), seeds=9
         )
-    note = f"{times(two, one)}; two separate fits gain {2 * one.seconds / pair.seconds:.2f}x"
-    group = "TfidfVectorizer.fit_transform with n_jobs=2, against one thread (target 1.5x)"
-    report(group, f"{name}, {terms}", one.seconds / two.seconds, note)
+    note = f"{one.seconds / two.seconds:.2f} times as fast; "
+    note += f"two separate fits at once gain {2 * one.seconds / pair.seconds:.2f}"
+    report("`fit_transform` with `n_jobs=2` against one thread", f"{name}, {terms}", None, note)
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -113,19 +120,21 @@ def test_memory(report, corpus, name, tmp_path):
         for module in ("fastsgd", "sklearn.feature_extraction.text")
     )
     added, peer_added = (peak - before) / 1e6, (peer_peak - peer_before) / 1e6
-    note = f"{added / peer_added:.2f}: {added:.0f} MB against {peer_added:.0f} MB"
+    note = f"{added:.0f} MB against {peer_added:.0f} MB"
     note += f"; whole process {peak / 1e6:.0f} MB against {peer_peak / 1e6:.0f} MB"
-    report("peak memory of fit_transform with bigrams (target: half)", name, None, note)
+    report(
+        "Peak memory that `fit_transform` adds with bigrams, against scikit-learn", name, None, note
+    )
 
 
 @pytest.mark.parametrize("kind", ["TfidfVectorizer", "HashingVectorizer"])
-@pytest.mark.parametrize("name", SETS + LANGUAGES)
+@pytest.mark.parametrize("name", [*SETS, *map(long, SAYINGS)])
 def test_transform(race, report, corpus, name, kind):
     texts, _, others, _ = corpus(name)
     fitted = [getattr(module, kind)().fit(others) for module in (fastsgd, text)]
     ours, peer = race(*(lambda _, each=each: each.transform(texts) for each in fitted))
-    group = f"{kind}.transform (target {15 if kind == 'HashingVectorizer' else 10}x)"
-    report(group, name, peer.seconds / ours.seconds, times(ours, peer))
+    group = "`transform` against scikit-learn's"
+    report(group, f"{name}, {kind}", peer.seconds / ours.seconds, times(ours, peer))
 
 
 def our_pipeline(seed, **settings):
@@ -148,7 +157,7 @@ def test_whole_job(race, report, corpus, name, terms):
         judge=lambda pipeline: pipeline.score(*test),
     )
     note = f"{times(ours, peer)}; accuracy {ours.quality:.4f} against {peer.quality:.4f}"
-    group = "texts to a fitted Pipeline (targets: words 7x, bigrams 10x)"
+    group = "From texts to a fitted Pipeline, against scikit-learn"
     report(group, f"{name}, {terms}", peer.seconds / ours.seconds, note)
 
 
@@ -191,7 +200,7 @@ def fast_text(folder, texts, classes, n, **settings):
     return train
 
 
-@pytest.mark.parametrize("peer", ["Vowpal Wabbit", "fastText", "fastText, tuned"])
+@pytest.mark.parametrize("peer", ["Vowpal Wabbit", "fastText", long("fastText, tuned")])
 @pytest.mark.parametrize("terms", ["words", "bigrams"])
 @pytest.mark.parametrize("name", SETS)
 def test_other_libraries(race, report, corpus, name, terms, peer, tmp_path):
@@ -208,21 +217,7 @@ def test_other_libraries(race, report, corpus, name, terms, peer, tmp_path):
         seeds=1 if tuned else None,
     )
     note = f"{times(ours, theirs)}; accuracy {ours.quality:.4f} against {theirs.quality:.4f}"
-    report(
-        f"the whole job, against {peer}", f"{name}, {terms}", theirs.seconds / ours.seconds, note
-    )
-
-
-@pytest.mark.parametrize("name", SETS)
-def test_one_short_text(race, report, corpus, name, tmp_path):
-    texts, labels, others, _ = corpus(name)
-    fastsgd.save(our_pipeline(0).fit(texts, labels), tmp_path / "model")
-    pipelines = fastsgd.load(tmp_path / "model"), peer_pipeline(0).fit(texts, labels)
-    short = [[each[:100]] for each in others[:500]]
-    ours, peer = race(*(lambda _, p=p: [p.predict(each) for each in short] for p in pipelines))
-    note = f"{ours.seconds * 2e3:.0f} us against {peer.seconds * 2e3:.0f} us"
-    group = "Pipeline.predict on 100 characters (target 5x)"
-    report(group, name, peer.seconds / ours.seconds, note)
+    report(f"The same against {peer}", f"{name}, {terms}", theirs.seconds / ours.seconds, note)
 
 
 def growth(small, large, **settings):
@@ -234,12 +229,13 @@ def growth(small, large, **settings):
     return f"{many / few:.1f} times the time: {few:.3f} s and {many:.3f} s"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("terms", ["words", "bigrams"])
 @pytest.mark.parametrize("name", SETS)
 def test_ten_times_the_texts(report, corpus, name, terms):
     texts = corpus(name)[0]
     note = growth(texts[::10], texts, **TERMS[terms])
-    report("10 times the texts (target: at most 12)", f"{name}, {terms}", None, note)
+    report("10 times the texts", f"{name}, {terms}", None, note)
 
 
 CRAFTED = {
@@ -248,6 +244,7 @@ CRAFTED = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", CRAFTED)
 def test_crafted_words(report, kind):
     words = [CRAFTED[kind](k) for k in range(1_000_000)]

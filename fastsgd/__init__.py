@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from fastsgd.io._load import iter_svmlight as iter_svmlight
     from fastsgd.io._load import load_svmlight as load_svmlight
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use: importing scikit-learn takes most of a second.
 _HOMES = {
