@@ -12,12 +12,13 @@ from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, TREE_MODEL, given_
 from fastsgd.encoders.table.encoder import missing_of
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import SearchingEstimator, job_of
-from fastsgd.estimators.coefficients import LinearEstimator, require_linear
+from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.label_tree import LabelTreeClassifier
 from fastsgd.estimators.named import MODELS
 from fastsgd.estimators.saving import load, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting.model_file import open_model
+from fastsgd.fitting.recipes import require_linear
 from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._table import folded
 

@@ -15,8 +15,8 @@ from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
 from fastsgd.encoders.reasons import Reasons
 from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.coefficients import require_linear
 from fastsgd.estimators.explaining import Explainer
+from fastsgd.fitting.recipes import require_linear
 from fastsgd.io._table import Table
 
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import logit, logsumexp
+import scipy  # It imports `optimize` and `special`, which are slow, on first use.
 
 from fastsgd.constants import CONSTANT_SEARCH_ROWS
 from fastsgd.core.arrays import inner
@@ -46,9 +45,13 @@ def best_constant(
     for k, share in enumerate(shares):
         two_rows = Targets.of_classes(np.arange(2), 2, np.array([1 - share, share]))
         if fit_intercept and not loss.least_at_zero:
-            scores[k] = logit(finite[k]) if loss.logistic else _best_score(loss, two_rows)
+            scores[k] = _logit(finite[k]) if loss.logistic else _best_score(loss, two_rows)
         value += int(counts[k]) * loss.mean(two_rows, scores[k])
     return Constant(scores[places], value)
+
+
+def _logit(share: np.ndarray) -> np.ndarray:
+    return np.log(share / (1 - share))
 
 
 def _inside(shares: np.ndarray, n_rows: float) -> np.ndarray:
@@ -66,7 +69,7 @@ def _slope_unit(loss: Loss, targets: Targets, score: float) -> float:
         return 1.0
     rise, shares = 2 - loss.power, _shares(targets)
     if targets.offset is not None:
-        score += float(logsumexp(rise * targets.offset, b=shares)) / rise
+        score += float(scipy.special.logsumexp(rise * targets.offset, b=shares)) / rise
     positive = inner(shares, targets.values > 0)
     return max(loss.slope_unit(score), positive and inner(shares, targets.values**rise) / positive)
 
@@ -80,8 +83,8 @@ def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
     if loss.power and (offset := targets.offset) is not None:
         shares = _shares(targets)
         y = targets.values if shares @ targets.values else 0.5 / len(targets)
-        observed = logsumexp((1 - loss.power) * offset, b=shares * y)
-        return float(observed - logsumexp((2 - loss.power) * offset, b=shares))
+        observed = scipy.special.logsumexp((1 - loss.power) * offset, b=shares * y)
+        return float(observed - scipy.special.logsumexp((2 - loss.power) * offset, b=shares))
     if loss.quadratic or loss.power:
         return float(loss.score_for(targets.mean(targets.residuals()), least=0.5 / len(targets)))
     rows = targets.counted_rows()
@@ -93,10 +96,10 @@ def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
 
     ends = sample.residuals()
     if loss.logistic:
-        ends = ends - sample.values + logit(_inside(targets.positive_shares(), len(targets)))
+        ends = ends - sample.values + _logit(_inside(targets.positive_shares(), len(targets)))
     low, high = float(ends.min()), float(ends.max())
     if slope(low) >= 0:
         return low
     if slope(high) <= 0:
         return high
-    return brentq(slope, low, high, xtol=1e-12 * (high - low), disp=False)
+    return scipy.optimize.brentq(slope, low, high, xtol=1e-12 * (high - low), disp=False)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import brentq
 
 from fastsgd.core.arrays import inner
 
@@ -122,6 +121,8 @@ class Penalty:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The nearest allowed weights in the metric 1 / steps, and each output's multiplier."""
         steps, prices = np.broadcast_to(steps, weights.shape), np.zeros(weights.shape[1])
+
+        from scipy.optimize import brentq  # Slow to import.
 
         def overshoot(price: float, k: int) -> float:
             shrunk = soft(weights[:, k : k + 1], price * steps[:, k : k + 1])

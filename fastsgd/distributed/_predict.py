@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from fastsgd.distributed._blocks import blank_row, by_rows, cut_alike, in_block
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.base import Estimator, holding, note_input
-from fastsgd.estimators.coefficients import require_linear
 from fastsgd.fitting.fitted import Training
+from fastsgd.fitting.recipes import require_linear
 
 
 def predict(estimator: Any, X: Any, *, offset: Any = None) -> da.Array:

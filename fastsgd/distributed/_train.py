@@ -10,12 +10,12 @@ from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._dataset import ClusterData
 from fastsgd.estimators.attributes import install
 from fastsgd.estimators.base import job_of
-from fastsgd.estimators.coefficients import require_linear
 from fastsgd.estimators.linear import BaseLinear
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import HeldOut, validation_in_memory
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.recipes import require_linear
 
 E = TypeVar("E")
 BATCH_SOLVERS = ("auto", "newton", "gd", "normal")

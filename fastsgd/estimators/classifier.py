@@ -1,6 +1,5 @@
 """Class labels in, and labels or probabilities out."""
 
-from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,11 @@ from fastsgd.core.row_data import RowData, checked_weights
 from fastsgd.core.targets import require_weight
 from fastsgd.core.threads import thread_count
 from fastsgd.estimators.attributes import Field, fitted_of
-from fastsgd.estimators.base import Estimator, criterion_of, parametrized
-from fastsgd.estimators.parameters import checked_k, one_of
+from fastsgd.estimators.base import Estimator, criterion_of
+from fastsgd.fitting import recipes
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.labels import as_labels
+from fastsgd.fitting.parameters import checked_k
 from fastsgd.fitting.reader import require_length
 from fastsgd.models.model import is_right
 
@@ -25,18 +25,12 @@ from fastsgd.models.model import is_right
 def has_probabilities(classifier: "Classifier") -> bool:
     criterion = fitted_of(classifier).criterion
     name = criterion.loss if criterion else classifier.loss
-    if not (classifier._losses.accepts(name) and LOSSES[name].probabilities):
+    if not (recipes.allows_loss(classifier, name) and LOSSES[name].probabilities):
         raise AttributeError(f"Probabilities are not available for loss={name!r}.")
     return True
 
 
-@parametrized
-class Classifier(ClassifierMixin, Estimator):
-    _: KW_ONLY
-    class_weight: Any = None
-    multi_class: str = "ovr"
-
-    _losses = one_of(name for name in LOSSES if LOSSES[name].classifies)
+class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
     classes_ = Field("labels", "classes")
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -1,7 +1,6 @@
 """`coef_`, for the estimators whose prediction function is linear."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,22 +9,16 @@ from sklearn.base import RegressorMixin
 
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.estimators.attributes import fitted_of, install
-from fastsgd.estimators.base import SearchingEstimator, parametrized
-from fastsgd.estimators.parameters import NOT_NEGATIVE, check_parameters
+from fastsgd.estimators.base import SearchingEstimator
+from fastsgd.fitting import recipes
 from fastsgd.fitting.fitted import Draft
+from fastsgd.fitting.parameters import NOT_NEGATIVE, check_parameters
 from fastsgd.models.linear import Linear
 from fastsgd.models.model import Model
 from fastsgd.models.sparsified import Sparsified
 
 
-@parametrized
-class LinearEstimator(SearchingEstimator):
-    _: KW_ONLY
-    l1_ratio: float | None = 0.15
-    warm_start: bool = False
-
-    _function = Linear
-
+class LinearEstimator(SearchingEstimator, recipes.OneWeightAColumn):
     @property
     def coef_(self) -> Any:
         """The weights in scikit-learn's shape. Edits, in place or by assignment, take effect.
@@ -78,13 +71,3 @@ class LinearEstimator(SearchingEstimator):
         fitted = self._require_fitted()
         install(self, replace(fitted, parts=replace(fitted.model, weights=fitted.model.read_out())))
         return self
-
-    def _function_of(self) -> Callable[[int], Linear]:
-        return Linear
-
-
-def require_linear(estimator: object, feature: str) -> None:
-    if not isinstance(estimator, LinearEstimator):
-        raise ValueError(
-            f"{feature} needs an SGD or Linear estimator, not {type(estimator).__name__}."
-        )

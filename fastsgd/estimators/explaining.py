@@ -14,9 +14,9 @@ from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.reasons import Namer, Part, Reasons, bucket_namer, reasons_of
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
 from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.coefficients import require_linear
 from fastsgd.estimators.saving import steps_of
 from fastsgd.fitting.fitted import Fitted
+from fastsgd.fitting.recipes import require_linear
 
 if TYPE_CHECKING:
     from fastsgd.encoders.table.drift import Watch

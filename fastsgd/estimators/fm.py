@@ -1,20 +1,14 @@
 """Factorization machines of any degree."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY
-from functools import partial
-
 from fastsgd.estimators.attributes import Derived, as_coef, read_only_by_output
-from fastsgd.estimators.base import parametrized
-from fastsgd.estimators.parameters import BOOLEAN, Allowed, integer, one_of
 from fastsgd.estimators.stochastic import (
     StochasticClassifier,
     StochasticEstimator,
     StochasticRegressor,
 )  # fmt: skip
+from fastsgd.fitting import recipes
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.models.factorized import Factorized
-from fastsgd.models.function import MOST_DEGREE
 
 
 def _factor_alpha(fitted: Fitted) -> float:
@@ -23,34 +17,13 @@ def _factor_alpha(fitted: Fitted) -> float:
     return function.factor_alpha(criterion.problem().penalty)
 
 
-@parametrized
 class BaseFM(StochasticEstimator):
-    _: KW_ONLY
-    degree: int = 2
-    n_factors: int = 16
-    interaction_only: bool = True
-
-    _function = Factorized
-    _narrower = {  # noqa: RUF012
-        "degree": integer(2, MOST_DEGREE),
-        "early_stopping": Allowed(
-            "'auto', True or False",
-            lambda value: BOOLEAN.accepts(value) or one_of(["auto"]).accepts(value),
-        ),
-    }
     coef_ = Derived(lambda fitted: as_coef(read_only_by_output(fitted)[..., 0], fitted))
     factors_ = Derived(lambda fitted: read_only_by_output(fitted)[..., 1:])
     factor_alpha_ = Derived(_factor_alpha)
 
-    def _function_of(self) -> Callable[[int], Factorized]:
-        degree, n_factors, distinct = int(self.degree), int(self.n_factors), self.interaction_only
-        return partial(
-            Factorized, degree=degree, n_factors=n_factors, interaction_only=bool(distinct)
-        )
 
-
-@parametrized
-class FMClassifier(StochasticClassifier, BaseFM):
+class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
     """A factorization machine for classes: a polynomial whose weights are products of factors.
 
     It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
@@ -157,14 +130,8 @@ class FMClassifier(StochasticClassifier, BaseFM):
     True
     """
 
-    loss: str = "log_loss"
-    _: KW_ONLY
-    alpha: float | str = 2e-5
-    early_stopping: bool | str = "auto"
 
-
-@parametrized
-class FMRegressor(StochasticRegressor, BaseFM):
+class FMRegressor(recipes.FMRegressor, StochasticRegressor, BaseFM):
     """A factorization machine for numbers: a polynomial whose weights are products of factors.
 
     It minimises the mean loss, plus the `penalty` on `coef_`, plus `factor_alpha_` / 2 times the
@@ -268,7 +235,3 @@ class FMRegressor(StochasticRegressor, BaseFM):
     >>> bool(model.score(X, y) > 0.8)
     True
     """
-
-    _: KW_ONLY
-    alpha: float | str = 2e-5
-    early_stopping: bool | str = "auto"

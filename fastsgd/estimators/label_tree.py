@@ -1,7 +1,5 @@
 """LabelTreeClassifier."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,19 +10,16 @@ from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import thread_count
 from fastsgd.estimators.attributes import Field, install
-from fastsgd.estimators.base import Trainable, job_of, parametrized
+from fastsgd.estimators.base import Trainable, job_of
 from fastsgd.estimators.classifier import share_right
-from fastsgd.estimators.parameters import checked_k, one_of
-from fastsgd.fitting import driver
+from fastsgd.fitting import driver, recipes
 from fastsgd.fitting.dataset import MemoryData
 from fastsgd.fitting.fitted import Fitted
-from fastsgd.fitting.job import Job
-from fastsgd.models.label_tree import Found, LabelTree, search
-from fastsgd.solvers.tree.fit import TreeSettings
+from fastsgd.fitting.parameters import checked_k
+from fastsgd.models.label_tree import Found, search
 
 
-@parametrized
-class LabelTreeClassifier(ClassifierMixin, Trainable):
+class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainable):
     """A classifier for thousands of classes or labels, whose cost grows with their logarithm.
 
     Labels with like rows are put together in a balanced tree, each node of which has a linear
@@ -77,19 +72,6 @@ class LabelTreeClassifier(ClassifierMixin, Trainable):
     [{'blue'}]
     """
 
-    _: KW_ONLY
-    loss: str = "squared_hinge"
-    C: float = 1.0
-    n_trees: int = 1
-    beam: int = 10
-    prune: float = 0.1
-    threshold: float = 0.15
-    n_jobs: int | None = None
-    random_state: int | np.random.RandomState | None = None
-    verbose: int = 0
-
-    _losses = one_of(["squared_hinge", "log_loss"])
-    _function = LabelTree
     classes_ = Field("labels", "classes")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -167,26 +149,13 @@ class LabelTreeClassifier(ClassifierMixin, Trainable):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _new_job(self, parameters: Mapping[str, Any]) -> Job:
-        self._check(parameters)
-        return Job(
-            owner=type(self).__name__,
-            criterion=self._criterion_in(parameters),
-            function_of=LabelTree.unfitted,
-            settings=TreeSettings(
-                float(self.C), int(self.n_trees), float(self.prune), self.verbose
-            ),
-            n_jobs=self.n_jobs,
-            random_state=self.random_state,
-        )
-
     def _search(self, fitted: Fitted, X: Any, k: int | None, floor: float = -1.0) -> Found:
-        self._check({"beam": self.beam})
+        recipes.check(type(self), {"beam": self.beam})
         X = fitted.schema.matrix(X, type(self).__name__)
         return search(fitted.model, X, int(self.beam), thread_count(self.n_jobs), k, floor)
 
     def _above_threshold(self, fitted: Fitted, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Where each row starts, and the numbers of its labels."""
-        self._check({"threshold": self.threshold})
+        recipes.check(type(self), {"threshold": self.threshold})
         counts, numbers, _ = self._search(fitted, X, None, float(self.threshold))
         return np.append(0, counts.cumsum()), numbers

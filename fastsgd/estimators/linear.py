@@ -1,33 +1,17 @@
 """Linear models that are solved to a stated tolerance."""
 
-from dataclasses import KW_ONLY
 from typing import Any, Self
 
-import numpy as np
-
-from fastsgd.core.problem import Problem
-from fastsgd.core.regularization import Bounds
 from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import Field, install
-from fastsgd.estimators.base import job_of, parametrized
+from fastsgd.estimators.base import job_of
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.offsets import OffsetClassifier, OffsetRegressor
-from fastsgd.estimators.parameters import POSITIVE
-from fastsgd.fitting import driver
+from fastsgd.fitting import driver, recipes
 from fastsgd.fitting.dataset import MemoryData
-from fastsgd.solvers.exact.choice import check_solver
-from fastsgd.solvers.exact.objective import ExactSettings
 
 
-@parametrized
 class BaseLinear(LinearEstimator):
-    _: KW_ONLY
-    solver: str = "auto"
-    tol: float = 1e-4
-    bounds: Any = None
-    l1_radius: float | None = None
-
-    _narrower = {"tol": POSITIVE}  # noqa: RUF012
     gap_ = Field("training", "gap")
     solver_ = Field("training", "solver")
 
@@ -56,18 +40,8 @@ class BaseLinear(LinearEstimator):
         install(self, driver.fit(job_of(self), data))
         return self
 
-    def _settings(self, problem: Problem) -> tuple[ExactSettings, dict[str, str]]:
-        radius = None if self.l1_radius is None else float(self.l1_radius)
-        limits = _checked_bounds(self.bounds), radius
-        settings = ExactSettings(
-            self.solver, float(self.tol), int(self.max_iter), 0, self.verbose, *limits
-        )
-        check_solver(settings, problem)
-        return settings, {}
 
-
-@parametrized
-class LinearClassifier(OffsetClassifier, BaseLinear):
+class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
     """A linear classifier at the optimum of weighted mean loss plus penalty.
 
     Parameters
@@ -156,11 +130,8 @@ class LinearClassifier(OffsetClassifier, BaseLinear):
     True
     """
 
-    loss: str = "log_loss"
 
-
-@parametrized
-class LinearRegressor(OffsetRegressor, BaseLinear):
+class LinearRegressor(recipes.LinearRegressor, OffsetRegressor, BaseLinear):
     """A linear regressor at the optimum of weighted mean loss plus penalty.
 
     Parameters
@@ -245,27 +216,3 @@ class LinearRegressor(OffsetRegressor, BaseLinear):
     >>> bool(model.score(X, y) > 0.8)
     True
     """
-
-
-def _checked_bounds(bounds: Any) -> Bounds | None:
-    if bounds is None:
-        return None
-    try:
-        low, high = np.broadcast_arrays(
-            *(
-                np.array(end if side is None else side, np.float64, ndmin=1)
-                for side, end in zip(bounds, (-np.inf, np.inf), strict=True)
-            )
-        )
-    except (TypeError, ValueError):
-        low = high = np.empty((0, 0))
-    if low.ndim != 1:
-        raise ValueError(
-            "Each side of bounds must be None, a number, or one number for each column. "
-            f"Got {bounds!r}."
-        )
-    if not ((low <= high) & (low < np.inf) & (high > -np.inf)).all():
-        raise ValueError(f"bounds needs low <= high, with a finite number between. Got {bounds!r}.")
-    if np.isinf(low).all() and np.isinf(high).all():
-        return None
-    return low[:, None].copy(), high[:, None].copy()

@@ -1,37 +1,20 @@
 """Models with one weight for each monomial, which never build the expanded matrix."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY
-from functools import partial
-
 from fastsgd.estimators.attributes import Derived, as_coef, read_only_by_output
-from fastsgd.estimators.base import parametrized
 from fastsgd.estimators.stochastic import (
     StochasticClassifier,
     StochasticEstimator,
     StochasticRegressor,
 )  # fmt: skip
-from fastsgd.models.polynomial import Polynomial
+from fastsgd.fitting import recipes
 
 
-@parametrized
 class BasePolynomial(StochasticEstimator):
-    _: KW_ONLY
-    degree: int = 2
-    interaction_only: bool = False
-    n_buckets: int | str | None = "auto"
-
-    _function = Polynomial
     coef_ = Derived(lambda fitted: as_coef(read_only_by_output(fitted), fitted))
     n_buckets_ = Derived(lambda fitted: fitted.model.function.n_buckets)
 
-    def _function_of(self) -> Callable[[int], Polynomial]:
-        degree, distinct, buckets = int(self.degree), bool(self.interaction_only), self.n_buckets
-        return partial(Polynomial.of, degree=degree, interaction_only=distinct, n_buckets=buckets)
 
-
-@parametrized
-class PolynomialClassifier(StochasticClassifier, BasePolynomial):
+class PolynomialClassifier(recipes.PolynomialClassifier, StochasticClassifier, BasePolynomial):
     """A classifier that is linear in the monomials of a row, trained by SGD.
 
     It never builds the expanded matrix. A row may expand to at most 2^22 monomials.
@@ -136,11 +119,8 @@ class PolynomialClassifier(StochasticClassifier, BasePolynomial):
     True
     """
 
-    loss: str = "log_loss"
 
-
-@parametrized
-class PolynomialRegressor(StochasticRegressor, BasePolynomial):
+class PolynomialRegressor(recipes.PolynomialRegressor, StochasticRegressor, BasePolynomial):
     """A regressor that is linear in the monomials of a row, trained by SGD.
 
     It never builds the expanded matrix. A row may expand to at most 2^22 monomials.

@@ -1,6 +1,5 @@
 """Real-valued targets and predictions."""
 
-from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,20 +7,11 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from fastsgd.core.loss import LOSSES
-from fastsgd.estimators.base import Estimator, criterion_of, parametrized
-from fastsgd.estimators.parameters import one_of
+from fastsgd.estimators.base import Estimator, criterion_of
+from fastsgd.fitting import recipes
 
 
-@parametrized
-class Regressor(RegressorMixin, Estimator):
-    loss: str = "squared_error"
-    _: KW_ONLY
-    quantile: float = 0.5
-    power: float = 1.5
-
-    _losses = one_of(name for name in LOSSES if LOSSES[name].regresses)
-    _regresses = True
-
+class Regressor(RegressorMixin, Estimator, recipes.Regressing):
     def predict(self, X: Any) -> np.ndarray:
         """The predicted target of each row: its score, or with a log link exp(score).
 
@@ -34,7 +24,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        logged = self._losses.accepts(self.loss) and LOSSES[self.loss].power
+        logged = recipes.allows_loss(self, self.loss) and LOSSES[self.loss].power
         tags.target_tags.positive_only = bool(logged)
         return tags
 

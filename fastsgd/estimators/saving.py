@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from fastsgd.encoders import fields
-from fastsgd.estimators.base import Trainable, own_name, read_estimator, write_estimator
+from fastsgd.estimators.base import Trainable, read_estimator, write_estimator
 from fastsgd.estimators.fm import FMClassifier, FMRegressor
 from fastsgd.estimators.kernel import KernelClassifier, KernelRegressor
 from fastsgd.estimators.label_tree import LabelTreeClassifier
@@ -14,6 +14,7 @@ from fastsgd.estimators.linear import LinearClassifier, LinearRegressor
 from fastsgd.estimators.polynomial import PolynomialClassifier, PolynomialRegressor
 from fastsgd.estimators.sgd import SGDClassifier, SGDRegressor
 from fastsgd.fitting.model_file import ModelFile, open_model, write_model
+from fastsgd.fitting.recipes import own_name
 from fastsgd.io._archive import Section, Tree
 
 KINDS: dict[str, type[Trainable]] = {

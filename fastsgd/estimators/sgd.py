@@ -1,31 +1,18 @@
 """Drop-in replacements for scikit-learn's SGDClassifier and SGDRegressor."""
 
-from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
-from fastsgd.core.problem import Problem
 from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import Field, install
-from fastsgd.estimators.base import job_of, parametrized
+from fastsgd.estimators.base import job_of
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.offsets import OffsetClassifier, OffsetRegressor
 from fastsgd.estimators.stochastic import StochasticEstimator
-from fastsgd.fitting import driver
+from fastsgd.fitting import driver, recipes
 from fastsgd.fitting.dataset import MemoryData, validation_in_memory
-from fastsgd.solvers.sgd.rules import READERS, check_rule
-from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
 
 
-@parametrized
 class BaseSGD(StochasticEstimator, LinearEstimator):
-    _: KW_ONLY
-    learning_rate: str = "auto"
-    eta0: float = 0.01
-    power_t: float = 0.5
-    average: bool | int = False
-    stopping: str = "objective"
-    grow: bool = False
-
     solver_ = Field("training", "solver")
 
     def fit(  # type: ignore[override]  # In scikit-learn's order.
@@ -79,24 +66,8 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
         install(self, driver.fit(job_of(self), data, held, (coef_init, intercept_init)))
         return self
 
-    def _settings(self, problem: Problem) -> tuple[SGDSettings, dict[str, str]]:
-        (settings, ignored), name = super()._settings(problem), self.learning_rate
-        alpha = 1.0 if isinstance(self.alpha, str) else float(self.alpha)
-        numbers = float(self.eta0), float(self.power_t), alpha, int(self.average)
-        check_rule(rule := StepRule(name, *numbers, settings.rule.half_life), problem)
-        ignored |= {key: f"learning_rate={name!r}" for key in READERS if name not in READERS[key]}
-        if not self.eta0:  # Older scikit-learn's default, which says that none was chosen.
-            del ignored["eta0"]
-        # Averaging, the stored order and the perceptron all ask for steps of SGD as such.
-        fixed = rule.average or not self.shuffle or problem.loss.least_at_zero
-        settings = replace(settings, rule=rule, planned=name == "auto" and not fixed)
-        if self.early_stopping:
-            return settings, ignored | {"stopping": "early_stopping=True"}
-        return replace(settings, stopping=self.stopping), ignored
 
-
-@parametrized
-class SGDClassifier(OffsetClassifier, BaseSGD):
+class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
     """A linear classifier trained by stochastic gradient descent, for sparse or dense rows.
 
     It takes the place of scikit-learn's class of this name, and needs no step size.
@@ -211,8 +182,6 @@ class SGDClassifier(OffsetClassifier, BaseSGD):
     True
     """
 
-    loss: str = "hinge"
-
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, offset: Any = None
     ) -> Self:
@@ -236,8 +205,7 @@ class SGDClassifier(OffsetClassifier, BaseSGD):
         return self._learn(X, RowData(y, sample_weight, offset), classes)
 
 
-@parametrized
-class SGDRegressor(OffsetRegressor, BaseSGD):
+class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
     """A linear regressor trained by stochastic gradient descent, for sparse or dense rows.
 
     It takes the place of scikit-learn's class of this name, and needs no step size.
@@ -348,9 +316,6 @@ class SGDRegressor(OffsetRegressor, BaseSGD):
     >>> bool(model.score(X, y) > 0.8)
     True
     """
-
-    _: KW_ONLY
-    power_t: float = 0.25
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Make one pass over a batch, from where earlier training stopped.

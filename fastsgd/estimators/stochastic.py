@@ -1,33 +1,18 @@
 """The estimators that train by epochs of stochastic steps, and so have `partial_fit`."""
 
-from dataclasses import KW_ONLY
 from typing import Any, Self
 
-from fastsgd.core.problem import Problem
 from fastsgd.core.row_data import RowData
 from fastsgd.estimators.attributes import Field, install
-from fastsgd.estimators.base import SearchingEstimator, job_of, parametrized
+from fastsgd.estimators.base import SearchingEstimator, job_of
 from fastsgd.estimators.classifier import Classifier
 from fastsgd.estimators.regressor import Regressor
-from fastsgd.fitting import driver
+from fastsgd.fitting import driver, recipes
 from fastsgd.fitting.dataset import MemoryData, validation_in_memory
 from fastsgd.fitting.partial import partial_fit
-from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
 
 
-@parametrized
-class StochasticEstimator(SearchingEstimator):
-    _: KW_ONLY
-    l1_ratio: float | None = 0.15
-    tol: float | None = 1e-3
-    n_iter_no_change: int = 5
-    early_stopping: bool | str = False
-    validation_fraction: float = 0.1
-    shuffle: bool = True
-    sampling: str = "permutation"
-    half_life: float | None = None
-
-    _stochastic = True
+class StochasticEstimator(SearchingEstimator, recipes.Stochastic):
     t_ = Field("training", "t")
     progressive_loss_ = Field("training", "progressive_loss")
 
@@ -73,24 +58,7 @@ class StochasticEstimator(SearchingEstimator):
         install(self, partial_fit(job_of(self), MemoryData(X, data), classes))
         return self
 
-    def _settings(self, problem: Problem) -> tuple[SGDSettings, dict[str, str]]:
-        optional = isinstance(self.early_stopping, str)
-        stops_early = self.tol is not None if optional else self.early_stopping
-        settings = SGDSettings(
-            rule=StepRule(half_life=self.half_life and float(self.half_life)),
-            max_epochs=int(self.max_iter),
-            sampling=self.sampling if self.shuffle else None,
-            stopping="validation" if stops_early else "objective",
-            optional_stopping=optional,
-            tol=self.tol,
-            patience=self.n_iter_no_change,
-            validation_fraction=self.validation_fraction,
-            verbose=self.verbose,
-        )
-        return settings, {} if self.shuffle else {"sampling": "shuffle=False"}
 
-
-@parametrized
 class StochasticClassifier(Classifier, StochasticEstimator):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Make one pass over a batch, from where earlier training stopped.
@@ -110,7 +78,6 @@ class StochasticClassifier(Classifier, StochasticEstimator):
         return self._learn(X, RowData(y, sample_weight), classes)
 
 
-@parametrized
 class StochasticRegressor(Regressor, StochasticEstimator):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make one pass over a batch, from where earlier training stopped.

@@ -15,14 +15,14 @@ from fastsgd.core.row_data import RowData
 from fastsgd.encoders.fields import Encoder, adopt
 from fastsgd.encoders.table.encoder import TableEncoder
 from fastsgd.estimators.attributes import install
-from fastsgd.estimators.base import defaults_of, job_of, own_name, parameters_of
-from fastsgd.estimators.coefficients import require_linear
+from fastsgd.estimators.base import job_of
 from fastsgd.estimators.saving import pipeline_fields, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
 from fastsgd.fitting.checkpoint import Checkpoint
 from fastsgd.fitting.dataset import validation_in_memory
 from fastsgd.fitting.job import Job
+from fastsgd.fitting.recipes import defaults_of, own_name, parameters_of, require_linear
 from fastsgd.fitting.schema import OffsetSource
 from fastsgd.fitting.stream import StreamData
 from fastsgd.io._archive import FLOATS

@@ -4,8 +4,6 @@ import warnings
 from contextlib import suppress
 from dataclasses import replace
 
-from sklearn.exceptions import ConvergenceWarning
-
 from fastsgd.core.sparse_weights import smallest
 from fastsgd.core.targets import require_weight
 from fastsgd.core.threads import keeping_threads
@@ -69,7 +67,7 @@ def train(
     start = starting_point(reader, given, earlier, job.criterion.fit_intercept)
     outcome = solve(job, reader, source, held, start, checkpoint)
     for complaint in outcome.complaints:
-        warn(complaint, ConvergenceWarning)
+        warn(complaint, job.convergence_warning)
     model = outcome.model
     # A learner is dense itself.
     if isinstance(model.function, Linear) and not (outcome.learner or outcome.is_compact):

@@ -41,6 +41,7 @@ class Job:
     warm_start: bool = False
     grow: bool | None = None  # None where there is no such parameter.
     earlier: Fitted = field(default_factory=Fitted)  # For a warm start or `partial_fit`.
+    convergence_warning: type[Warning] = UserWarning  # An estimator gives scikit-learn's class.
     notices: Sequence[str] = ()  # About parameters that have no effect.
 
     @property

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import column_or_1d
 
 from fastsgd.core.label_sets import are_sets
 from fastsgd.core.problem import Criterion
@@ -100,7 +99,11 @@ def checked_numbers(y: Any, n_rows: int) -> np.ndarray:
     y = np.asarray(y)
     if y.dtype.kind == "c":
         raise ValueError("y must hold real numbers. Complex data not supported.")
-    y = np.require(y if y.ndim == 1 else column_or_1d(y, warn=True), np.float64, ["C", "A"])
+    if y.ndim != 1:
+        from sklearn.utils import column_or_1d  # Slow to import.
+
+        y = column_or_1d(y, warn=True)
+    y = np.require(y, np.float64, ["C", "A"])
     require_length(len(y), n_rows)
     require_finite(y, "y")
     return y

@@ -9,7 +9,6 @@ from fastsgd.constants import SHUFFLE_BLOCK_ROWS
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.core.threads import slices
 
-SAMPLINGS = ("permutation", "block", "uniform")
 _FIRST_SLICE = 1 << 17
 
 

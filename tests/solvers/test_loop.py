@@ -1,6 +1,9 @@
 from itertools import count
 
+from fastsgd.core import gram
+from fastsgd.solvers import names
 from fastsgd.solvers.loop import Iteration, Loop, side_by_side
+from fastsgd.solvers.sgd import adaptive, scaled
 
 
 def halving(asked):
@@ -36,3 +39,8 @@ def test_histories_of_separate_problems_add_up():
     long = {"objective": [3.0, 2.0], "seconds": [1.0, 5.0]}
     expected = {"objective": [7, 6], "validation_score": [], "seconds": [2, 5]}
     assert side_by_side([short, long]) == expected
+
+
+def test_the_names_are_those_that_the_solvers_know():
+    assert (*adaptive.RULES, *scaled.SCHEDULES) == names.STEP_RULES
+    assert gram.KERNELS == names.KERNELS

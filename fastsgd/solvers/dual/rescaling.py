@@ -5,8 +5,9 @@ pay. A larger model lifts them clear. That is worth its penalty until only as la
 pays as their slopes are large on average.
 """
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy.special import ndtri
 
 from fastsgd import constants
 
@@ -18,4 +19,4 @@ def best_scale(slopes: np.ndarray, scatter: float) -> float:
     sizes = np.abs(slopes)
     between = sizes[(sizes > 0) & (sizes < 1)]
     share = float(between.mean()) if len(between) else 1.0
-    return 1 - ndtri(min(share, 0.5)) * scatter / 2
+    return 1 - NormalDist().inv_cdf(min(share, 0.5)) * scatter / 2

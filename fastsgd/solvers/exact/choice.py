@@ -10,9 +10,8 @@ from fastsgd.core.rows import Rows
 from fastsgd.core.sums import RowSums
 from fastsgd.solvers.dual.hardness import hardness
 from fastsgd.solvers.exact.objective import ExactSettings, Objective
+from fastsgd.solvers.names import SOLVERS
 from fastsgd.solvers.source import SummedSource
-
-SOLVERS = ("normal", "newton", "sdca", "cd", "gd", "saga")
 
 
 def check_solver(settings: ExactSettings, problem: Problem) -> None:

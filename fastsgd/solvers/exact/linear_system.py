@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-import scipy.linalg
+import scipy  # It imports `linalg`, which is slow, on first use.
 
 from fastsgd.core.arrays import inner
 from fastsgd.solvers.exact.metric import Metric, least_mass

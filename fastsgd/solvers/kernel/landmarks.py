@@ -5,7 +5,7 @@ on them are the coefficients a = inv(L)' w on the landmarks, and |w|^2 = a'Ka.
 """
 
 import numpy as np
-import scipy.linalg
+import scipy  # It imports `linalg`, which is slow, on first use.
 import scipy.sparse as sp
 
 from fastsgd._kernels import gram

@@ -9,13 +9,13 @@ from fastsgd.models.factorized import Factorized
 from fastsgd.models.function import RowFunction
 from fastsgd.models.linear import Linear
 from fastsgd.models.polynomial import Polynomial
+from fastsgd.solvers.names import STEP_RULES
 from fastsgd.solvers.sgd.adaptive import RULES, AdaptiveSGD
 from fastsgd.solvers.sgd.learner import Learner, Zeros
 from fastsgd.solvers.sgd.nonlinear import FactorizedSGD, PolynomialSGD
-from fastsgd.solvers.sgd.scaled import SCHEDULES, ScaledSGD
+from fastsgd.solvers.sgd.scaled import ScaledSGD
 from fastsgd.solvers.sgd.settings import StepRule
 
-STEP_RULES = (*RULES, *SCHEDULES)
 PASSIVE_AGGRESSIVE = ("pa1", "pa2")
 # The rules that read each of the step parameters.
 READERS = {

@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastsgd.core.gram import KERNELS
 from fastsgd.core.regularization import PENALTIES
 from fastsgd.models.function import MOST_DEGREE
-from fastsgd.solvers.exact.choice import SOLVERS
-from fastsgd.solvers.order import SAMPLINGS
-from fastsgd.solvers.sgd.rules import STEP_RULES
+from fastsgd.solvers.names import KERNELS, SAMPLINGS, SOLVERS, STEP_RULES
 
 
 class Allowed(NamedTuple):
@@ -131,7 +128,7 @@ PARAMETERS = {
     "random_state": or_none(
         Allowed(
             "an integer of at least 0 or a RandomState",
-            lambda value: isinstance(value, np.random.RandomState) or integer(0).accepts(value),
+            lambda value: integer(0).accepts(value) or isinstance(value, np.random.RandomState),
         )
     ),
     "sampling": one_of(SAMPLINGS),
