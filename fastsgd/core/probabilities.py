@@ -4,17 +4,24 @@
 """
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, softmax
 
 
 def of_softmax(scores: np.ndarray, exclusive: bool, log: bool) -> np.ndarray:
-    return log_softmax(scores, axis=1) if log else softmax(scores, axis=1)
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    powers = np.exp(shifted)
+    totals = powers.sum(axis=1, keepdims=True)
+    if log:
+        return np.subtract(shifted, np.log(totals), out=shifted)
+    return np.divide(powers, totals, out=powers)
 
 
 def of_log_odds(scores: np.ndarray, exclusive: bool, log: bool) -> np.ndarray:
-    if exclusive:  # Normalised as logarithms, since every class's sigmoid may round to 0.
-        return of_softmax(log_expit(scores), exclusive, log)
-    return log_expit(scores) if log else expit(scores)
+    if not (exclusive or log):
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-scores))
+    logs = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+    # Normalised as logarithms, since every class's sigmoid may round to 0.
+    return of_softmax(logs, exclusive, log) if exclusive else logs
 
 
 def of_clipped_scores(scores: np.ndarray, exclusive: bool, log: bool) -> np.ndarray:

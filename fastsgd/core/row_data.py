@@ -5,7 +5,8 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+
+from fastsgd.core.rows import Matrix, is_sparse
 
 
 class RowData(NamedTuple):
@@ -27,12 +28,16 @@ class RowData(NamedTuple):
         return cls._make(map(stacked, zip(*parts, strict=True)))
 
 
-def stacked(parts: Sequence[np.ndarray | sp.sparray | None]) -> np.ndarray | sp.sparray | None:
+def stacked(parts: Sequence["Matrix | None"]) -> "Matrix | None":
     """One below the other, or None if the parts are."""
     arrays = [part for part in parts if part is not None]
     if not arrays:
         return None
-    return sp.vstack(arrays, "csr") if sp.issparse(arrays[0]) else np.concatenate(arrays)
+    if not is_sparse(arrays[0]):
+        return np.concatenate(arrays)
+    import scipy.sparse as sp
+
+    return sp.vstack(arrays, "csr")
 
 
 def checked_numbers(given: Any, n_rows: int, name: str) -> np.ndarray:

@@ -1,17 +1,19 @@
 """CSR rows in the form that kernels may trust."""
 
 from dataclasses import dataclass, replace
-from typing import NoReturn, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeGuard
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsgd._kernels import rows as compiled
 from fastsgd._kernels import simd
 from fastsgd.core.threads import map_range
 
-Matrix: TypeAlias = np.ndarray | sp.sparray | sp.spmatrix  # With unchecked contents.
+if TYPE_CHECKING:  # Importing it takes longer than NumPy does, and a prediction can do without.
+    import scipy.sparse as sp
+
+Matrix: TypeAlias = "np.ndarray | sp.sparray | sp.spmatrix"  # With unchecked contents.
 
 MOST_INDEX = np.iinfo(np.int32).max
 LEAST_FULL = 1 / 8  # The share of non-zeros below which skipping the zeros repays a copy.
@@ -39,6 +41,10 @@ class Rows:
         return len(self.offsets) - 1
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.offsets) - 1, self.n_columns
+
+    @property
     def n_stored(self) -> int:
         return len(self.values)
 
@@ -57,31 +63,44 @@ class Rows:
         values = _converted(self.values[stored], dtype)
         return Rows(offsets - offsets[0], self.columns[stored], values, self.n_columns)
 
-    def to_csr(self) -> sp.csr_array:
+    def to_csr(self) -> "sp.csr_array":
+        import scipy.sparse as sp
+
         return sp.csr_array(
             (self.values, self.columns, self.offsets), shape=(self.n_rows, self.n_columns)
         )
 
 
-def checked_rows(X: Matrix, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
+# What a model scores. An encoder's rows are as little trusted as a matrix, but need no SciPy.
+Scored: TypeAlias = "Matrix | Rows"
+
+
+def is_sparse(X: object) -> TypeGuard["sp.sparray"]:
+    """SciPy's `issparse`, which imports SciPy only for what looks like one of its matrices."""
+    if not hasattr(X, "tocsr"):
+        return False
+    import scipy.sparse as sp
+
+    return sp.issparse(X)
+
+
+def checked_rows(X: Scored, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
     """Rows of a SciPy matrix or a 2-D array. X is never changed, and only copied to repair it."""
     rows = unchecked_rows(X, dtype)
     found = _scan(rows, threads)
     if found["descents"]:
         rows = _sorted(rows, threads)
         found = _scan(rows, threads)
-    elif found["zeros"]:
-        rows = replace(rows, columns=rows.columns.copy(), values=rows.values.copy())
     if found["descents"] or found["zeros"]:
-        rows = _compacted(rows)
+        rows = _compacted(rows) if found["descents"] else _without_zeros(rows)
         found = _scan(rows, threads)
     one_hot = found["ones"] == rows.n_stored
     ones = np.ones((rows.offsets[1:] - rows.offsets[:-1]).max(), rows.dtype) if one_hot else None
     return Rows(rows.offsets, rows.columns, rows.values, rows.n_columns, found["squares"], ones)
 
 
-def require_matrix(X: Matrix) -> None:
-    if X.ndim != 2:
+def require_matrix(X: Scored) -> None:
+    if not isinstance(X, Rows) and X.ndim != 2:
         raise ValueError(f"X must have 2 dimensions, not {X.ndim}. Reshape your data.")
     if X.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, not {X.dtype}. Complex data not supported.")
@@ -91,11 +110,15 @@ def require_matrix(X: Matrix) -> None:
         raise ValueError(f"X has shape {X.shape}; the limit is {MOST_INDEX} rows and columns.")
 
 
-def unchecked_rows(X: Matrix, dtype: DTypeLike | None = None) -> Rows:
+def unchecked_rows(X: Scored, dtype: DTypeLike | None = None) -> Rows:
     """The right types and lengths, but contents that only a checking kernel may read."""
-    require_matrix(X)
+    if not (isinstance(X, Rows) and X.n_rows):
+        require_matrix(X)
     if dtype is None:
         dtype = _float_for(X)
+    if isinstance(X, Rows):
+        values = _converted(X.values, dtype)
+        return X if values is X.values else Rows(X.offsets, X.columns, values, X.n_columns)
     if isinstance(X, np.ndarray):
         return _from_dense(_converted(X, dtype))
     if X.format != "csr":
@@ -133,7 +156,7 @@ def compressed(rows: Rows) -> Rows:
     return checked_rows(rows.values.reshape(rows.n_rows, -1))
 
 
-def _float_for(X: Matrix) -> DTypeLike:
+def _float_for(X: Scored) -> DTypeLike:
     return np.float32 if X.dtype.type is np.float32 else np.float64
 
 
@@ -167,7 +190,7 @@ def _from_dense(X: np.ndarray) -> Rows:
     return Rows(offsets, columns, values, n_columns)
 
 
-def _from_compressed(X: sp.sparray, shape: tuple[int, int], dtype: DTypeLike, line: str) -> Rows:
+def _from_compressed(X: "sp.sparray", shape: tuple[int, int], dtype: DTypeLike, line: str) -> Rows:
     offsets, columns = X.indptr, X.indices
     if offsets.dtype.kind not in "iu" or columns.dtype.kind not in "iu":
         raise ValueError("X's indptr and indices must hold integers.")
@@ -187,8 +210,10 @@ def _from_compressed(X: sp.sparray, shape: tuple[int, int], dtype: DTypeLike, li
     )
 
 
-def _to_csr(X: sp.sparray, dtype: DTypeLike) -> sp.csr_array:
+def _to_csr(X: "sp.sparray", dtype: DTypeLike) -> "sp.csr_array":
     """SciPy's conversions trust their input, and would add repeats in a narrow dtype."""
+    import scipy.sparse as sp
+
     if X.format == "csc":
         flipped = _from_compressed(X, X.shape[::-1], dtype, "column")
         _scan(flipped, 1, "column", "row")
@@ -252,6 +277,12 @@ def _sorted(rows: Rows, threads: int) -> Rows:
         threads,
     )
     return replace(rows, columns=columns, values=values)
+
+
+def _without_zeros(rows: Rows) -> Rows:
+    kept = rows.values != 0
+    before = np.flatnonzero(~kept).searchsorted(rows.offsets).astype(rows.offsets.dtype)
+    return Rows(rows.offsets - before, rows.columns[kept], rows.values[kept], rows.n_columns)
 
 
 def _compacted(owned: Rows) -> Rows:

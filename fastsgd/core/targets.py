@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.core.row_data import stacked
 from fastsgd.core.rows import Rows
+
+if TYPE_CHECKING:
+    import scipy.sparse as sp
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,7 +39,7 @@ class Targets:
         return cls(values=numbers.astype(np.float64), weights=weights, outputs=n_classes)
 
     @classmethod
-    def of_labels(cls, flags: sp.csr_array, weights: np.ndarray | None = None) -> "Targets":
+    def of_labels(cls, flags: "sp.csr_array", weights: np.ndarray | None = None) -> "Targets":
         """Multilabel data: rows x labels, with one stored True for each label that a row has."""
         return cls(values=flags, weights=weights, outputs=flags.shape[1])
 
@@ -48,7 +51,7 @@ class Targets:
         return self.values.ndim == 2
 
     @property
-    def flags(self) -> sp.csr_array:
+    def flags(self) -> "sp.csr_array":
         """`values` of multilabel data, in its own type."""
         return self.values
 
@@ -124,6 +127,8 @@ def summary_targets(class_totals: np.ndarray, total_weight: float, multilabel: b
     shares = class_totals / (total_weight or 1.0)
     if not multilabel:
         return Targets.of_classes(np.arange(len(shares)), len(shares), shares)
+    import scipy.sparse as sp
+
     levels = np.unique(np.append(shares, [0, 1]))
     return Targets.of_labels(sp.csr_array(shares >= levels[1:, None]), np.diff(levels))
 

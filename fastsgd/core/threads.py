@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from time import perf_counter
 from typing import TypeVar
 
-from fastsgd.core.pool import Pool
-
 T = TypeVar("T")
 Slices = Iterator[tuple[int, int]]
 
@@ -66,6 +64,8 @@ def run_together(tasks: Sequence[Callable[[], T]]) -> list[T]:
     if (idle := getattr(_local, "idle", None)) is None:
         with keeping_threads():
             return run_together(tasks)
+    from fastsgd.core.pool import Pool  # Its futures import logging, which one thread can spare.
+
     cancelled, count = threading.Event(), len(tasks) - 1
     pool = idle.pop(count, None) or Pool(count, "fastsgd")
 

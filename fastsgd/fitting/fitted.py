@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from fastsgd.fitting.schema import Schema
 from fastsgd.io._archive import Section, Tree
 from fastsgd.models.function import PredictionFunction, RowFunction, Weights
 from fastsgd.models.model import Model
-from fastsgd.solvers.loop import History, empty_history
-from fastsgd.solvers.sgd.learner import Learner
-from fastsgd.solvers.sgd.state import MOST_ROWS, read_state, write_state
-from fastsgd.solvers.task import Outcome
+
+if TYPE_CHECKING:  # A process that only predicts imports no solver.
+    from fastsgd.solvers.loop import History
+    from fastsgd.solvers.sgd.learner import Learner
+    from fastsgd.solvers.task import Outcome
 
 T = TypeVar("T")
 
@@ -24,19 +25,19 @@ T = TypeVar("T")
 class Training:
     """The record of a fit, and what `partial_fit` needs to go on."""
 
-    history: History | None = None
+    history: "History | None" = None
     iterations: int | None = None
     solver: str | None = None
     gap: float | None = None  # Of the exact solvers. The fields below are SGD's.
     t: float | None = None  # The rows trained on, plus 1.
     seed: int | None = None
-    learner: Learner | None = None
+    learner: "Learner | None" = None
     lacks_penalty: bool = False  # Whether the history's objective is only the loss.
     progressive_loss: float | None = None  # Of the last batch.
-    search: History | None = None  # Each `alpha` that alpha="auto" tried, and its `score`.
+    search: "History | None" = None  # Each `alpha` that alpha="auto" tried, and its `score`.
 
     @classmethod
-    def of(cls, outcome: Outcome, seed: int | None) -> "Training":
+    def of(cls, outcome: "Outcome", seed: int | None) -> "Training":
         """`seed` is None unless it trained by epochs."""
         history, solver = outcome.history, "+".join(dict.fromkeys(outcome.solvers)) or None
         training = cls(history, len(history["objective"]), solver)
@@ -83,14 +84,14 @@ class Fitted:
         return replace(self, parts=Model(draft.function, draft.weights, draft.intercept, True))
 
     @property
-    def learner(self) -> Learner | None:
+    def learner(self) -> "Learner | None":
         """None if a `coef_` of another shape has been assigned since it trained."""
         learner, model = self.training.learner, self.model
         if learner is None or learner.function != model.function:
             return None
         return learner if learner.problem.outputs == model.weights.shape[1] else None
 
-    def history(self) -> History | None:
+    def history(self) -> "History | None":
         history = self.training.history
         if history is None or self.criterion is None or not self.training.lacks_penalty:
             return history
@@ -115,6 +116,7 @@ class Fitted:
         criterion: Criterion,
         function_type: type[PredictionFunction],
         stochastic: bool,
+        with_training: bool = True,
     ) -> "Fitted":
         regression, schema = criterion.regression, Schema.read(tree.section("input"))
         if regression and tree.has("labels"):
@@ -126,7 +128,7 @@ class Fitted:
         intercept = tree.section("model").array("intercept", weights.shape[1:2])
         # The weights may have been edited before they were stored, so partial_fit has to compare.
         model, training = Model(function, weights, intercept, shared=True), Training()
-        if tree.has("training"):
+        if tree.has("training") and with_training:
             training = _read_training(tree.section("training"), model, regression, stochastic)
             training = replace(training, search=_read_search(tree.section("training")))
         return cls(schema, labels, model, criterion, training)
@@ -145,6 +147,8 @@ class Fitted:
         }
         if training.seed is None or training.t is None:
             return fields | {"gap": training.gap}
+        from fastsgd.solvers.sgd.state import write_state
+
         learner = None if compact else self.learner
         return fields | {
             "rows_seen": training.t - 1,
@@ -160,6 +164,8 @@ def _read_training(fields: Section, model: Model, regression: bool, stochastic: 
     solver = fields.text("solver") if named else None
     if not stochastic:
         return Training(history, iterations, solver, fields.number("gap", finite=False))
+    from fastsgd.solvers.sgd.state import MOST_ROWS, read_state
+
     seed, learner = read_seed(fields), None
     if fields.has("state"):
         assert isinstance(model.function, RowFunction)
@@ -177,7 +183,7 @@ def read_seed(training: Section) -> int:
     return int(training.text("seed"))
 
 
-def _read_search(training: Section) -> History | None:
+def _read_search(training: Section) -> "History | None":
     if training.fields.get("search") is None:
         return None
     alphas = training.section("search").array("alpha", (None,), least=0)
@@ -185,7 +191,9 @@ def _read_search(training: Section) -> History | None:
     return {"alpha": alphas.tolist(), "score": scores.tolist()}
 
 
-def _read_history(training: Section) -> History:
+def _read_history(training: Section) -> "History":
+    from fastsgd.solvers.loop import empty_history
+
     if not training.has("history"):
         return empty_history()
     stored = training.section("history")

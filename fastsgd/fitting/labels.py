@@ -5,18 +5,19 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import repeat
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from fastsgd.core.arrays import row_blocks
 from fastsgd.core.label_sets import ADVICE, are_sets, as_sets, members_of, numbered, require_sets
 from fastsgd.core.problem import ClassWeight
 from fastsgd.core.row_data import checked_weights, require_finite
+from fastsgd.core.rows import is_sparse
 from fastsgd.io._archive import Section, Tree
+
+if TYPE_CHECKING:  # Only the flags of multilabel data need it.
+    import scipy.sparse as sp
 
 FORMS = ("array", "sets", "sparse_array", "sparse_matrix")
 _BLOCK = 1 << 16  # Rows encoded at a time, which bounds the temporary arrays.
@@ -47,9 +48,11 @@ class Labels:
     @classmethod
     def of(cls, y: Any, counting: bool = False, sample_weight: Any = None) -> "Labels":
         if len(shape := shape_of(y)) == 2 and shape[1] > 1:
+            import scipy.sparse as sp
+
             sparse = "sparse_matrix" if sp.isspmatrix(y) else "sparse_array"
             dtype = np.dtype(getattr(y, "dtype", int)).name
-            return cls(np.arange(shape[1]), dtype, form=sparse if sp.issparse(y) else "array")
+            return cls(np.arange(shape[1]), dtype, form=sparse if is_sparse(y) else "array")
         if are_sets(labels := as_labels(y)):
             return cls(_distinct(members_of(labels)), "uint8", form="sets")
         classes = _distinct(labels)
@@ -102,11 +105,17 @@ class Labels:
         """Of multilabel data. Row i has the labels numbers[offsets[i] : offsets[i + 1]]."""
         if self.form == "sets":
             return as_sets(offsets, self.array[numbers]).tolist()
+        shape = len(offsets) - 1, len(self.array)
+        if self.form == "array":
+            dense = np.zeros(shape, bool)
+            dense[np.repeat(np.arange(shape[0]), np.diff(offsets)), numbers] = True
+            return dense.astype(self.multilabel_dtype)
+        import scipy.sparse as sp
+
         kind = sp.csr_matrix if self.form == "sparse_matrix" else sp.csr_array
-        ones = np.ones(len(numbers), bool if self.form == "array" else self.multilabel_dtype)
-        flags = kind((ones, numbers, offsets), (len(offsets) - 1, len(self.array)))
+        flags = kind((np.ones(len(numbers), self.multilabel_dtype), numbers, offsets), shape)
         flags.sort_indices()
-        return flags.toarray().astype(self.multilabel_dtype) if self.form == "array" else flags
+        return flags
 
     def sets(self, y: Any) -> np.ndarray:
         """Any multilabel y as an array of sets."""
@@ -114,11 +123,13 @@ class Labels:
             return y
         if y.shape[1:] != self.array.shape:
             raise ValueError(f"y has shape {y.shape}, unlike the y that was trained on.")
-        flags = sp.csr_array(y)
+        flags = cast("sp.csr_array", y)
         return as_sets(flags.indptr, self.array[flags.indices])
 
-    def flags(self, sets: np.ndarray, lenient: bool = False) -> sp.csr_array:
+    def flags(self, sets: np.ndarray, lenient: bool = False) -> "sp.csr_array":
         """As `as_labels` gives for a matrix. `lenient` leaves out the labels that are no class."""
+        import scipy.sparse as sp
+
         offsets, numbers = numbered(sets, self.array)
         if (unknown := numbers < 0).any():
             if not lenient:
@@ -178,16 +189,22 @@ def _read_classes(fields: Section) -> np.ndarray:
 
 def as_labels(y: Any) -> np.ndarray:
     """An array with one label or one set of labels a row, or a CSR matrix of flags."""
-    if sp.issparse(y) and y.shape[1:] > (1,):
+    if is_sparse(y) and y.shape[1:] > (1,):
         return _as_flags(y)
-    y = y.toarray() if sp.issparse(y) else _as_array(y)
+    y = y.toarray() if is_sparse(y) else _as_array(y)
     if y.dtype.kind == "f" and y.ndim:
         require_finite(y, "y")
     if y.ndim == 2 and y.shape[1] > 1:
+        import scipy.sparse as sp
+
         numbers = y if y.dtype.kind in "biuf" else (y != 0) * (1 + (y != 1))
         blocks = [sp.csr_array(block.astype(np.float64)) for block in row_blocks(numbers)]
         return _as_flags(sp.vstack(blocks or [sp.csr_array(y.shape)], "csr"))
-    if are_sets(y := y if y.ndim == 1 else column_or_1d(y, warn=True)):
+    if y.ndim != 1:
+        from sklearn.utils import column_or_1d  # For its warning, or its error.
+
+        y = column_or_1d(y, warn=True)
+    if are_sets(y):
         require_sets(y)
     return y
 
@@ -219,7 +236,9 @@ def _as_array(y: Any) -> np.ndarray:
         raise ValueError(f"The rows of y differ in length. {ADVICE}") from None
 
 
-def _as_flags(y: Any) -> sp.csr_array:
+def _as_flags(y: Any) -> "sp.csr_array":
+    import scipy.sparse as sp
+
     flags = sp.csr_array(y, copy=True)
     flags.check_format()
     flags.sum_duplicates()
@@ -256,7 +275,10 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
     else:
         blocks = (labels[at : at + _BLOCK] for at in range(0, len(labels), _BLOCK))
         found = np.concatenate([np.unique(block) for block in blocks])
-    if kind not in "biu" and not (kind == "f" and (found == np.round(found)).all()):
+    are_strings = kind == "O" and all(isinstance(label, str) for label in found)
+    if not (kind in "biuU" or are_strings or (kind == "f" and (found == np.round(found)).all())):
+        from sklearn.utils.multiclass import check_classification_targets
+
         # Repeated, or scikit-learn would take a y whose labels all differ for a regression target.
         check_classification_targets(np.repeat(found, 3))
     return np.unique(found)

@@ -1,16 +1,11 @@
 """The columns that a model was trained on, and the check of other data against them."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
-from fastsgd.core.rows import MOST_INDEX, Matrix, checked_rows, require_matrix
+from fastsgd.core.rows import MOST_INDEX, Matrix, checked_rows, is_sparse, require_matrix
 from fastsgd.fitting.warning import warn
 from fastsgd.io._archive import Section, Tree
 
@@ -35,34 +30,48 @@ class Schema:
     def of(cls, X: Any, owner: str) -> tuple["Schema", Matrix]:
         """The schema of X, and X as a SciPy matrix or a 2-D array of numbers."""
         matrix = _as_matrix(X, owner)
-        if not hasattr(X, "columns"):
-            return cls(matrix.shape[1]), matrix
-        holder = _stand_in(owner)()
-        validate_data(holder, X, skip_check_array=True)
-        return cls(matrix.shape[1], getattr(holder, "feature_names_in_", None)), matrix
+        return cls(matrix.shape[1], _names_of(X)), matrix
 
     def matrix(self, X: Any, owner: str, grow: bool | None = None) -> Matrix:
         """X with the right width and names, but unchecked contents.
 
         With `grow` any width will do. It is None where there is no such parameter.
         """
-        matrix, named = _as_matrix(X, owner), hasattr(X, "columns")
+        matrix = _as_matrix(X, owner)
         if grow and matrix.shape[1] != self.n_features:
             self.widened(X, owner)  # Checks the names.
             return _resized(matrix, self.n_features)
-        # scikit-learn's check takes longer than predicting a row, so it runs only with cause.
-        if named or self.names is not None or matrix.shape[1] != self.n_features:
-            holder = _stand_in(owner)()
-            holder.n_features_in_ = self.n_features
-            if self.names is not None:
-                holder.feature_names_in_ = self.names
-            try:
-                validate_data(holder, X if named else matrix, skip_check_array=True, reset=False)
-            except ValueError as error:
-                if grow is None or matrix.shape[1] == self.n_features:
-                    raise
-                raise ValueError(f"{error} With grow=True, new columns may follow.") from None
+        try:
+            self._require_names(_names_of(X), owner)
+            if matrix.shape[1] != self.n_features:
+                raise ValueError(
+                    f"X has {matrix.shape[1]} features, but {owner} is expecting "
+                    f"{self.n_features} features as input."
+                )
+        except ValueError as error:
+            if grow is None or matrix.shape[1] == self.n_features:
+                raise
+            raise ValueError(f"{error} With grow=True, new columns may follow.") from None
         return matrix
+
+    def _require_names(self, names: np.ndarray | None, owner: str) -> None:
+        """scikit-learn's checks of an estimator, and users' filters, look for these words."""
+        if names is None:
+            if self.names is not None:
+                warn(
+                    f"X does not have valid feature names, but {owner} was fitted with feature "
+                    "names"
+                )
+        elif self.names is None:
+            warn(f"X has feature names, but {owner} was fitted without feature names")
+        elif list(names) != list(self.names):
+            given, known = set(names), set(self.names)
+            causes = _listed("unseen at fit time", given - known)
+            causes += _listed("seen at fit time, yet now missing", known - given)
+            raise ValueError(
+                "The feature names should match those that were passed during fit.\n"
+                + (causes or "Feature names must be in the same order as they were in fit.\n")
+            )
 
     def expect_offset(self, offset: Any, owner: str) -> None:
         if self.offset and offset is None:
@@ -121,23 +130,39 @@ class Schema:
         return cls(n_features, names, zero_based, offset, separator)
 
 
+def _names_of(X: Any) -> np.ndarray | None:
+    """Those of a data frame's columns, if they are strings."""
+    if not hasattr(X, "columns"):
+        return None
+    names = list(X.column_names if hasattr(type(X), "column_names") else X.columns)
+    if str not in (kinds := set(map(type, names))):
+        return None
+    if len(kinds) > 1:
+        raise TypeError(
+            "Feature names are only supported if all input features have string names, but X's "
+            f"are of the types {sorted(kind.__name__ for kind in kinds)}. Convert them, as with "
+            "X.columns = X.columns.astype(str)."
+        )
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise ValueError(f"Expected unique column names, but X has {twice!r} more than once.")
+    return np.array(names, object)
+
+
+def _listed(caption: str, names: set[str]) -> str:
+    shown = sorted(names)[:5] + ["..."] * (len(names) > 5)
+    return "".join([f"Feature names {caption}:\n", *map("- {}\n".format, shown)]) if names else ""
+
+
 def _as_matrix(X: Any, owner: str) -> Matrix:
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
-    if plain or sp.issparse(X):
+    if is_sparse(X):
         if X.ndim != 2 or not X.shape[0]:
             require_matrix(X)
         return X
     if hasattr(X, "asformat") and hasattr(X, "fill_value"):  # An array of pydata's `sparse`.
         return _as_matrix(X.asformat("coo").to_scipy_sparse().tocsr(), owner)
     try:
-        return check_array(
-            X,
-            accept_sparse=True,
-            dtype="numeric" if isinstance(X, np.ndarray) else [np.float64, np.float32],
-            ensure_all_finite=False,
-            input_name="X",
-            estimator=owner,
-        )
+        return array if (array := _plain_array(X)) is not None else _converted(X, owner)
     except ValueError as error:
         if "string" not in str(error):
             raise
@@ -147,16 +172,49 @@ def _as_matrix(X: Any, owner: str) -> Matrix:
         ) from None
 
 
+def _plain_array(X: Any) -> np.ndarray | None:
+    """The usual input and the usual mistakes, for which nobody need wait on scikit-learn."""
+    if type(X) is np.ndarray:
+        array = X.astype(np.float64) if X.dtype == object else X
+    elif isinstance(X, list | tuple | str):
+        if (array := np.asarray(X)).dtype.kind != "c":
+            array = np.asarray(X, np.float64) if array.dtype != np.float64 else array
+    elif hasattr(X, "columns") and _has_plain_numbers(X):
+        array = np.asarray(X, np.float32 if np.result_type(*X.dtypes) == np.float32 else np.float64)
+    else:
+        return None
+    if array.dtype.kind not in "biuf":
+        return None
+    if array.ndim < 2:
+        raise ValueError(
+            f"Expected 2D array, got {'1D' if array.ndim else 'scalar'} array instead. Reshape "
+            "your data: X needs a row for each example, so for a single one pass [X]."
+        )
+    return array if array.ndim == 2 and array.size else None
+
+
+def _has_plain_numbers(frame: Any) -> bool:
+    dtypes = list(getattr(frame, "dtypes", ())) or [None]
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+
+
+def _converted(X: Any, owner: str) -> Matrix:
+    from sklearn.utils import check_array
+
+    return check_array(
+        X,
+        accept_sparse=True,
+        dtype="numeric" if isinstance(X, np.ndarray) else [np.float64, np.float32],
+        ensure_all_finite=False,
+        input_name="X",
+        estimator=owner,
+    )
+
+
 def _resized(matrix: Matrix, n_columns: int) -> Matrix:
-    if not sp.issparse(matrix):
+    if not is_sparse(matrix):
         return np.pad(matrix[:, :n_columns], ((0, 0), (0, max(n_columns - matrix.shape[1], 0))))
     checked = checked_rows(matrix)
     if checked.n_columns > n_columns:
         return checked.to_csr()[:, :n_columns]
     return replace(checked, n_columns=n_columns).to_csr()
-
-
-@cache
-def _stand_in(owner: str) -> type:
-    """scikit-learn's check keeps the columns on an estimator, and its messages name the class."""
-    return type(owner, (BaseEstimator,), {})

@@ -4,7 +4,6 @@ import errno
 import os
 import stat
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -92,6 +91,8 @@ def require_writable(path: str | os.PathLike[str], inputs: Iterable[object] = ()
         return
     _refuse_read_only(path)
     try:
+        import tempfile  # Slow to import, for a process that only reads a model.
+
         tempfile.TemporaryFile(dir=os.path.dirname(target)).close()
     except OSError as error:
         error.filename = os.fspath(path)

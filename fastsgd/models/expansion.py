@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from fastsgd.core.arrays import inner
 from fastsgd.core.gram import KERNELS, Basis, Kernel
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import Matrix, checked_rows
+from fastsgd.core.rows import Scored, checked_rows
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.models.function import MOST_DEGREE, PredictionFunction, Scorer, Weights
 
@@ -70,7 +70,7 @@ class Expansion(PredictionFunction):
         vectors = checked_rows(self.vectors).to_csr() if len(self.support) else self.vectors
         return Basis.of(self.kernel, vectors)
 
-    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
+    def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         read, dual = self.basis.read(checked_rows(X, threads=threads)), np.asarray(weights)
 
         def score(start: int, stop: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsgd.core.arrays import LazyArray, row_blocks
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import Matrix, Rows, checked_rows
+from fastsgd.core.rows import Rows, Scored, checked_rows
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.threads import map_range
 from fastsgd.io._archive import Section, Tree
@@ -18,6 +18,10 @@ MOST_DEGREE = 1000
 # Lazy between batches, so that predicting a few rows costs their non-zeros, not the columns.
 Weights: TypeAlias = np.ndarray | LazyArray | SparseWeights | Sparsified
 Scorer = Callable[[int, int], np.ndarray]  # From a range of rows to their scores, in float64.
+
+
+def stored_in(X: Scored) -> int:
+    return X.n_stored if isinstance(X, Rows) else X.size
 
 
 class PredictionFunction(ABC):
@@ -35,14 +39,14 @@ class PredictionFunction(ABC):
         """The fields of the model file, as views of the weights."""
 
     @abstractmethod
-    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
-        """For a SciPy matrix or a 2-D array of the right width, whose contents are unchecked."""
+    def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
+        """For an X of the right width, whose contents are unchecked."""
 
-    def reads_few(self, X: Matrix, weights: LazyArray) -> bool:
+    def reads_few(self, X: Scored, weights: LazyArray) -> bool:
         """Whether it is cheaper to read out only the weights that these rows meet."""
-        return X.size < len(weights)
+        return stored_in(X) < len(weights)
 
-    def training_rows(self, X: Matrix, dtype: np.dtype | None, threads: int = 1) -> Rows:
+    def training_rows(self, X: Scored, dtype: np.dtype | None, threads: int = 1) -> Rows:
         """Rows in the dtype of the model, which is None until the first rows decide it."""
         return checked_rows(X, dtype, threads)
 
@@ -96,7 +100,7 @@ class RowFunction(PredictionFunction):
         )
         return scores
 
-    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
+    def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         function, rows = self, self.training_rows(X, weights.dtype, threads)
         if isinstance(weights, LazyArray):
             function, rows, weights = self.narrowed(rows, weights)

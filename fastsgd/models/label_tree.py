@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastsgd._kernels.tree import beam as compiled
-from fastsgd.core.rows import MOST_INDEX, Matrix, checked_rows
+from fastsgd.core.rows import MOST_INDEX, Scored, checked_rows
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.threads import map_range
 from fastsgd.io._archive import Section, Tree
@@ -66,7 +66,7 @@ class LabelTree(PredictionFunction):
         shape = {"widths": self.widths, "labels": self.labels, "logistic": self.logistic}
         return {**shape, "weights": weights}
 
-    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
+    def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         raise TypeError("A label tree scores only the labels that its search reaches.")
 
     @property
@@ -89,7 +89,7 @@ class LabelTree(PredictionFunction):
 
 
 def search(
-    model: Model, X: Matrix, beam: int, threads: int, k: int | None = None, floor: float = -1.0
+    model: Model, X: Scored, beam: int, threads: int, k: int | None = None, floor: float = -1.0
 ) -> Found:
     """Each row's best k labels, or all that the beam reaches; but only those above `floor`."""
     tree, weights, rows = model.function, model.weights, checked_rows(X, None, threads)

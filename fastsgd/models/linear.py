@@ -9,7 +9,7 @@ import numpy as np
 from fastsgd._kernels import linear as compiled
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import Matrix, Rows, checked_rows, describe_non_finite, unchecked_rows
+from fastsgd.core.rows import Rows, Scored, checked_rows, describe_non_finite, unchecked_rows
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.threads import map_range
 from fastsgd.io._archive import Section, Tree
@@ -45,7 +45,7 @@ class Linear(RowFunction):
     def score_into(self, rows: Rows, weights: Weights, subset: np.ndarray, out: np.ndarray) -> None:
         compiled.score_subset(rows, _records(weights), subset, out)
 
-    def scorer(self, X: Matrix, weights: Weights, threads: int) -> Scorer:
+    def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         if isinstance(weights := settled(weights), LazyArray):
             return super().scorer(X, weights, threads)
         if isinstance(X, np.ndarray):
@@ -54,7 +54,7 @@ class Linear(RowFunction):
             array = weights.toarray() if isinstance(weights, SparseWeights) else weights
             return lambda start, stop: _score_dense(X, array, start, stop)
         # The other float is converted a block at a time, which spares a copy of all the values.
-        by_blocks = X.format == "csr" and X.dtype in (np.float32, np.float64)
+        by_blocks = (isinstance(X, Rows) or X.format == "csr") and X.dtype.char in "fd"
         rows, records = (
             unchecked_rows(X, X.dtype if by_blocks else weights.dtype),
             _records(weights),

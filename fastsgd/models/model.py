@@ -10,7 +10,7 @@ from fastsgd._kernels.ranking import rank
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.rows import Matrix
+from fastsgd.core.rows import Scored
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.models.function import PredictionFunction, RowFunction, Scorer, Weights
@@ -47,7 +47,7 @@ class Model:
                 self.weights = self.read_out()
             self.shared = True
 
-    def scorer(self, X: Matrix, threads: int = 1) -> Scorer:
+    def scorer(self, X: Scored, threads: int = 1) -> Scorer:
         """Its scores leave out the intercept."""
         weights = self.weights
         if isinstance(weights, LazyArray) and not self.function.reads_few(X, weights):
@@ -55,7 +55,7 @@ class Model:
         return self.function.scorer(X, weights, threads)
 
     def predict(
-        self, X: Matrix, finish: Finish, threads: int, offset: np.ndarray | None = None
+        self, X: Scored, finish: Finish, threads: int, offset: np.ndarray | None = None
     ) -> np.ndarray:
         """`finish` turns the scores of some rows into their results."""
         score, n_rows, results = self.scorer(X, threads), X.shape[0], np.empty(0)
@@ -73,7 +73,7 @@ class Model:
         return results
 
     def top_k(
-        self, X: Matrix, k: int, threads: int, offset: np.ndarray | None = None
+        self, X: Scored, k: int, threads: int, offset: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's best classes, by number, and their scores. One output stands for two."""
 
@@ -88,7 +88,7 @@ class Model:
         width = both.shape[1] // 2
         return both[:, :width].astype(np.intp), both[:, width:].copy()
 
-    def mean(self, per_row: PerRow, X: Matrix, targets: Targets, threads: int = 1) -> float:
+    def mean(self, per_row: PerRow, X: Scored, targets: Targets, threads: int = 1) -> float:
         """The weighted mean of a number for each row."""
         score, total = self.scorer(X, threads), 0.0
         for start, stop in self._spans(len(targets)):

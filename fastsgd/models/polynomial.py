@@ -10,10 +10,10 @@ import numpy as np
 from fastsgd._kernels import nonlinear_scores as compiled
 from fastsgd.constants import AUTO_BUCKETS
 from fastsgd.core.arrays import CACHE_LINE, LazyArray
-from fastsgd.core.rows import MOST_INDEX, Matrix, Rows, checked_rows
+from fastsgd.core.rows import MOST_INDEX, Rows, Scored, checked_rows
 from fastsgd.core.threads import map_range
 from fastsgd.io._archive import FLOATS, Section, Tree
-from fastsgd.models.function import MOST_DEGREE, RowFunction, Weights
+from fastsgd.models.function import MOST_DEGREE, RowFunction, Weights, stored_in
 from fastsgd.models.linear import Linear
 
 HASH = "mixed-sum-32"  # Weights in buckets mean nothing under another, which needs another name.
@@ -120,7 +120,7 @@ class Polynomial(RowFunction):
             np.zeros((2, room), rows.dtype),
         )
 
-    def training_rows(self, X: Matrix, dtype: np.dtype | None, threads: int = 1) -> Rows:
+    def training_rows(self, X: Scored, dtype: np.dtype | None, threads: int = 1) -> Rows:
         rows = checked_rows(X, dtype, threads)
         self.check(rows)
         if dtype is None and rows.dtype == np.float32 and not self._suits_float32(rows):
@@ -132,8 +132,8 @@ class Polynomial(RowFunction):
     ) -> None:
         compiled.score_polynomial(rows, weights[:, None], self.workspace(rows, subset), subset, out)
 
-    def reads_few(self, X: Matrix, weights: LazyArray) -> bool:
-        return X.size < AUTO_BUCKETS and self.has_few_terms(checked_rows(X, weights.dtype))
+    def reads_few(self, X: Scored, weights: LazyArray) -> bool:
+        return stored_in(X) < AUTO_BUCKETS and self.has_few_terms(checked_rows(X, weights.dtype))
 
     def narrowed(self, rows: Rows, weights: LazyArray) -> tuple[RowFunction, Rows, np.ndarray]:
         return Linear(self.n_weights).narrowed(self.terms(rows), weights)

@@ -1,0 +1,94 @@
+"""From a fitted model's scores to its answers: the estimators', `Predictor`'s and the command's."""
+
+from functools import partial
+from numbers import Integral
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastsgd.core.loss import Loss
+from fastsgd.core.rows import Matrix, Scored
+from fastsgd.fitting.labels import Labels
+from fastsgd.models.model import Model
+
+if TYPE_CHECKING:
+    from fastsgd.models.label_tree import Found
+
+Predictions: TypeAlias = "Matrix | list[set]"
+Ranking = tuple[np.ndarray, np.ndarray]  # Each row's best classes, and their scores.
+
+
+class Answers(NamedTuple):
+    """Of a model that scores every output. X has the right width, and an offset is checked."""
+
+    model: Model
+    labels: Labels
+    loss: Loss
+    threads: int = 1
+
+    def scores(self, X: Scored, offset: np.ndarray | None = None) -> np.ndarray:
+        scores = self.model.predict(X, np.asarray, self.threads, offset)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predictions(self, X: Scored, offset: np.ndarray | None = None) -> Predictions:
+        if (labels := self.labels).classes is None:
+            return self.model.predict(X, self.loss.prediction, self.threads, offset)[:, 0]
+        predictions = self.model.predict(X, labels.predicted, self.threads, offset)
+        return predictions.tolist() if labels.form == "sets" else predictions
+
+    def probabilities(
+        self, X: Scored, offset: np.ndarray | None = None, log: bool = False
+    ) -> np.ndarray:
+        return self.model.predict(X, partial(self._chances, log), self.threads, offset)
+
+    def top_k(self, X: Scored, k: int, offset: np.ndarray | None = None) -> Ranking:
+        numbers, scores = self.model.top_k(X, checked_k(k), self.threads, offset)
+        if len(classes := self.labels.array) == 1:  # A stream may have one so far.
+            return classes[np.zeros_like(numbers[:, :1])], np.abs(scores[:, :1])
+        return classes[numbers], scores
+
+    def _chances(self, log: bool, scores: np.ndarray) -> np.ndarray:
+        of_scores = self.loss.probabilities
+        assert of_scores is not None
+        if len(self.labels.array) == 1:
+            return np.full_like(scores, 0.0 if log else 1.0)
+        if scores.shape[1] == 1:
+            return of_scores(np.concatenate([-scores, scores], axis=1), False, log)
+        return of_scores(scores, not self.labels.multilabel_dtype, log)
+
+
+class TreeAnswers(NamedTuple):
+    """Of a label tree, which scores only the labels that its search reaches, and has no offset."""
+
+    model: Model
+    labels: Labels
+    beam: int
+    threshold: float
+    threads: int = 1
+
+    def predictions(self, X: Scored, offset: np.ndarray | None = None) -> Predictions:
+        if self.labels.multilabel_dtype:
+            return self.labels.like_y(*self.above_threshold(X))
+        return self.labels.array[self._search(X, 1).labels]
+
+    def top_k(self, X: Scored, k: int, offset: np.ndarray | None = None) -> Ranking:
+        counts, numbers, scores = self._search(X, checked_k(k))
+        return self.labels.array[numbers.reshape(len(counts), -1)], scores.reshape(len(counts), -1)
+
+    def above_threshold(self, X: Scored) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row starts, and the numbers of its labels."""
+        counts, numbers, _ = self._search(X, None, self.threshold)
+        return np.append(0, counts.cumsum()), numbers
+
+    def _search(self, X: Scored, k: int | None, floor: float = -1.0) -> "Found":
+        from fastsgd.models.label_tree import search
+
+        return search(self.model, X, self.beam, self.threads, k, floor)
+
+
+def checked_k(k: int) -> int:
+    if not (isinstance(k, int | Integral | np.bool_) and k >= 1):
+        raise ValueError(
+            f"The 'k' parameter of top_k must be an integer of at least 1. Got {k!r} instead."
+        )
+    return int(k)
