@@ -12,9 +12,11 @@ from fastsgd.cli.arguments import TREE_MODEL
 from fastsgd.cli.data import Batch, text_sources
 from fastsgd.cli.output import tell
 from fastsgd.core.rows import MOST_INDEX
+from fastsgd.core.threads import thread_count
 from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, missing_of, target_of
+from fastsgd.encoders.table.encoding import as_matrix
 from fastsgd.encoders.table.files import TrainingFiles, list_columns
 from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
 from fastsgd.encoders.table.roles import ROLES
@@ -204,7 +206,9 @@ class TableInput:
     def encoded(self, features: Table) -> sp.csr_matrix | np.ndarray:
         if isinstance(self.encoder, TableEncoder):
             encoding = encoding_of(self.encoder)
-            X = encoding.transform(features, True, self.encoder.n_jobs, self._watch)
+            X = as_matrix(
+                encoding.transform(features, thread_count(self.encoder.n_jobs), self._watch)
+            )
             self._watch.warn(stacklevel=1)
             return X
         given = self.given(features)

@@ -29,6 +29,7 @@ from fastsgd.cli.online import learn
 from fastsgd.cli.output import counted, show, tell
 from fastsgd.cli.reading import ModelInput
 from fastsgd.core.row_data import RowData
+from fastsgd.encoders.table.encoder import settings_of, teach
 from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.estimators.base import job_of, note_input
 from fastsgd.estimators.coefficients import LinearEstimator
@@ -137,7 +138,9 @@ def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
         n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation, fallback)
         return Trained(n_rows, validation, encoder)
     with progress_bar(estimator.verbose, None, "B") as bar:
-        rows = Batch(*files.loaded(encoder, bar.update))
+        rows = Batch(*files.loaded(settings_of(encoder), bar.update))
+    assert files.encoding is not None
+    teach(encoder, files.encoding)
     held = validation_in_memory(*load_validation(encoder, files.classes))
     job = replace(job_of(estimator), fallback_alpha=fallback)
     install(estimator, driver.fit(job, MemoryData(*rows), held if job.stochastic else None))

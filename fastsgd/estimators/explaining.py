@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsgd.core.rows import Matrix, checked_rows
 from fastsgd.core.sparse_weights import SparseWeights
+from fastsgd.core.threads import thread_count
 from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.reasons import Namer, Part, Reasons, bucket_namer, reasons_of
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
@@ -73,7 +74,7 @@ def explain(model: Any, X: Any, *, top: int | None = 5) -> list[Reasons]:
 
     offset, source = None, fitted.schema.offset
     if source and source.column is not None:
-        offset = RowColumns(None, source.column, source.exposure).read(as_table(X)[0], None).offset
+        offset = RowColumns(None, source.column, source.exposure).read(as_table(X), None).offset
     reasons = Explainer(encoder, fitted, watch := Watch()).reasons(X, offset, top)
     watch.warn(stacklevel=2)
     return reasons
@@ -183,12 +184,12 @@ class Explainer:
         encoder = self._encoder
         name: Namer = self._column_name
         if isinstance(encoder, TableEncoder):
-            from fastsgd.encoders.table.frames import as_table
+            from fastsgd.encoders.table.encoding import as_matrix
             from fastsgd.encoders.table.parts import table_parts
 
             encoding = encoding_of(encoder)
-            encoded = encoding.encode(*as_table(X), encoder.n_jobs, self._watch)
-            return encoding.rows(encoded), table_parts(encoding, encoded)
+            encoded = encoding.encode(X, thread_count(encoder.n_jobs), self._watch)
+            return as_matrix(encoding.rows(encoded)), table_parts(encoding, encoded)
         if encoder is not None:
             texts = X if isinstance(X, str) or self._names is not None else list(X)
             X = encoder.transform(texts)

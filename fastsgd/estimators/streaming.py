@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from fastsgd.core.row_data import RowData
 from fastsgd.encoders.fields import Encoder, adopt
-from fastsgd.encoders.table.encoder import TableEncoder
+from fastsgd.encoders.table.encoder import TableEncoder, settings_of, teach
 from fastsgd.estimators.attributes import install
 from fastsgd.estimators.base import job_of
 from fastsgd.estimators.saving import pipeline_fields, steps_of
@@ -153,7 +153,7 @@ def fit_stream(
     def encode_validation(encoder: Encoder, classes: np.ndarray | None) -> Validation:
         if X_val is None or offset is None or not isinstance(encoder, TableEncoder):
             return None if X_val is None else encoder.transform(X_val), RowData(y_val)
-        return encoder.transform(X_val), RowColumns(None, offset).read(as_table(X_val)[0], y_val)
+        return encoder.transform(X_val), RowColumns(None, offset).read(as_table(X_val), y_val)
 
     fit_tables(estimator, files, caching, encode_validation)
     return estimator
@@ -203,7 +203,10 @@ def fit_tables(
     draft = clone(encoder)  # So that a failure leaves both steps as they were.
     with ExitStack() as stack:
         with progress_bar(estimator.verbose, None, "B") as bar:
-            cache = stack.enter_context(files.cached(draft, caching.cache_dir, bar.update))
+            fitter = settings_of(draft) if isinstance(draft, TableEncoder) else draft
+            cache = stack.enter_context(files.cached(fitter, caching.cache_dir, bar.update))
+        if files.encoding is not None:
+            teach(draft, files.encoding)
         held = validation_in_memory(*load_validation(draft, cache.classes))
         if saver:
             saver.more = pipeline_fields(pipeline, draft)

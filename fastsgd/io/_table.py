@@ -29,6 +29,7 @@ class Table:
     dialect: Dialect = _PLAIN
     target: str | None = None  # The name of the column that these are to predict.
     categories: frozenset[str] = frozenset()  # The columns that a file declares as such.
+    named: bool = True  # Whether the names are its own. Otherwise columns go by their places.
     # What the file's rows so far have shown of how it writes dates. Its batches share this.
     date_orders: dict[tuple[str, str], str] = field(default_factory=dict)
 

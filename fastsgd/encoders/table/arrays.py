@@ -1,12 +1,12 @@
 """One column of the user's table, of whichever library, as an Arrow array of few types."""
 
-import sys
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Literal
 
 import numpy as np
 
+from fastsgd.encoders.table.frames import is_a
 from fastsgd.io._arrow import coded_if_repeating, one_piece, pa, pc, uuids_as_text
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import quoted
@@ -19,12 +19,6 @@ _TEXT = pa.large_string()
 _UNFIT = pa.ArrowException, TypeError, OverflowError, UnicodeError
 _YEARS_1_TO_9999 = -62135596800, 253402300799  # In seconds since 1970.
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-
-
-def is_a(value: object, library: str, kind: str) -> bool:
-    """Without importing the library."""
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, getattr(module, kind))
 
 
 def as_arrow(column: Any, name: str, dialect: Dialect, first_edition: bool) -> Typed:

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastsgd._kernels.pair_gains import measure_pairs, take_out
-from fastsgd.core.threads import slices
-from fastsgd.encoders.table.cross_constants import (
+from fastsgd.constants import (
     CROSS_PRIOR,
     CROSS_RESOLUTIONS,
     LEAST_CROSS_GAIN,
     MOST_CROSSES,
 )
+from fastsgd.core.threads import slices
 from fastsgd.encoders.table.residuals import Residuals
 from fastsgd.encoders.table.views import View
 

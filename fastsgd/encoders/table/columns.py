@@ -1,7 +1,7 @@
 """The second pass: a column of a known role learns its features."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -40,6 +40,7 @@ from fastsgd.encoders.table.features import (
     shares_of,
 )
 from fastsgd.encoders.table.roles import ROLES, Survey
+from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.table.summaries import Histogram, Tally
 from fastsgd.encoders.table.words import WordCounts, Words, analyzer_for
 from fastsgd.io._archive import Section, Tree
@@ -56,17 +57,6 @@ _FEATURES: dict[str, tuple[type[Feature], ...]] = {
     "ignored": (),
 }
 _PARTS = {"date": tuple(PARTS), "time": ("hour",)}
-
-
-class Settings(NamedTuple):
-    ngram_range: tuple[int, int]
-    min_frequency: int
-    n_buckets: int | None
-    dtype: np.dtype
-    n_jobs: int | None
-    missing: tuple[str, ...] | None
-    crosses: tuple[tuple[str, str], ...] | Literal["auto"]
-    cross_loss: str | None
 
 
 @dataclass
@@ -176,7 +166,7 @@ def _read_notation(fields: Section, role: str) -> Notation:
 
 
 class ColumnFit:
-    def __init__(self, column: Column, settings: Settings, survey: Survey) -> None:
+    def __init__(self, column: Column, settings: TableSettings, survey: Survey) -> None:
         self.column, role = column, column.role
         self.doubt = ""  # A warning.
         self._usual, self._numbers_things = (
@@ -186,12 +176,13 @@ class ColumnFit:
         self._numbers = Histogram() if Value in _FEATURES[role] else None
         self._parts = {part: (np.empty(0, np.int64),) * 2 for part in _PARTS.get(role, ())}
         self._counts: CategoryCounts | WordCounts | None = None
-        self._hashes = settings.n_buckets is not None and role in ("categorical", "integer")
+        self._hashes = settings.buckets is not None and role in ("categorical", "integer")
         if role in ("categorical", "integer"):
             self._counts = CategoryCounts(settings, column.notation)
         elif role == "text":
-            analyzer = analyzer_for(settings.ngram_range, survey.is_unspaced, survey.has_marks)
-            self._counts = WordCounts(analyzer, settings.n_buckets, settings.dtype)
+            low, high = map(int, settings.ngram_range)
+            analyzer = analyzer_for((low, high), survey.is_unspaced, survey.has_marks)
+            self._counts = WordCounts(analyzer, settings.buckets, np.dtype(settings.dtype))
 
     def add(self, cells: Cells) -> Cells:
         """Gives the cells prepared. They may have been read before the notation was settled."""
@@ -241,8 +232,8 @@ class ColumnFit:
 
 
 class CategoryCounts:
-    def __init__(self, settings: Settings, notation: Notation) -> None:
-        self._min_frequency, self._n_buckets = settings.min_frequency, settings.n_buckets
+    def __init__(self, settings: TableSettings, notation: Notation) -> None:
+        self._min_frequency, self._n_buckets = settings.min_frequency, settings.buckets
         self._notation, self._tally = notation, Tally()
 
     def add(self, cells: Cells) -> None:

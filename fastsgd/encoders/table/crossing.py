@@ -8,10 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastsgd._kernels.table_rows import weigh_cells
-from fastsgd.core.row_data import RowData
-from fastsgd.encoders.table.choice import choose_pairs
-from fastsgd.encoders.table.columns import Column, Settings
-from fastsgd.encoders.table.cross_constants import (
+from fastsgd.constants import (
     CROSS_RESOLUTIONS,
     CROSS_ROWS,
     FEWEST_KNOTS,
@@ -19,9 +16,15 @@ from fastsgd.encoders.table.cross_constants import (
     MOST_KNOTS,
     ROWS_PER_KNOT,
 )
+from fastsgd.core.row_data import RowData
+from fastsgd.core.threads import thread_count
+from fastsgd.encoders.table.choice import choose_pairs
+from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Cross
-from fastsgd.encoders.table.encoding import Encoded, Encoding
+from fastsgd.encoders.table.drift import Watch
+from fastsgd.encoders.table.encoding import Encoded, TableEncoding, as_matrix
 from fastsgd.encoders.table.residuals import checked_row_data, residuals_of, targets_of
+from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.table.views import Pieces, View, views_of
 from fastsgd.io._table import Batches, find_columns, quoted, sampled_rows
 
@@ -31,39 +34,40 @@ _NAMED_KNOT_POWER = 0.28  # Of the rows: 5 knots for 300, and 33 for 260,000.
 
 
 def with_crosses(
-    encoding: Encoding,
+    encoding: TableEncoding,
     table: Batches | tuple[Sequence[Encoded], RowData],
     n_rows: int,
-    settings: Settings,
-) -> Encoding:
+    settings: TableSettings,
+) -> TableEncoding:
     """A table that came whole is given with its columns encoded, and what the user gave with it."""
     size = min(CROSS_ROWS, max(_MOST_SAMPLED_CELLS // len(encoding.used), 2000))
-    rows, pairs = sampled_rows(n_rows, size), settings.crosses
+    rows, threads = sampled_rows(n_rows, size), thread_count(settings.n_jobs)
     pieces: Iterable[Sequence[Encoded]]
     if isinstance(table, Batches):
         assert table.take is not None
         taken, data = table.take(rows)
-        sample: Pieces = [encoding.encode(each, n_jobs=settings.n_jobs) for each in taken]
-        pieces = (encoding.encode(each, n_jobs=settings.n_jobs) for each in table.read())
+        sample: Pieces = [encoding.encode(each, threads, Watch()) for each in taken]
+        pieces = (encoding.encode(each, threads, Watch()) for each in table.read())
     else:
         encoded, data = table
         pieces = [encoded]
         sample = [encoded if len(rows) == n_rows else [each.of_rows(rows) for each in encoded]]
-        if pairs == "auto":
+        if settings.chooses_crosses:
             data = checked_row_data(data, n_rows).take(rows)
-    if pairs == "auto":
+    if settings.chooses_crosses:
         return _with_chosen(encoding, sample, data, n_rows, settings.cross_loss)
+    pairs = settings.named_crosses
     return _with_named(encoding, pairs, sample, n_rows, pieces, settings.min_frequency)
 
 
 def _with_named(
-    encoding: Encoding,
+    encoding: TableEncoding,
     pairs: Sequence[tuple[str, str]],
     sample: Pieces,
     n_rows: int,
     every_row: Iterable[Sequence[Encoded]],
     min_frequency: int,
-) -> Encoding:
+) -> TableEncoding:
     names, crosses, seen = [column.name for column in encoding.columns], [], set()
     places = {column.name: k for k, column in enumerate(encoding.used)}
 
@@ -92,13 +96,13 @@ def _with_named(
 
 
 def _with_chosen(
-    encoding: Encoding, sample: Pieces, data: RowData, n_rows: int, loss_name: str | None
-) -> Encoding:
+    encoding: TableEncoding, sample: Pieces, data: RowData, n_rows: int, loss_name: str | None
+) -> TableEncoding:
     used, (targets, loss) = encoding.used, targets_of(data, loss_name)
     views = [view for k in range(len(used)) for view in views_of(used, sample, k)]
     if len(views) < 2 or not (targets.multilabel or np.ptp(targets.values)):
         return encoding
-    matrices = [encoding.rows(piece) for piece in sample]
+    matrices = [as_matrix(encoding.rows(piece)) for piece in sample]
     X = matrices[0] if len(matrices) == 1 else sp.vstack(matrices, "csr")
     crosses = []
     for (a, b), gains in choose_pairs(views, residuals_of(X, targets, loss)):

@@ -1,9 +1,7 @@
-"""The public class and its stored form. What needs pyarrow is imported on first use."""
+"""scikit-learn's face of a `TableEncoding`."""
 
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from numbers import Integral, Real
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypedDict, Unpack
 
 import numpy as np
@@ -12,30 +10,21 @@ from numpy.typing import DTypeLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
-from fastsgd.core.loss import LOSSES
 from fastsgd.core.row_data import RowData
-from fastsgd.io._archive import FLOATS, Damaged, Section, Tree
+from fastsgd.core.threads import thread_count
+from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
+from fastsgd.encoders.table.settings import Names, TableSettings
+from fastsgd.encoders.term_counts import TextRows
+from fastsgd.io._archive import Section, Tree
 from fastsgd.io._fields import Unpickled
-from fastsgd.io._table import Batches
-from fastsgd.io._values import read_value, write_value
 
 if TYPE_CHECKING:
-    from sklearn.utils import Tags
-
-    from fastsgd.encoders.table.columns import Settings
-    from fastsgd.encoders.table.encoding import Encoded, Encoding
-
-Names = Sequence[str] | None
+    from fastsgd.encoders.table.fit import Fit
 
 PICKLE_VERSION = 2
-_ROLE_OF = {
-    "categorical": "categorical",
-    "numeric": "numeric",
-    "text": "text",
-    "dates": "date",
-    "ignore": "ignored",
-}
+_FITTED = ("_encoding", "roles_", "crosses_", "n_features_in_", "feature_names_in_")
 
 
 class _RowKeywords(TypedDict, total=False):
@@ -115,6 +104,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     # Under metadata routing, a Pipeline passes these only if asked to.
     __metadata_request__fit: ClassVar = {"sample_weight": False, "offset": False}
 
+    _encoding: TableEncoding
+    roles_: dict[str, str]
+    crosses_: list[tuple[str, str]]
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
     def __init__(
         self,
         *,
@@ -184,8 +179,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         -------
         CSR matrix with a row for each of X.
         """
-        encoded = self._fit(X, y, True, **row_data)
-        return _as_configured(encoding_of(self).rows(encoded))
+        return _as_configured(self._fit(X, y, True, **row_data).rows())
 
     def transform(self, X: Any) -> sp.csr_matrix:
         """Encode a table.
@@ -200,12 +194,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         -------
         CSR matrix with a row for each of X.
         """
-        from fastsgd.encoders.table.drift import Watch
-        from fastsgd.encoders.table.frames import as_table
-
-        rows = encoding_of(self).transform(*as_table(X), self.n_jobs, watch := Watch())
-        watch.warn(stacklevel=3)
-        return _as_configured(rows)
+        return _as_configured(encoding_of(self).transform(X, thread_count(self.n_jobs)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name each output column, such as "city=Oslo", "price in [2, 3.5)" or "review: good".
@@ -219,21 +208,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         -------
         ndarray of str
         """
-        encoding = encoding_of(self)
-        columns = encoding.columns
+        encoding, names = encoding_of(self), None
         if input_features is not None:
-            names = [str(name) for name in input_features]
-            if encoding.named and names != [column.name for column in columns]:
+            names, own = [str(name) for name in input_features], list(encoding.roles)
+            if encoding.named and names != own:
                 raise ValueError("input_features is not equal to feature_names_in_")
-            if len(names) != len(columns):
+            if len(names) != len(own):
                 raise ValueError(
                     "input_features should have length equal to number of features "
-                    f"({len(columns)}), got {len(names)}"
+                    f"({len(own)}), got {len(names)}"
                 )
-            columns = [replace(each, name=name) for each, name in zip(columns, names, strict=True)]
-        return np.array(encoding.names(columns), dtype=object)
+        return np.array(encoding.names(names), dtype=object)
 
-    def __sklearn_tags__(self) -> "Tags":
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.target_tags.required = isinstance(self.crosses, str)
@@ -247,58 +234,43 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return {"version": PICKLE_VERSION, "attributes": attributes, "fitted": fitted}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """The fitted fields may also come as the Section of a model file."""
         if state["version"] > PICKLE_VERSION:
             raise ValueError("A newer fastsgd pickled this TableEncoder. Upgrade it.")
-        self.__dict__ = TableEncoder().get_params() | state["attributes"]
-        if (fitted := state["fitted"]) is not None:
-            from fastsgd.encoders.table.encoding import Encoding
-
-            section = fitted if isinstance(fitted, Section) else Unpickled(fitted, {})
-            self._adopt(Encoding.read(section))
+        for name, value in (TableEncoder().get_params() | state["attributes"]).items():
+            setattr(self, name, value)
+        if state["fitted"] is not None:
+            teach(self, TableEncoding.read(Unpickled(state["fitted"], {})))
 
     def _fit(
         self, X: Any, y: Any, encodes: bool, sample_weight: Any = None, offset: Any = None
-    ) -> list["Encoded"]:
-        from fastsgd.encoders.table.fit import fit_encoding
-        from fastsgd.encoders.table.frames import as_table
+    ) -> "Fit":
+        from fastsgd.encoders.table.fit import fit_table  # It needs pyarrow.
 
-        settings, roles, formats = checked_parameters(self)
-        data, named = (X, True) if isinstance(X, Batches) else as_table(X)
-        if settings.crosses == "auto" and y is None and not isinstance(X, Batches):
-            raise ValueError("crosses='auto' requires y to be passed, but the target y is None.")
-        fit = fit_encoding(data, named, roles, formats, settings)
-        encoding = fit.encoding
-        encoded = fit.encoded(self.n_jobs) if fit.cells and (encodes or settings.crosses) else []
-        if settings.crosses:
-            from fastsgd.encoders.table.crossing import with_crosses
-
-            whole = (
-                data if isinstance(data, Batches) else (encoded, RowData(y, sample_weight, offset))
-            )
-            encoding = with_crosses(encoding, whole, fit.n_rows, settings)
-        for message in fit.warnings:
-            warnings.warn(message, stacklevel=3)
-        self._adopt(encoding)
-        return encoded
-
-    def _adopt(self, encoding: "Encoding") -> None:
-        self._encoding = encoding
-        self.roles_ = {column.name: column.role for column in encoding.columns}
-        self.crosses_ = encoding.pairs
-        self.n_features_in_ = len(self.roles_)
-        self.__dict__.pop("feature_names_in_", None)
-        if encoding.named:
-            self.feature_names_in_ = np.array(list(self.roles_), dtype=object)
+        fit = fit_table(X, settings_of(self), RowData(y, sample_weight, offset), encodes)
+        teach(self, fit.encoding)
+        return fit
 
 
-_FITTED = ("_encoding", "roles_", "crosses_", "n_features_in_", "feature_names_in_")
+def settings_of(encoder: TableEncoder) -> TableSettings:
+    return TableSettings(
+        **{each.name: getattr(encoder, each.name) for each in fields(TableSettings)}
+    )
 
 
-def encoding_of(encoder: TableEncoder) -> "Encoding":
-    if "_encoding" not in vars(encoder):
+def encoding_of(encoder: TableEncoder) -> TableEncoding:
+    if not hasattr(encoder, "_encoding"):
         raise NotFittedError("This TableEncoder is not fitted yet. Call fit first.")
     return encoder._encoding
+
+
+def teach(encoder: TableEncoder, encoding: TableEncoding) -> None:
+    """Leaves the encoder as if it had been fitted to this result."""
+    encoder._encoding, encoder.roles_, encoder.crosses_ = encoding, encoding.roles, encoding.pairs
+    encoder.n_features_in_ = len(encoding.columns)
+    if encoding.named:
+        encoder.feature_names_in_ = np.array(list(encoding.roles), dtype=object)
+    elif hasattr(encoder, "feature_names_in_"):
+        del encoder.feature_names_in_
 
 
 def target_of(encoder: object) -> str | None:
@@ -307,122 +279,21 @@ def target_of(encoder: object) -> str | None:
 
 
 def missing_of(encoder: object) -> tuple[str, ...] | None:
-    """The words that mean a gap, unless they are the usual ones."""
-    if not isinstance(encoder, TableEncoder) or encoder.missing is None:
-        return None
-    return tuple(map(str, _names(encoder.missing)))
+    return settings_of(encoder).gaps if isinstance(encoder, TableEncoder) else None
 
 
-def _as_configured(X: sp.csr_matrix) -> sp.csr_matrix | sp.csr_array:
+def _as_configured(rows: TextRows) -> sp.csr_matrix | sp.csr_array:
+    X = as_matrix(rows)
     return sp.csr_array(X) if get_config().get("sparse_interface") == "sparray" else X
-
-
-def checked_parameters(
-    encoder: TableEncoder,
-) -> tuple["Settings", list[tuple[str, str]], dict[str, str | None]]:
-    """The settings, the roles that were given, and the formats of dates."""
-    from fastsgd.encoders.table.columns import Settings
-    from fastsgd.encoders.table.encoding import MOST_BUCKETS
-
-    def require(name: str, holds: bool, rule: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {rule}, not {getattr(encoder, name)!r}.")
-
-    roles = []
-    for parameter, role in _ROLE_OF.items():
-        names = _names(getattr(encoder, parameter))
-        require(parameter, all(isinstance(name, str | Integral) for name in names), "column names")
-        roles += [(str(name), role) for name in names]
-    formats = dict(encoder.dates) if isinstance(encoder.dates, Mapping) else {}
-    valid = all(
-        each is None or (isinstance(each, str) and "%" in each) for each in formats.values()
-    )
-    require("dates", valid, "column names, or map them to formats such as '%d/%m/%Y'")
-    ngrams, n_buckets, n_jobs = encoder.ngram_range, encoder.n_buckets, encoder.n_jobs
-    valid = isinstance(ngrams, tuple | list) and len(ngrams) == 2 and all(map(_is_count, ngrams))
-    require("ngram_range", valid and ngrams[0] <= ngrams[1], "(low, high) with 1 <= low <= high")
-    require("min_frequency", _is_count(encoder.min_frequency), "a whole number of at least 1")
-    valid = n_buckets is None or _is_count(n_buckets, MOST_BUCKETS)
-    require("n_buckets", valid, f"None, or a whole number from 1 to {MOST_BUCKETS:,}")
-    require(
-        "n_jobs",
-        n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0),
-        "None or a whole number other than 0",
-    )
-    require("dtype", _dtype_name(encoder.dtype) in FLOATS, "float32 or float64")
-    valid = all(isinstance(word, str | Real) for word in _names(encoder.missing))
-    require("missing", valid, "a list of words or numbers")
-    pairs = _pairs(encoder.crosses)
-    require("crosses", pairs is not None, "'auto', or a list of pairs of column names")
-    losses = [name for name, loss in LOSSES.items() if loss.classifies or loss.regresses]
-    require("cross_loss", encoder.cross_loss in (None, *losses), f"one of {', '.join(losses)}")
-    settings = Settings(
-        (int(ngrams[0]), int(ngrams[1])),
-        int(encoder.min_frequency),
-        n_buckets and int(n_buckets),
-        np.dtype(_dtype_name(encoder.dtype)),
-        n_jobs,
-        missing_of(encoder),
-        pairs or (),
-        encoder.cross_loss,
-    )
-    return settings, roles, {str(name): each for name, each in formats.items()}
-
-
-def _names(given: Any) -> list[Any]:
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return list(given) if several else [] if given is None else [given]
-
-
-def _pairs(given: Any) -> tuple[tuple[str, str], ...] | Literal["auto"] | None:
-    """None if it is neither."""
-    if isinstance(given, str):
-        return "auto" if given == "auto" else None
-    pairs = [_names(pair) for pair in _names(given)]
-    if all(len(pair) == 2 and all(isinstance(k, str | Integral) for k in pair) for pair in pairs):
-        return tuple((str(a), str(b)) for a, b in pairs)
-    return None
-
-
-def _is_count(value: Any, most: int = 2**31) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and 1 <= int(value) <= most
-
-
-def _dtype_name(dtype: Any) -> str:
-    try:
-        return "" if dtype is None else np.dtype(dtype).name
-    except (TypeError, ValueError, SyntaxError):
-        return ""
 
 
 def write_table_encoder(encoder: TableEncoder) -> Tree:
     fitted = encoding_of(encoder).fields()
-    checked_parameters(encoder)  # Or the file could not be read.
-    parameters = encoder.get_params() | {"dtype": _dtype_name(encoder.dtype)}
-    for name in (*_ROLE_OF, "missing"):
-        if not isinstance(parameters[name], str | list | tuple | Mapping | None):
-            parameters[name] = _names(parameters[name])  # Such as a pandas Index.
-    if not isinstance(encoder.crosses, str | None):
-        parameters["crosses"] = [
-            pair if isinstance(pair, list | tuple) else tuple(_names(pair))
-            for pair in _names(encoder.crosses)
-        ]
-    written = {name: write_value(value, name) for name, value in parameters.items()}
-    return {"kind": "TableEncoder", "parameters": written, **fitted}
+    return settings_of(encoder).fields() | fitted
 
 
 def read_table_encoder(section: Section) -> tuple[TableEncoder, int]:
     """The encoder, and the number of columns that it gives."""
-    encoder, stored = TableEncoder(), section.section("parameters")
-    for name in stored.fields:
-        if name not in encoder.get_params():
-            stored.refuse(name, "be a parameter of TableEncoder; a newer fastsgd may know it")
-        setattr(encoder, name, read_value(stored, name))
-    if "dtype" in stored.fields:
-        encoder.dtype = np.dtype(stored.choice("dtype", FLOATS)).type
-    try:
-        checked_parameters(encoder)
-    except ValueError as error:
-        raise Damaged(str(error).rstrip(".")) from None
-    encoder.__setstate__(encoder.__getstate__() | {"fitted": section})
-    return encoder, encoding_of(encoder).width
+    encoder = TableEncoder(**vars(TableSettings.read(section)))
+    teach(encoder, encoding := TableEncoding.read(section))
+    return encoder, encoding.width

@@ -1,29 +1,33 @@
-"""All that a fitted TableEncoder knows, and how it turns a table into rows."""
+"""A fitted encoder of tables, on NumPy alone. docs/reference/model-files.md lists its fields."""
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import accumulate
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels.table_rows import fill_rows
-from fastsgd.core.threads import run_together, slices, thread_count
+from fastsgd.core.threads import run_together, slices
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Cross, Positions
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.features import Entries
+from fastsgd.encoders.table.frames import as_table
+from fastsgd.encoders.table.settings import MOST_BUCKETS
+from fastsgd.encoders.term_counts import TextRows
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.io._table import Table
+
+if TYPE_CHECKING:
+    import scipy.sparse as sp
 
 T = TypeVar("T")
 
 EDITION = 2  # Of the rules by which cells are read. An encoder keeps those of its fit.
-MOST_BUCKETS = 1 << 30
 _ROWS_FOR_THREADS = 10_000
 
 
@@ -61,31 +65,53 @@ class Crossing(NamedTuple):
     start: int
 
 
-@dataclass
-class Encoding:
-    columns: list[Column]
+@dataclass(frozen=True)
+class TableEncoding:
+    """Turns a table into rows of numbers. Nothing in it changes, so threads may share it."""
+
+    columns: Sequence[Column]
     named: bool  # Whether the names are the table's own. Otherwise columns go by their places.
     n_buckets: int | None
     dtype: np.dtype
     target: str | None  # Its column's name, if the table came from a file.
     edition: int = EDITION
-    crosses: list[Cross] = field(default_factory=list)
-    used: list[Column] = field(init=False)
+    crosses: Sequence[Cross] = ()
 
-    def __post_init__(self) -> None:
-        self.used = [column for column in self.columns if column.role != "ignored"]
+    @cached_property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns if column.role != "ignored"]
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {column.name: column.role for column in self.columns}
+
+    @property
+    def needed(self) -> list[str] | None:
+        """The names of the columns that it reads, unless they go by their places."""
+        return [column.name for column in self.used] if self.named else None
+
+    @cached_property
+    def width(self) -> int:
+        return self.n_buckets or sum(filter(None, self._widths))
+
+    @property
+    def starts(self) -> list[int]:
+        """The first output column of each feature, and then of each cross.
+
+        A hashed one is turned by its column's name, or equal values would always collide.
+        """
         names = [column.name for column in self.used for _ in column.features]
         names += [f"cross {k}" for k in range(len(self.crosses))]
-        widths = [feature.width for column in self.used for feature in column.features]
-        widths += [cross.width for cross in self.crosses]
-        *starts, width = accumulate((each or 0 for each in widths), initial=0)
-        self.width = self.n_buckets or width
-        # Of each feature, and then each cross. A hashed one is turned by its column's name, or
-        # equal values would always collide.
-        self.starts = [
+        starts = accumulate((each or 0 for each in self._widths), initial=0)
+        return [
             zlib.crc32(name.encode(errors="replace")) % self.width if own is None else start
-            for name, own, start in zip(names, widths, starts, strict=True)
+            for name, own, start in zip(names, self._widths, starts, strict=False)
         ]
+
+    @property
+    def _widths(self) -> list[int | None]:
+        widths = [feature.width for column in self.used for feature in column.features]
+        return widths + [cross.width for cross in self.crosses]
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -93,8 +119,11 @@ class Encoding:
         places = dict.fromkeys(cross.columns for cross in self.crosses)
         return [(self.used[a].name, self.used[b].name) for a, b in places if a != b]
 
-    def names(self, columns: Sequence[Column]) -> list[str]:
-        """`columns` are these columns, perhaps under other names."""
+    def names(self, renamed: Sequence[str] | None = None) -> list[str]:
+        """Of the output columns. `renamed` has another name for each of the table's."""
+        columns = self.columns
+        if renamed is not None:
+            columns = [replace(each, name=new) for each, new in zip(columns, renamed, strict=True)]
         names = [name for each in columns for one in each.features for name in each.names(one)]
         if self.n_buckets is None:
             used = [column for column in columns if column.role != "ignored"]
@@ -102,51 +131,49 @@ class Encoding:
         own = names if len(names) <= self.n_buckets else []
         return own + [f"bucket {k}" for k in range(len(own), self.n_buckets)]
 
-    def transform(
-        self,
-        table: Table,
-        named: bool = True,
-        n_jobs: int | None = None,
-        watch: Watch | None = None,
-    ) -> sp.csr_matrix:
-        return self.rows(self.encode(table, named, n_jobs, watch))
+    def transform(self, X: object, threads: int = 1, watch: Watch | None = None) -> TextRows:
+        """A `watch` goes with the batches of one table, and its owner asks it to warn."""
+        return self.rows(self.encode(X, threads, watch))
 
-    def encode(
-        self,
-        table: Table,
-        named: bool = True,
-        n_jobs: int | None = None,
-        watch: Watch | None = None,
-    ) -> list[Encoded]:
-        """`named` says whether the table's names are its own."""
-        if not (named and self.named):
+    def encode(self, X: object, threads: int = 1, watch: Watch | None = None) -> list[Encoded]:
+        """The first half of `transform`, and `rows` is the second."""
+        if watch is not None:
+            return self._encode(as_table(X), threads, watch)
+        encoded = self._encode(as_table(X), threads, watch := Watch())
+        watch.warn(stacklevel=5)
+        return encoded
+
+    def _encode(self, table: Table, threads: int, watch: Watch) -> list[Encoded]:
+        if not (table.named and self.named):
             if len(table.names) != len(self.columns):
                 raise ValueError(
                     f"X has {len(table.names)} features, but TableEncoder is expecting "
                     f"{len(self.columns)} features as input."
                 )
             table = replace(table, names=[column.name for column in self.columns])
-        positions, threads = table.find(each.name for each in self.used), thread_count(n_jobs)
+        positions = table.find(each.name for each in self.used)
 
         def encode(k: int) -> Encoded:
             column = self.used[k]
             cells = column.prepared(Cells.read(table, positions[k], column.notation, threads))
             encoded = Encoded(cells, column.encode(cells) if table.n_rows else [])
-            if watch is not None and table.n_rows:
+            if table.n_rows:
                 column.check(*encoded, watch)
             return encoded
 
-        return for_each(encode, len(positions), table, n_jobs)
+        return for_each(encode, len(positions), table, threads)
 
-    def rows(self, encoded: Sequence[Encoded]) -> sp.csr_matrix:
+    def rows(self, encoded: Sequence[Encoded]) -> TextRows:
         if not (n_rows := encoded[0].cells.table.n_rows):
-            return sp.csr_matrix((0, self.width), dtype=self.dtype)
+            nothing = np.zeros(1, np.int32), np.empty(0, np.int32), np.empty(0, self.dtype)
+            return TextRows(*nothing, self.width)
         offsets, columns, values = self.entries(n_rows, *self.inputs(encoded))
         offsets = offsets.astype(np.int32) if len(values) < 2**31 else offsets
-        X = sp.csr_matrix((values, columns, offsets), (n_rows, self.width))
-        if self.n_buckets is not None:
-            X.sum_duplicates()
-        return X
+        rows = TextRows(offsets, columns, values, self.width)
+        if self.n_buckets is None:
+            return rows
+        (X := as_matrix(rows)).sum_duplicates()
+        return TextRows(X.indptr, X.indices, X.data, self.width)
 
     def inputs(self, encoded: Sequence[Encoded]) -> tuple[list[Input], list[Crossing]]:
         features, crossings, starts = [], [], iter(self.starts)
@@ -211,8 +238,15 @@ class Encoding:
         return cls(columns, fields.flag("named"), n_buckets, dtype, target, edition, crosses)
 
 
-def for_each(task: Callable[[int], T], count: int, table: Table, n_jobs: int | None) -> list[T]:
-    threads = min(thread_count(n_jobs), count) if table.n_rows >= _ROWS_FOR_THREADS else 1
+def as_matrix(rows: TextRows) -> "sp.csr_matrix":
+    import scipy.sparse as sp
+
+    offsets, columns, values, width = rows
+    return sp.csr_matrix((values, columns, offsets), (len(offsets) - 1, width))
+
+
+def for_each(task: Callable[[int], T], count: int, table: Table, threads: int) -> list[T]:
+    threads = min(threads, count) if table.n_rows >= _ROWS_FOR_THREADS else 1
     if threads <= 1:
         return [task(k) for k in range(count)]
     shares = [range(first, count, threads) for first in range(threads)]

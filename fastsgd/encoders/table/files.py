@@ -4,26 +4,27 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 from os import PathLike
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
-from fastsgd.encoders.fields import Encoder
+from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.encoder import TableEncoder, checked_parameters, encoding_of, missing_of
+from fastsgd.encoders.table.drift import Watch
+from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
+from fastsgd.encoders.table.fit import fit_table
 from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
 from fastsgd.encoders.table.leaks import SAMPLED_ROWS, find_leaks
 from fastsgd.encoders.table.roles import holds_text
 from fastsgd.encoders.table.row_columns import RowColumns
+from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
 from fastsgd.encoders.table.targets import read_amounts, with_target
-from fastsgd.encoders.table.vectorized import fit_in_batches
 from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._dialect import Dialect
@@ -31,6 +32,9 @@ from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._streams import File, file_name
 from fastsgd.io._table import Batches, Table, folded, listed, sampled_rows
 from fastsgd.io._table_files import Advance, joined, read_tables, spooled, taken
+
+if TYPE_CHECKING:
+    from fastsgd.encoders.vectorizers import Vectorizer
 
 # A quarter of svmlight's, and so are the blocks in memory: a table's rows are many and short.
 CHUNK_SIZE = 1 << 12
@@ -59,23 +63,21 @@ class TrainingFiles:
         self.beside.require_other_than(self.target)
         self._classes = classes_of(self.dialect, self.label_separator, (), self.most_classes)
         self.classes: np.ndarray | None = None
+        self.encoding: TableEncoding | None = None
         self.leaks: list[str] = []  # The columns that alone predict the target almost perfectly.
         self._n_rows = 0
         self._no_features = [self.target, *self.beside.names]
 
-    def loaded(self, encoder: TableEncoder, advance: Advance) -> Encoded:
-        """Fits the encoder, and gives all the rows with their labels."""
-        tables = joined(self._read(encoder, advance))
+    def loaded(self, settings: TableSettings, advance: Advance) -> Encoded:
+        """Fits `encoding`, and gives all the rows with their labels."""
+        tables = joined(self._read(settings, advance))
         if len(tables) == 1:  # Then each cell is read only once.
             data = self._row_data(tables[0])
-            y, weights, offset, _ = self._for_crosses(data)
-            X = encoder.fit_transform(
-                self._features(tables[0]), y, sample_weight=weights, offset=offset
-            )
-            parts = [Encoded(X, data)]
-            self._seek_leaks(encoder, Batches(lambda: iter(tables)))
+            fit = fit_table(self._features(tables[0]), settings, self._for_crosses(data))
+            self.encoding, parts = fit.encoding, [Encoded(as_matrix(fit.rows()), data)]
+            self._seek_leaks(fit.encoding, Batches(lambda: iter(tables)))
         else:
-            parts = list(self._fit_and_encode(encoder, Batches(lambda: iter(tables))))
+            parts = list(self._fit_and_encode(settings, Batches(lambda: iter(tables))))
         data = RowData.joined([part.data for part in parts])
         if (classes := self.classes) is not None:
             y, several = data.y, self.label_separator is not None
@@ -85,9 +87,12 @@ class TrainingFiles:
 
     @contextmanager
     def cached(
-        self, encoder: Encoder, cache_dir: str | PathLike[str] | None, advance: Advance
+        self,
+        encoder: "TableSettings | Vectorizer",
+        cache_dir: str | PathLike[str] | None,
+        advance: Advance,
     ) -> Iterator[RowCache]:
-        """Fits the encoder, and keeps the rows on disk for as long as this is open."""
+        """Fits `encoding` or the vectorizer, and keeps the rows on disk while this is open."""
         with cache_folder(cache_dir) as folder, ExitStack() as stack:
             files = unnamed_files(folder, stack)
             with tempfile.TemporaryFile(dir=folder) as scratch:
@@ -103,15 +108,16 @@ class TrainingFiles:
                 marks, sums = write_rows(stored, files, CHUNK_SIZE)
             yield RowCache(files, dtype, marks, sums, None, width, n_labels, header, self.classes)
 
-    def _read(self, encoder: Encoder, advance: Advance) -> Iterator[Table]:
+    def _read(self, encoder: "TableSettings | Vectorizer", advance: Advance) -> Iterator[Table]:
         """The rows that have a target. By the end, the classes are known."""
-        if isinstance(encoder, TableEncoder):  # A column that is given a role keeps it.
-            with_role = {folded(name) for name, _ in checked_parameters(encoder)[1]}
+        gaps = None
+        if isinstance(encoder, TableSettings):  # A column that is given a role keeps it.
+            gaps, with_role = encoder.gaps, {folded(name) for name, _ in encoder.roles}
             others = [name for name in self.beside.names if folded(name) not in with_role]
             self._no_features = [self.target, *others]
         tables = read_tables(self.sources, self.dialect, [self.target, *self.beside.names], advance)
         tables = (lists_as_text(table, self.target, self.label_separator) for table in tables)
-        labelled = with_target(tables, self.target, self.classify, missing_of(encoder))
+        labelled = with_target(tables, self.target, self.classify, gaps)
         for table in watching_for_stray_rows(labelled, self.target):
             if self.classify:
                 self._classes.add(table, self.target, self.may_be_amounts)
@@ -124,16 +130,25 @@ class TrainingFiles:
             self.classes = self._classes.labels()
             self._classes = classes_of(self.dialect, self.label_separator, self.classes)
 
-    def _fit_and_encode(self, encoder: Encoder, tables: Batches) -> Iterator[Encoded]:
+    def _fit_and_encode(
+        self, encoder: "TableSettings | Vectorizer", tables: Batches
+    ) -> Iterator[Encoded]:
         def take(rows: np.ndarray) -> tuple[list[Table], RowData]:
             pieces, data = self._taken(tables, rows)
             return pieces, self._for_crosses(data)
 
         features = Batches(lambda: map(self._features, tables.read()), take)
-        if isinstance(encoder, TableEncoder):
-            encode = partial(encoding_of(encoder.fit(features)).transform, n_jobs=encoder.n_jobs)
-            self._seek_leaks(encoder, tables)
-            return (self._encoded(encode(self._features(t)), t) for t in tables.read())
+        if isinstance(encoder, TableSettings):
+            self.encoding = encoding = fit_table(features, encoder).encoding
+            self._seek_leaks(encoding, tables)
+            threads = thread_count(encoder.n_jobs)
+
+            def encode(table: Table) -> sp.csr_matrix:
+                return as_matrix(encoding.transform(self._features(table), threads, Watch()))
+
+            return (self._encoded(encode(table), table) for table in tables.read())
+        from fastsgd.encoders.table.vectorized import fit_in_batches  # It imports scikit-learn.
+
         text = text_column(next(features.read()))
         fit_in_batches(encoder, (table.written(text) for table in tables.read()))
         return (self._encoded(encoder.transform(t.written(text)), t) for t in tables.read())
@@ -160,8 +175,8 @@ class TrainingFiles:
         labels = np.array([f"{k:010}" for k in range(len(self.classes))], object)
         return data._replace(y=labels[data.y])
 
-    def _seek_leaks(self, encoder: TableEncoder, tables: Batches) -> None:
-        used = [column for column in encoding_of(encoder).used if column.role != "text"]
+    def _seek_leaks(self, encoding: TableEncoding, tables: Batches) -> None:
+        used = [column for column in encoding.used if column.role != "text"]
         if self.seeks_leaks and self.label_separator is None and used:
             pieces, data = self._taken(tables, sampled_rows(self._n_rows, SAMPLED_ROWS))
             self.leaks = find_leaks(used, pieces, data.y, self.classify)

@@ -1,14 +1,21 @@
 """The passes over a table that fit its encoding."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.columns import Column, ColumnFit, Settings
-from fastsgd.encoders.table.encoding import Encoded, Encoding, for_each
+from fastsgd.encoders.table.columns import Column, ColumnFit
+from fastsgd.encoders.table.encoding import Encoded, TableEncoding, for_each
+from fastsgd.encoders.table.frames import as_table
 from fastsgd.encoders.table.roles import Survey
+from fastsgd.encoders.table.settings import TableSettings
+from fastsgd.encoders.term_counts import TextRows
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import Batches, Table, find_columns, listed, quoted
 
@@ -16,39 +23,52 @@ T = TypeVar("T")
 
 
 class Fit(NamedTuple):
-    encoding: Encoding
-    n_rows: int
-    warnings: list[str]
-    cells: list[Cells] | None  # Those of each used column, prepared, if the table came whole.
+    encoding: TableEncoding
+    encoded: list[Encoded]  # If the table came whole, and they were asked for.
 
-    def encoded(self, n_jobs: int | None) -> list[Encoded]:
-        """Of a table that came whole."""
-        cells, used = self.cells or [], self.encoding.used
+    def rows(self) -> TextRows:
+        return self.encoding.rows(self.encoded)
+
+
+def fit_table(
+    X: object, settings: TableSettings, data: RowData | None = None, encodes: bool = True
+) -> Fit:
+    """X is a table or its Batches. Only the choice of crosses reads `data`, which Batches bring."""
+    table, data = X if isinstance(X, Batches) else as_table(X), data or RowData(None)
+    if settings.chooses_crosses and data.y is None and isinstance(table, Table):
+        raise ValueError("crosses='auto' requires y to be passed, but the target y is None.")
+    encoding, n_rows, doubts, cells = _fit_columns(table, settings)
+    crosses, used, encoded = settings.chooses_crosses or settings.named_crosses, encoding.used, []
+    if cells and (encodes or crosses):
 
         def encode(k: int) -> Encoded:
             return Encoded(cells[k], used[k].encode(cells[k]))
 
-        return for_each(encode, len(used), cells[0].table, n_jobs)
+        encoded = for_each(encode, len(used), cells[0].table, thread_count(settings.n_jobs))
+    if crosses:
+        from fastsgd.encoders.table.crossing import with_crosses  # It imports a solver.
+
+        whole = table if isinstance(table, Batches) else (encoded, data)
+        encoding = with_crosses(encoding, whole, n_rows, settings)
+    for message in doubts:
+        warnings.warn(message, stacklevel=4)
+    return Fit(encoding, encoded)
 
 
-def fit_encoding(
-    data: Table | Batches,
-    named: bool,
-    roles: Sequence[tuple[str, str]],
-    date_formats: Mapping[str, str | None],
-    settings: Settings,
-) -> Fit:
-    """`roles` pairs a name with the role that the user gave it."""
+def _fit_columns(
+    data: Table | Batches, settings: TableSettings
+) -> tuple[TableEncoding, int, list[str], list[Cells]]:
+    """Also the number of rows, the warnings, and the prepared cells of a table that came whole."""
     tables: Callable[[], Iterator[Table]] = (
         data.read if isinstance(data, Batches) else lambda: iter([data])
     )
     header = replace(next(tables()), columns=())
     names, owner = list(header.names), header.source or "The table"
-    given = _by_column(names, roles, owner)
-    formats = _by_column(names, list(date_formats.items()), owner)
+    given = _by_column(names, settings.roles, owner)
+    formats = _by_column(names, list(settings.date_formats.items()), owner)
     header.find(names)  # Refuses two columns of one name.
     surveys = {
-        name: Survey(name, given.get(name), settings.missing, header)
+        name: Survey(name, given.get(name), settings.gaps, header)
         for name in names
         if given.get(name) != "ignored"
     }
@@ -70,7 +90,7 @@ def fit_encoding(
                     kept[name] = cells
 
             if table.n_rows:
-                for_each(step, len(wanted), table, settings.n_jobs)
+                for_each(step, len(wanted), table, threads)
             n_rows += table.n_rows
         return n_rows
 
@@ -99,11 +119,11 @@ def fit_encoding(
             f"{owner} has no column to learn from: in {n_rows:,} sample{'s' * (n_rows > 1)}, each "
             f"is constant, a row id or ignored. Its columns: {listed(names)}. {' '.join(doubts)}"
         )
-    encoding = Encoding(
-        [*columns.values()], named, settings.n_buckets, settings.dtype, header.target
+    encoding = TableEncoding(
+        [*columns.values()], header.named, settings.buckets, np.dtype(settings.dtype), header.target
     )
-    cells = [kept[column.name] for column in encoding.used] if kept else None
-    return Fit(encoding, n_rows, [*doubts, *_why_ignored(reasons, header.dialect)], cells)
+    cells = [kept[column.name] for column in encoding.used] if kept else []
+    return encoding, n_rows, [*doubts, *_why_ignored(reasons, header.dialect)], cells
 
 
 def _why_ignored(reasons: Mapping[str, str], dialect: Dialect) -> Iterator[str]:

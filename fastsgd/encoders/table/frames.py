@@ -1,42 +1,66 @@
-"""The user's table, of whichever library, as named columns."""
+"""The user's table, of whichever library, as named columns. This imports none of those."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
-import scipy.sparse as sp
-from sklearn.utils import check_array
+import numpy as np
 
-from fastsgd.encoders.table.arrays import is_a
-from fastsgd.io._arrow import pa
 from fastsgd.io._table import Table
 
 
-def as_table(X: Any) -> tuple[Table, bool]:
-    """And whether its columns have names of their own. No column is converted yet."""
-    if isinstance(X, Table):
-        return X, True
-    if is_a(X, "pandas", "DataFrame"):
+def is_a(value: object, library: str, *kinds: str) -> bool:
+    """Without importing the library."""
+    module = sys.modules.get(library)
+    return module is not None and any(isinstance(value, getattr(module, k, ())) for k in kinds)
+
+
+def as_table(X: Any) -> Table:
+    """No column is converted yet."""
+    if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+        names = list({name: None for row in X for name in row})
+        columns = [[row.get(name) for row in X] for name in names]
+    elif isinstance(X, Table):
+        return X
+    elif is_a(X, "pandas", "DataFrame"):
         names, columns = X.columns.tolist(), [column for _, column in X.items()]
     elif is_a(X, "polars", "DataFrame"):
         names, columns = X.columns, X.get_columns()
-    elif isinstance(X, pa.Table | pa.RecordBatch):
+    elif is_a(X, "pyarrow", "Table", "RecordBatch"):
         names, columns = X.column_names, X.columns
     elif is_a(X, "polars", "LazyFrame"):
         raise TypeError("X is a LazyFrame. Pass X.collect().")
     elif isinstance(X, str | os.PathLike):
         raise TypeError("X must be a table, not a path. Read it first, as with pandas.read_csv.")
-    elif isinstance(X, Mapping) and not sp.issparse(X):
+    elif is_a(X, "scipy.sparse", "sparray", "spmatrix"):
+        raise TypeError("X must be a table, not a sparse matrix. That needs no encoder.")
+    elif isinstance(X, Mapping):
         names, columns = list(X), list(X.values())
         if any(isinstance(each, str) or not hasattr(each, "__len__") for each in columns):
             raise ValueError("X must map each name to a column. For a single row, pass [X].")
         if len(lengths := {len(column) for column in columns}) > 1:
             raise ValueError(f"The columns of X differ in length: {sorted(lengths)}.")
-    elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
-        names = list({name: None for row in X for name in row})
-        columns = [[row.get(name) for row in X] for name in names]
     else:
-        dtype = object if isinstance(X, list | tuple) else None  # NumPy would make all cells text.
-        array = check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")
-        return Table([f"x{k}" for k in range(array.shape[1])], list(array.T), len(array)), False
-    return Table([str(name) for name in names], columns, len(columns[0]) if columns else 0), True
+        array = _as_array(X)
+        names = [f"x{k}" for k in range(array.shape[1])]
+        return Table(names, list(array.T), len(array), named=False)
+    return Table([str(name) for name in names], columns, len(columns[0]) if columns else 0)
+
+
+def _as_array(X: object) -> np.ndarray:
+    """The errors have the words that scikit-learn's checks look for."""
+    array = np.asarray(X, object if isinstance(X, list | tuple) else None)  # Or all would be text.
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported: a table holds text, numbers and dates.")
+    if array.ndim != 2 and array.shape != (0,):
+        raise ValueError(
+            f"Expected a table or a 2D array, but X has the shape {array.shape}. Reshape your data "
+            "into rows of equal length, or pass a DataFrame or a list of dicts."
+        )
+    if not array.size:
+        lacking = "feature" if len(array) else "sample"
+        raise ValueError(
+            f"X has 0 {lacking}(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    return array

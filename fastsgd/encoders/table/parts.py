@@ -7,11 +7,11 @@ from fastsgd.encoders.corpus import Corpus
 from fastsgd.encoders.reasons import Namer, Part, bucket_namer
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.crosses import JOINT
-from fastsgd.encoders.table.encoding import Encoded, Encoding
+from fastsgd.encoders.table.encoding import Encoded, TableEncoding
 from fastsgd.encoders.table.words import Words
 
 
-def table_parts(encoding: Encoding, encoded: Sequence[Encoded]) -> Iterator[Part]:
+def table_parts(encoding: TableEncoding, encoded: Sequence[Encoded]) -> Iterator[Part]:
     """One for each column and each pair of columns, but with each word of a text by itself."""
     n_rows, (features, crossings) = encoded[0].cells.table.n_rows, encoding.inputs(encoded)
     remaining, of_pair = iter(features), defaultdict(list)

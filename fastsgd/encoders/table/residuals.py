@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from fastsgd.constants import CROSS_PRIOR, MOST_CROSSED_OUTPUTS, ROUGH_EPOCHS
 from fastsgd.core.loss import LOSSES, Loss
 from fastsgd.core.problem import Criterion, Problem
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.row_data import RowData, checked_numbers, checked_offset, checked_weights
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import Batch, Targets, require_weight
-from fastsgd.encoders.table.cross_constants import CROSS_PRIOR, MOST_CROSSED_OUTPUTS, ROUGH_EPOCHS
 from fastsgd.models.linear import Linear
 from fastsgd.solvers.sgd import epochs
 from fastsgd.solvers.sgd.settings import SGDSettings

@@ -12,7 +12,7 @@ from fastsgd.encoders.table.cells import Cells, Notation
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Axis, Cross
 from fastsgd.encoders.table.dates import DAY
-from fastsgd.encoders.table.encoding import Encoding
+from fastsgd.encoders.table.encoding import TableEncoding
 from fastsgd.encoders.table.features import Bins, Categories, DatePart, Gap, Value
 from fastsgd.encoders.table.words import Words
 from fastsgd.io._arrow import pa
@@ -61,7 +61,7 @@ class Term:
         return max(float(np.mean(squares - (not self.are_words) * (shares @ effects) ** 2)), 0.0)
 
 
-def terms_of(encoding: Encoding, weights: sp.csr_array) -> Iterator[Term]:
+def terms_of(encoding: TableEncoding, weights: sp.csr_array) -> Iterator[Term]:
     """`weights` are output columns x outputs, and the encoding does not hash."""
     starts = iter(encoding.starts)
     for column in encoding.used:
