@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from fastsgd.io._dump import dump_svmlight as dump_svmlight
     from fastsgd.io._load import iter_svmlight as iter_svmlight
     from fastsgd.io._load import load_svmlight as load_svmlight
+    from fastsgd.predictor import Predictor as Predictor
 
 __version__ = "0.3.0"
 
@@ -49,6 +50,7 @@ _HOMES = {
     "FMRegressor": "estimators.fm",
     "PolynomialClassifier": "estimators.polynomial",
     "PolynomialRegressor": "estimators.polynomial",
+    "Predictor": "predictor",
     "SGDClassifier": "estimators.sgd",
     "SGDRegressor": "estimators.sgd",
     "CountVectorizer": "encoders.vectorizers",

@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 
 import fastsgd
 from fastsgd.cli.arguments import parsers
+from tests.model_files import FIXTURES
 from tests.samples import logistic_problem
 from tests.tables import homes
 
@@ -35,6 +36,8 @@ def call(name, function):
 def fitted(name):
     if name == "TableEncoder":
         return fastsgd.TableEncoder().fit(homes()[0])
+    if name == "Predictor":
+        return fastsgd.Predictor(FIXTURES / "sgd_auto.model")
     X, y = logistic_problem(100, 3)
     strength = {} if name == "LabelTreeClassifier" else {"alpha": 0.1}
     model = getattr(fastsgd, name)(random_state=0, **strength)
@@ -55,7 +58,7 @@ def public_names():
     for module in MODULES:
         for name in sorted(module.__all__):
             yield call(f"{module.__name__}.{name}", getattr(module, name))
-            if name in [*ESTIMATORS, "TableEncoder"]:
+            if name in [*ESTIMATORS, "TableEncoder", "Predictor"]:
                 yield from (f"    {member}" for member in members(fitted(name)))
     whole, commands = parsers()
     for parser in [whole, *commands.values()]:

@@ -14,8 +14,8 @@ from fastsgd.cli.data import Batch, require_rows
 from fastsgd.cli.output import plain_label, show
 from fastsgd.cli.reading import load_model, read_numbers
 from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.base import criterion_of
 from fastsgd.fitting.reader import Reader, checked_numbers
+from fastsgd.fitting.recipes import criterion_of
 from fastsgd.models.model import BLOCK_SCORES
 
 PerRow = dict[str, np.ndarray]

@@ -13,9 +13,10 @@ from sklearn.base import is_classifier
 from fastsgd.cli.data import Batch
 from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
+from fastsgd.encoders.fields import saved_encoder
 from fastsgd.encoders.reasons import Reasons
 from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.explaining import Explainer
+from fastsgd.fitting.explaining import Explainer
 from fastsgd.fitting.recipes import require_linear
 from fastsgd.io._table import Table
 
@@ -45,7 +46,7 @@ def run(arguments: Namespace) -> None:
         require_linear(model, "--explain")
         encoder = tables.encoder if tables else None
         names = tables.columns if tables and encoder is None else None
-        explainer = Explainer(encoder, fitted_of(model), names=names)
+        explainer = Explainer(fitted_of(model), encoder and saved_encoder(encoder).encoding, names)
     as_csv = keep or ((arguments.top or explainer) and not arguments.json)
     spell: Callable[[Any], str] = _cell if as_csv else _as_written if arguments.json else _label
     parts: Iterable[tuple[Batch | None, Table | None]]
@@ -63,7 +64,7 @@ def run(arguments: Namespace) -> None:
             told = answers.lines(rows)
             if explainer:
                 given = tables.given(tables.features(table)) if tables and table else rows.X
-                reasons = explainer.reasons(given, rows.data.offset, arguments.explain)
+                reasons = explainer.reasons(given, arguments.explain, rows.data.offset)
                 told = map(answers.explained, told, reasons)
             cells = [map(_cell, table.written(name)) for name in keep if table]
             lines += map(",".join, zip(*cells, told, strict=True))

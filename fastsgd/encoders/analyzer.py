@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, count, filterfalse
@@ -62,7 +62,7 @@ class Analyzer:
         single_letters = _WORD_PATTERNS.get(self.token_pattern, False)
         return Analysis(unit, lower, single_letters, min_n, max_n, stop_words)
 
-    def batches(self, documents: Iterable[object]) -> Iterator[Batch]:
+    def batches(self, documents: object) -> Iterator[Batch]:
         """Reads `documents` once, and only as far as the batches that are asked for."""
         texts = _iterate(documents)
         if self.input != "content" or self._lowers_in_python:

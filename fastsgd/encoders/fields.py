@@ -1,15 +1,13 @@
-"""Any encoder: the way from each kind to its own fields, and to what it has learnt."""
+"""Between any encoder of a Pipeline and the value that a model file holds of it."""
 
 from typing import TypeAlias
 
-from fastsgd.encoders import text_fields
-from fastsgd.encoders.table.encoder import TableEncoder, read_table_encoder, write_table_encoder
+from fastsgd.encoders.saved import SavedEncoder, SavedTable
+from fastsgd.encoders.table.encoder import TableEncoder, encoding_of, settings_of, teach
+from fastsgd.encoders.text_fields import loaded_vectorizer, saved_vectorizer
 from fastsgd.encoders.vectorizers import Vectorizer
-from fastsgd.io._archive import Section, Tree
 
 Encoder: TypeAlias = TableEncoder | Vectorizer
-
-KINDS = ["TableEncoder", *text_fields.KINDS]
 
 
 def is_encoder(step: object) -> bool:
@@ -26,14 +24,15 @@ def adopt(encoder: Encoder, fitted_twin: Encoder) -> None:
             setattr(encoder, name, value)
 
 
-def write_encoder(encoder: Encoder) -> Tree:
-    if isinstance(encoder, TableEncoder):
-        return write_table_encoder(encoder)
-    return text_fields.write_vectorizer(encoder)
+def saved_encoder(encoder: Encoder) -> SavedEncoder:
+    if not isinstance(encoder, TableEncoder):
+        return saved_vectorizer(encoder)
+    encoding = encoding_of(encoder)
+    return SavedTable(settings_of(encoder), encoding)
 
 
-def read_encoder(fields: Section) -> tuple[Encoder, int]:
-    """The encoder, and the number of columns that it gives."""
-    if fields.choice("kind", KINDS) == "TableEncoder":
-        return read_table_encoder(fields)
-    return text_fields.read_vectorizer(fields)
+def loaded_encoder(saved: SavedEncoder) -> Encoder:
+    if not isinstance(saved, SavedTable):
+        return loaded_vectorizer(saved)
+    teach(encoder := TableEncoder(**vars(saved.settings)), saved.encoding)
+    return encoder

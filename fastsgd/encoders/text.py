@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Self
@@ -17,7 +17,17 @@ from fastsgd.encoders.vocabulary import Buckets, Terms
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.io._values import read_value, write_value
 
-KINDS = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
+_OF_ALL = {
+    "analyzer", "binary", "decode_error", "dtype", "encoding", "input", "lowercase", "n_jobs",
+    "ngram_range", "preprocessor", "stop_words", "strip_accents", "token_pattern", "tokenizer",
+}  # fmt: skip
+_OF_COUNTS = _OF_ALL | {"max_df", "max_features", "min_df", "vocabulary"}
+PARAMETERS = {  # Of each kind of vectorizer.
+    "CountVectorizer": _OF_COUNTS,
+    "TfidfVectorizer": _OF_COUNTS | {"norm", "smooth_idf", "sublinear_tf", "use_idf"},
+    "HashingVectorizer": _OF_ALL | {"alternate_sign", "n_features", "norm"},
+}
+KINDS = tuple(PARAMETERS)
 DTYPES = ("bool", *FLOATS, *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)))
 _NORMS = ("l1", "l2")
 
@@ -39,9 +49,15 @@ class TextEncoding:
     def width(self) -> int:
         return self.columns.n_columns
 
-    def encode(self, texts: Iterable[object], threads: int = 1) -> TextRows:
+    def names(self) -> list[str] | None:
+        """The term of each column. Buckets have none."""
+        return self.columns.strings() if isinstance(self.columns, Terms) else None
+
+    def encode(self, texts: object, threads: int = 1) -> TextRows:
         blocks = count_batches(self.analyzer.batches(texts), [self._count] * threads)
         return write_rows(blocks, self.width, self.dtype, self.binary, self.weighting, threads)
+
+    transform = encode  # As a table's encoding calls it.
 
     @cached_property
     def _count(self) -> Callable[[Batch], Block]:

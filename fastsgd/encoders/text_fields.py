@@ -1,4 +1,4 @@
-"""Vectorizers in the model file: a `TextEncoding`'s fields, and the parameters of a fit."""
+"""Between a vectorizer and the value that a model file holds of it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import text
 
+from fastsgd.encoders.saved import SavedText
+from fastsgd.encoders.term_counts import Weighting
 from fastsgd.encoders.text import DTYPES, TextEncoding
 from fastsgd.encoders.vectorizers import (
     CountVectorizer,
@@ -14,21 +16,21 @@ from fastsgd.encoders.vectorizers import (
     Learnt,
     TfidfVectorizer,
     Vectorizer,
+    analyzer_of,
     check_parameters,
     learnt_by,
     teach,
 )
-from fastsgd.encoders.vocabulary import Terms, Vocabulary
-from fastsgd.io._archive import Damaged, Section, Tree
-from fastsgd.io._values import read_value, write_value
+from fastsgd.encoders.vocabulary import Buckets, Terms, Vocabulary
+from fastsgd.io._archive import Damaged
 
 KINDS: dict[str, type[Vectorizer]] = {
     kind.__name__: kind for kind in (CountVectorizer, TfidfVectorizer, HashingVectorizer)
 }
 
 
-def write_vectorizer(vectorizer: Vectorizer) -> Tree:
-    """The tree of a fitted vectorizer, ours or scikit-learn's."""
+def saved_vectorizer(vectorizer: Vectorizer) -> SavedText:
+    """Of a fitted vectorizer, ours or scikit-learn's."""
     own = _own_copy(vectorizer)
     parameters = own.get_params(deep=False)
     for name, value in parameters.items():
@@ -37,11 +39,18 @@ def write_vectorizer(vectorizer: Vectorizer) -> Tree:
                 f"A model file holds no code, so it cannot hold {name}={value!r}. Apply the "
                 "function to the texts beforehand, or store the model with pickle."
             )
-    fitted = {} if isinstance(own, HashingVectorizer) else _fitted_fields(own)
-    if isinstance(own.stop_words, str):  # So that a reader needs no scikit-learn.
-        parameters["stop_words"], fitted["english_stop_words"] = own.get_stop_words(), True
-    written = {name: _write_parameter(value, name) for name, value in parameters.items()}
-    return {"kind": type(own).__name__, "parameters": written, **fitted}
+    if english := isinstance(own.stop_words, str):  # So that a reader needs no scikit-learn.
+        parameters["stop_words"] = own.get_stop_words()
+    parameters = {name: _storable(value, name) for name, value in parameters.items()}
+    fixed, dtype = False, np.dtype(np.intc if own.dtype is None else own.dtype)
+    if isinstance(own, HashingVectorizer):
+        columns: Terms | Buckets = Buckets(own.n_features, own.alternate_sign)
+        dtype, weighting = np.dtype(own.dtype), Weighting(norm=own.norm) if own.norm else None
+    else:
+        columns, learnt = _terms_of(own), learnt_by(own)
+        fixed, weighting = bool(learnt.fixed), learnt.weighting
+    encoding = TextEncoding(analyzer_of(own), columns, dtype, own.binary, weighting)
+    return SavedText(type(own).__name__, parameters, encoding, fixed, english)
 
 
 def _own_copy(vectorizer: Vectorizer) -> Vectorizer:
@@ -59,45 +68,38 @@ def _own_copy(vectorizer: Vectorizer) -> Vectorizer:
     return own
 
 
-def _fitted_fields(vectorizer: CountVectorizer) -> Tree:
+def _terms_of(vectorizer: CountVectorizer) -> Terms:
     if not vectorizer.__sklearn_is_fitted__():
         if isinstance(vectorizer, TfidfVectorizer) or vectorizer.vocabulary is None:
             raise NotFittedError(f"This {type(vectorizer).__name__} is not fitted yet.")
         vectorizer.fit([])
-    learnt = learnt_by(vectorizer)
-    if (terms := learnt.terms) is None:
+    if (terms := learnt_by(vectorizer).terms) is None:
         raise ValueError("A model file needs a vocabulary_ that gives each column one string.")
-    fields: Tree = {"fixed_vocabulary": bool(learnt.fixed), "terms": terms.listed.as_bytes()}
-    return fields | {"weighting": learnt.weighting._asdict()} if learnt.weighting else fields
+    return terms
 
 
-def _write_parameter(value: Any, name: str) -> object:
+def _storable(value: Any, name: str) -> object:
     if name == "dtype" and value is not None:
         if (value := np.dtype(value).name) not in DTYPES:
             raise ValueError(f"A model file cannot hold dtype={value}.")
     elif name in ("stop_words", "vocabulary") and not isinstance(value, str | Mapping | None):
         value = sorted(value) if isinstance(value, set | frozenset) else list(value)
-    return write_value(value, name)
+    return value
 
 
-def read_vectorizer(fields: Section) -> tuple[Vectorizer, int]:
-    """The vectorizer, and the number of its columns."""
-    encoding, kind = TextEncoding.read(fields), fields.text("kind")
-    vectorizer, parameters = KINDS[kind](), fields.section("parameters")
-    for name in parameters.fields.keys() - vectorizer.get_params().keys():
-        parameters.refuse(name, f"be a parameter of {kind}; a newer fastsgd may know it")
-    vectorizer.set_params(**{name: read_value(parameters, name) for name in parameters.fields})
+def loaded_vectorizer(saved: SavedText) -> Vectorizer:
+    vectorizer, encoding = KINDS[saved.kind]().set_params(**saved.parameters), saved.encoding
     if vectorizer.dtype is not None:
         vectorizer.dtype = encoding.dtype.type
     # If scikit-learn has changed its list, the stored one stays: the weights were trained with it.
     same_list = encoding.analyzer.stop_words == text.ENGLISH_STOP_WORDS
-    if same_list and fields.fields.get("english_stop_words"):
+    if same_list and saved.english_stop_words:
         vectorizer.stop_words = "english"
     try:
         check_parameters(vectorizer)
     except (ValueError, TypeError, OverflowError) as error:
         raise Damaged(str(error).rstrip(".")) from None
     if isinstance(encoding.columns, Terms):
-        learnt = Learnt(Vocabulary(encoding.columns), fields.flag("fixed_vocabulary"))
+        learnt = Learnt(Vocabulary(encoding.columns), saved.fixed_vocabulary)
         teach(vectorizer, learnt.weighted(encoding.weighting))
-    return vectorizer, encoding.width
+    return vectorizer

@@ -118,7 +118,7 @@ class _Vectorizer:
         weighting: Weighting | None = None,
     ) -> Matrix:
         """The parameters are read anew in each call, as scikit-learn reads them."""
-        encoding = TextEncoding(_analyzer_of(self), columns, dtype, binary, weighting)
+        encoding = TextEncoding(analyzer_of(self), columns, dtype, binary, weighting)
         return _as_csr(encoding.encode(documents, self._threads()))
 
     def __getstate__(self) -> _Pickled:
@@ -323,7 +323,7 @@ class CountVectorizer(_Vectorizer, text.CountVectorizer):
 
     def _corpus(self, documents: Iterable[object]) -> Corpus:
         self._warn_for_unused_params()
-        corpus = Corpus(_analyzer_of(self), documents, self._threads())
+        corpus = Corpus(analyzer_of(self), documents, self._threads())
         corpus.prune(self.min_df, self.max_df, self.max_features, self._dtype(), self.binary)
         return corpus
 
@@ -692,7 +692,7 @@ def _inherits(kind: type, base: type, method: str) -> bool:
     return getattr(kind, method) is getattr(base, method)
 
 
-def _analyzer_of(vectorizer: Vectorizer) -> Analyzer:
+def analyzer_of(vectorizer: Vectorizer) -> Analyzer:
     stop_words = None
     if vectorizer.analyzer == "word" and (words := vectorizer.get_stop_words()):
         vectorizer.build_analyzer()  # It warns of stop words that can never match.

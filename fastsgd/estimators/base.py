@@ -11,7 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastsgd.core.problem import Criterion
 from fastsgd.core.row_data import RowData, checked_offset
 from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import require_weight
@@ -19,6 +18,7 @@ from fastsgd.core.threads import thread_count
 from fastsgd.estimators import old_pickles
 from fastsgd.estimators.attributes import Derived, Field, Holder, fitted_of, install
 from fastsgd.fitting import driver, recipes
+from fastsgd.fitting.answers import Answers
 from fastsgd.fitting.dataset import MemoryData
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.job import Job, Scoring
@@ -27,14 +27,13 @@ from fastsgd.fitting.model_file import (
     ModelFile,
     fitted_parameters,
     require_version,
-    write_model,
 )
 from fastsgd.fitting.reader import Reader
-from fastsgd.fitting.recipes import criterion_in, defaults_of, parameters_of
+from fastsgd.fitting.recipes import criterion_in, criterion_of, defaults_of, parameters_of
+from fastsgd.fitting.saved import Saved
 from fastsgd.fitting.settings import new_job
-from fastsgd.io._archive import Section, Tree
 from fastsgd.io._fields import Unpickled, picklable
-from fastsgd.models.model import Finish, PerRow, losses
+from fastsgd.models.model import PerRow, losses
 
 E = TypeVar("E", bound="Trainable")
 BY_HAND = ("coef_", "intercept_", "classes_", "n_features_in_", "feature_names_in_")
@@ -58,7 +57,8 @@ class Trainable(Holder, BaseEstimator, recipes.Recipe):
         compact : bool, default=False
             Leave out the training state and the history.
         """
-        write_model(path, write_estimator(self, compact), partial(read_estimator, type(self)))
+        recipes.own_name(self)
+        Saved(self, self._require_fitted()).save(path, compact)
 
     def __getstate__(self) -> dict[str, Any]:
         """What was learnt goes in as the fields of the model file, which pin no class."""
@@ -149,9 +149,9 @@ class Estimator(Trainable, recipes.Penalized):
         fitted.schema.expect_offset(offset := fitted.offset_or(offset), owner)
         return X, checked_offset(offset, X.shape[0], fitted.model.weights.shape[1])
 
-    def _predict(self, fitted: Fitted, X: Any, finish: Finish, offset: Any = None) -> np.ndarray:
-        X, offset = self._input(fitted, X, offset)
-        return fitted.model.predict(X, finish, thread_count(self.n_jobs), offset)
+    def _answers(self, fitted: Fitted) -> Answers:
+        criterion = criterion_of(self, fitted)
+        return Answers(fitted.model, fitted.labels, criterion, thread_count(self.n_jobs))
 
     def _objective(self, X: Any, data: RowData) -> float:
         fitted = self._require_fitted()
@@ -177,11 +177,6 @@ class SearchingEstimator(Estimator, recipes.Searching):
     alpha_search_ = Field("training", "search")
 
 
-def criterion_of(estimator: Trainable, fitted: Fitted) -> Criterion:
-    """Only a model that was set by hand follows the parameters as they are now."""
-    return fitted.criterion or criterion_in(type(estimator), parameters_of(estimator))
-
-
 def job_of(estimator: Trainable) -> Job:
     """Checks the parameters, unless they are those of the last time: that outlasts a batch."""
     parameters = parameters_of(estimator)
@@ -203,17 +198,11 @@ def holding(estimator: E, fitted: Fitted) -> E:
     return twin
 
 
+def require_fitted(estimator: Trainable) -> Fitted:
+    return estimator._require_fitted()
+
+
 def note_input(estimator: Trainable, **facts: Any) -> None:
     """Remember fields of the `Schema` that only the reader of its training data knows."""
     fitted = fitted_of(estimator)
     install(estimator, replace(fitted, schema=replace(fitted.schema, **facts)))
-
-
-def write_estimator(estimator: Trainable, compact: bool) -> Tree:
-    return recipes.write_recipe(estimator, estimator._require_fitted(), compact)
-
-
-def read_estimator(kind: type[E], tree: Section) -> E:
-    estimator, fitted = recipes.read_recipe(kind, tree)
-    install(estimator, fitted)
-    return estimator

@@ -11,13 +11,11 @@ from fastsgd.core.label_sets import are_sets
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.row_data import RowData, checked_weights
 from fastsgd.core.targets import require_weight
-from fastsgd.core.threads import thread_count
 from fastsgd.estimators.attributes import Field, fitted_of
-from fastsgd.estimators.base import Estimator, criterion_of
+from fastsgd.estimators.base import Estimator
 from fastsgd.fitting import recipes
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.labels import as_labels
-from fastsgd.fitting.parameters import checked_k
 from fastsgd.fitting.reader import require_length
 from fastsgd.models.model import is_right
 
@@ -118,21 +116,16 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
         return tags
 
     def _scores(self, X: Any, offset: Any = None) -> np.ndarray:
-        scores = self._predict(self._require_fitted(), X, np.asarray, offset)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        fitted = self._require_fitted()
+        return self._answers(fitted).scores(*self._input(fitted, X, offset))
 
     def _labels(self, X: Any, offset: Any = None) -> Any:
         fitted = self._with_classes()
-        predictions = self._predict(fitted, X, fitted.labels.predicted, offset)
-        return predictions.tolist() if fitted.labels.form == "sets" else predictions
+        return self._answers(fitted).predictions(*self._input(fitted, X, offset))
 
     def _top_k(self, X: Any, k: int, offset: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        fitted, k = self._with_classes(), checked_k(k)
-        X, offset = self._input(fitted, X, offset)
-        numbers, scores = fitted.model.top_k(X, k, thread_count(self.n_jobs), offset)
-        if len(classes := fitted.labels.array) == 1:  # A stream may have one so far.
-            return classes[np.zeros_like(numbers[:, :1])], np.abs(scores[:, :1])
-        return classes[numbers], scores
+        X, offset = self._input(fitted := self._with_classes(), X, offset)
+        return self._answers(fitted).top_k(X, k, offset)
 
     def _with_classes(self) -> Fitted:
         if (fitted := self._require_fitted()).labels.classes is None:
@@ -141,18 +134,7 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
 
     def _probabilities(self, X: Any, log: bool, offset: Any = None) -> np.ndarray:
         fitted = self._require_fitted()
-        outputs = fitted.model.weights.shape[1]
-        of_scores = criterion_of(self, fitted).loss_for(outputs).probabilities
-        assert of_scores is not None
-
-        def finish(scores: np.ndarray) -> np.ndarray:
-            if len(fitted.labels.array) == 1:
-                return np.full_like(scores, 0.0 if log else 1.0)
-            if outputs == 1:
-                return of_scores(np.hstack([-scores, scores]), False, log)
-            return of_scores(scores, not fitted.labels.multilabel_dtype, log)
-
-        return self._predict(fitted, X, finish, offset)
+        return self._answers(fitted).probabilities(*self._input(fitted, X, offset), log)
 
 
 def share_right(sets: np.ndarray, predicted: np.ndarray, sample_weight: Any) -> float:

@@ -1,26 +1,20 @@
 """`explain` and `effects`: a linear model's predictions and weights, in the terms of its input."""
 
-from collections.abc import Callable, Iterable, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
-from fastsgd.core.rows import Matrix, checked_rows
-from fastsgd.core.sparse_weights import SparseWeights
-from fastsgd.core.threads import thread_count
 from fastsgd.encoders.fields import Encoder
-from fastsgd.encoders.reasons import Namer, Part, Reasons, bucket_namer, reasons_of
+from fastsgd.encoders.reasons import Reasons, bucket_namer
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
+from fastsgd.encoders.vectorizers import Vectorizer
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.saving import steps_of
+from fastsgd.fitting.explaining import Explainer, checked_top, offset_in, terms_in
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.recipes import require_linear
 
 if TYPE_CHECKING:
-    from fastsgd.encoders.table.drift import Watch
     from fastsgd.encoders.table.terms import Key, Term
 
 
@@ -58,26 +52,31 @@ def explain(model: Any, X: Any, *, top: int | None = 5) -> list[Reasons]:
     >>> [(name, round(contribution, 1)) for name, contribution in reasons]
     [('city', -4.0), ('garden', 1.0)]
     """
-    if top is not None and (not isinstance(top, Integral) or isinstance(top, bool) or top < 1):
-        raise ValueError(f"top must be None or a whole number of at least 1, not {top!r}.")
-    encoder, fitted = linear_parts(model, "explain")
-    if not isinstance(encoder, TableEncoder):
-        X = (
-            fitted.schema.matrix(X, "explain", getattr(model, "grow", None))
-            if encoder is None
-            else X
-        )
-        return Explainer(encoder, fitted).reasons(X, None, top)
-    from fastsgd.encoders.table.drift import Watch
-    from fastsgd.encoders.table.frames import as_table
-    from fastsgd.encoders.table.row_columns import RowColumns
+    top, (encoder, fitted) = checked_top(top), linear_parts(model, "explain")
+    if encoder is None:
+        X = fitted.schema.matrix(X, "explain", getattr(model, "grow", None))
+        return Explainer(fitted).reasons(X, top)
+    if isinstance(encoder, TableEncoder):
+        return Explainer(fitted, encoding_of(encoder)).reasons(X, top, offset_in(X, fitted))
+    return _explain_texts(encoder, fitted, X, top)
 
-    offset, source = None, fitted.schema.offset
-    if source and source.column is not None:
-        offset = RowColumns(None, source.column, source.exposure).read(as_table(X), None).offset
-    reasons = Explainer(encoder, fitted, watch := Watch()).reasons(X, offset, top)
-    watch.warn(stacklevel=2)
-    return reasons
+
+def _explain_texts(
+    vectorizer: Vectorizer, fitted: Fitted, X: Any, top: int | None
+) -> list[Reasons]:
+    """Through the vectorizer itself, which may hold code that no `TextEncoding` can."""
+    if hasattr(vectorizer, "get_feature_names_out"):
+        names = vectorizer.get_feature_names_out()
+        return Explainer(fitted, names=names).of_rows(vectorizer.transform(X), top)
+    texts, analyze = X if isinstance(X, str) else list(X), vectorizer.build_analyzer()
+
+    def terms_of(row: int) -> list[str]:
+        if vectorizer.input != "content":  # An open file cannot be read again.
+            return []
+        return [term for term in analyze(texts[row]) if isinstance(term, str)]
+
+    rows = vectorizer.transform(texts)
+    return Explainer(fitted).of_rows(rows, top, name=bucket_namer(terms_of, rows.shape[1]))
 
 
 def effects(model: Any) -> dict["Key", dict[str, list[Any]]]:
@@ -135,87 +134,4 @@ def table_terms(model: Any) -> list["Term"]:
             "effects needs a Pipeline that starts with a TableEncoder. Any other model has a "
             "weight for each column of its input, in coef_."
         )
-    if (encoding := encoding_of(encoder)).n_buckets is not None:
-        raise ValueError(
-            "effects cannot name levels that were hashed by n_buckets. explain still gives the "
-            "reasons for each row."
-        )
-    from fastsgd.encoders.table.terms import terms_of
-
-    weights = fitted.model.held()
-    _require_width(encoding.width, fitted)
-    if isinstance(weights, SparseWeights):
-        matrix = sp.csr_array((weights.values, weights.outputs, weights.offsets), weights.shape)
-    else:
-        matrix = sp.csr_array(weights)
-    return list(terms_of(encoding, matrix.astype(np.float64)))
-
-
-class Explainer:
-    """Serves any number of batches. `names` are those of the columns, if there is no encoder."""
-
-    def __init__(
-        self,
-        encoder: Encoder | None,
-        fitted: Fitted,
-        watch: "Watch | None" = None,
-        names: Sequence[str] | None = None,
-    ) -> None:
-        self._encoder, self._fitted, self._watch = encoder, fitted, watch
-        self._names = fitted.schema.names if names is None else names
-        if not isinstance(encoder, TableEncoder) and hasattr(encoder, "get_feature_names_out"):
-            self._names = encoder.get_feature_names_out()  # type: ignore[union-attr]
-
-    def reasons(self, X: Any, offset: np.ndarray | None, top: int | None) -> list[Reasons]:
-        """X is what the encoder takes, or without one a matrix of the right width."""
-        model, source = self._fitted.model, self._fitted.schema.offset
-        matrix, parts = self._parts(X)
-        if not (n_rows := matrix.shape[0]):
-            return []
-        _require_width(matrix.shape[1], self._fitted)
-        outputs = np.zeros(n_rows, np.intp)
-        if model.weights.shape[1] > 1:
-            outputs = model.predict(matrix, lambda scores: scores.argmax(axis=1), 1)
-        if offset is not None and source and source.column is not None:
-            parts = [*parts, Part(np.arange(n_rows + 1), None, offset, source.column)]
-        return reasons_of(parts, model.held(), outputs, top)
-
-    def _parts(self, X: Any) -> tuple[Matrix, Iterable[Part]]:
-        encoder = self._encoder
-        name: Namer = self._column_name
-        if isinstance(encoder, TableEncoder):
-            from fastsgd.encoders.table.encoding import as_matrix
-            from fastsgd.encoders.table.parts import table_parts
-
-            encoding = encoding_of(encoder)
-            encoded = encoding.encode(X, thread_count(encoder.n_jobs), self._watch)
-            return as_matrix(encoding.rows(encoded)), table_parts(encoding, encoded)
-        if encoder is not None:
-            texts = X if isinstance(X, str) or self._names is not None else list(X)
-            X = encoder.transform(texts)
-            if self._names is None:
-                name = bucket_namer(_terms_reader(encoder, texts), X.shape[1])
-        rows = checked_rows(X).to_csr()
-        return rows, [Part(rows.indptr, rows.indices, rows.data, name)]
-
-    def _column_name(self, row: int, column: int) -> str:
-        """Without names, as svmlight text numbered it, or as scikit-learn would call it."""
-        if self._names is not None:
-            return str(self._names[column])
-        zero_based = self._fitted.schema.zero_based
-        return f"x{column}" if zero_based is None else str(column + (not zero_based))
-
-
-def _terms_reader(hasher: Any, texts: Any) -> Callable[[int], list[str]]:
-    if hasher.input != "content":  # An open file cannot be read again.
-        return lambda row: []
-    analyze = hasher.build_analyzer()
-    return lambda row: [term for term in analyze(texts[row]) if isinstance(term, str)]
-
-
-def _require_width(width: int, fitted: Fitted) -> None:
-    if width != fitted.schema.n_features:
-        raise ValueError(
-            f"The encoder gives {width:,} columns, but the estimator was fitted on "
-            f"{fitted.schema.n_features:,}."
-        )
+    return terms_in(encoding_of(encoder), fitted)

@@ -16,9 +16,9 @@ from fastsgd.core.problem import Criterion
 from fastsgd.encoders.text_fields import KINDS as VECTORIZERS
 from fastsgd.encoders.vectorizers import sklearn_copy
 from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.base import criterion_of
 from fastsgd.estimators.coefficients import LinearEstimator
 from fastsgd.estimators.saving import KINDS as ESTIMATORS
+from fastsgd.fitting.recipes import criterion_of
 from fastsgd.fitting.warning import warn
 
 _SGD = ("loss", "epsilon", "penalty", "alpha", "l1_ratio", "class_weight")

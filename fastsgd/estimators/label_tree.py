@@ -8,15 +8,14 @@ from sklearn.utils import Tags
 
 from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
+from fastsgd.core.rows import Matrix
 from fastsgd.core.threads import thread_count
 from fastsgd.estimators.attributes import Field, install
 from fastsgd.estimators.base import Trainable, job_of
 from fastsgd.estimators.classifier import share_right
 from fastsgd.fitting import driver, recipes
+from fastsgd.fitting.answers import TreeAnswers
 from fastsgd.fitting.dataset import MemoryData
-from fastsgd.fitting.fitted import Fitted
-from fastsgd.fitting.parameters import checked_k
-from fastsgd.models.label_tree import Found, search
 
 
 class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainable):
@@ -104,11 +103,8 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         labels, scores : arrays of shape (rows, min(k, classes))
             Values of `classes_`, best first, and their scores, which lie between 0 and 1.
         """
-        fitted = self._require_fitted()
-        counts, numbers, scores = self._search(fitted, X, checked_k(k))
-        return fitted.labels.array[numbers.reshape(len(counts), -1)], scores.reshape(
-            len(counts), -1
-        )
+        answers, X = self._answers(X)
+        return answers.top_k(X, k)
 
     def predict(self, X: Any) -> Any:
         """The best class of each row, or for multilabel data the labels above `threshold`.
@@ -120,10 +116,8 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         X : sparse matrix, array or DataFrame of shape (rows, columns)
             It is never changed.
         """
-        fitted = self._require_fitted()
-        if fitted.labels.multilabel_dtype:
-            return fitted.labels.like_y(*self._above_threshold(fitted, X))
-        return fitted.labels.array[self._search(fitted, X, 1).labels]
+        answers, X = self._answers(X)
+        return answers.predictions(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows whose class is predicted, or all of whose labels are.
@@ -140,7 +134,8 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         fitted = self._require_fitted()
         if not fitted.labels.multilabel_dtype:
             return super().score(X, y, sample_weight)
-        offsets, numbers = self._above_threshold(fitted, X)
+        answers, X = self._answers(X)
+        offsets, numbers = answers.above_threshold(X)
         predicted = as_sets(offsets, fitted.labels.array[numbers])
         return share_right(fitted.labels.sets(y), predicted, sample_weight)
 
@@ -149,13 +144,9 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _search(self, fitted: Fitted, X: Any, k: int | None, floor: float = -1.0) -> Found:
-        recipes.check(type(self), {"beam": self.beam})
+    def _answers(self, X: Any) -> tuple[TreeAnswers, Matrix]:
+        fitted, threads = self._require_fitted(), thread_count(self.n_jobs)
+        recipes.check(type(self), {"beam": self.beam, "threshold": self.threshold})
+        beam, threshold = int(self.beam), float(self.threshold)
         X = fitted.schema.matrix(X, type(self).__name__)
-        return search(fitted.model, X, int(self.beam), thread_count(self.n_jobs), k, floor)
-
-    def _above_threshold(self, fitted: Fitted, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Where each row starts, and the numbers of its labels."""
-        recipes.check(type(self), {"threshold": self.threshold})
-        counts, numbers, _ = self._search(fitted, X, None, float(self.threshold))
-        return np.append(0, counts.cumsum()), numbers
+        return TreeAnswers(fitted.model, fitted.labels, beam, threshold, threads), X

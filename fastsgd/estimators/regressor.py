@@ -7,7 +7,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from fastsgd.core.loss import LOSSES
-from fastsgd.estimators.base import Estimator, criterion_of
+from fastsgd.estimators.base import Estimator
 from fastsgd.fitting import recipes
 
 
@@ -30,5 +30,4 @@ class Regressor(RegressorMixin, Estimator, recipes.Regressing):
 
     def _amounts(self, X: Any, offset: Any = None) -> np.ndarray:
         fitted = self._require_fitted()
-        loss = LOSSES[criterion_of(self, fitted).loss]
-        return self._predict(fitted, X, loss.prediction, offset)[:, 0]
+        return np.asarray(self._answers(fitted).predictions(*self._input(fitted, X, offset)))

@@ -6,16 +6,19 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from fastsgd.encoders import fields
-from fastsgd.estimators.base import Trainable, read_estimator, write_estimator
+from fastsgd.encoders.saved import KINDS as ENCODERS
+from fastsgd.estimators.attributes import install
+from fastsgd.estimators.base import Trainable, require_fitted
 from fastsgd.estimators.fm import FMClassifier, FMRegressor
 from fastsgd.estimators.kernel import KernelClassifier, KernelRegressor
 from fastsgd.estimators.label_tree import LabelTreeClassifier
 from fastsgd.estimators.linear import LinearClassifier, LinearRegressor
 from fastsgd.estimators.polynomial import PolynomialClassifier, PolynomialRegressor
 from fastsgd.estimators.sgd import SGDClassifier, SGDRegressor
-from fastsgd.fitting.model_file import ModelFile, open_model, write_model
-from fastsgd.fitting.recipes import own_name
-from fastsgd.io._archive import Section, Tree
+from fastsgd.fitting.model_file import ModelFile, open_model
+from fastsgd.fitting.recipes import own_name, parameters_of
+from fastsgd.fitting.saved import Saved
+from fastsgd.io._archive import Tree
 
 KINDS: dict[str, type[Trainable]] = {
     kind.__name__: kind
@@ -48,10 +51,7 @@ def save(model: Any, path: ModelFile, *, compact: bool = False) -> None:
     """
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first, and then the path.")
-    encoder, estimator = steps_of(model)
-    own_name(estimator)
-    more = {} if encoder is None else pipeline_fields(model, encoder)
-    write_model(path, write_estimator(estimator, compact) | more, read_model)
+    saved_of(model).save(path, compact, check=model_of)
 
 
 def load(path: ModelFile) -> Any:
@@ -75,22 +75,28 @@ def load(path: ModelFile) -> Any:
     array([5.])
     """
     with open_model(path) as tree:
-        return read_model(tree)
+        return model_of(Saved.read(tree))
 
 
-def read_model(tree: Section) -> Any:
-    estimator = read_estimator(KINDS[tree.choice("estimator", KINDS)], tree)
-    if "encoder" not in tree.fields:
+def saved_of(model: Any) -> Saved:
+    """Of a fitted estimator or Pipeline, whose arrays it shares."""
+    encoder, estimator = steps_of(model)
+    own_name(estimator)
+    if encoder is None:
+        return Saved(estimator, require_fitted(estimator))
+    (first, _), (second, _) = model.steps
+    stored = fields.saved_encoder(encoder)
+    return Saved(estimator, require_fitted(estimator), stored, (first, second))
+
+
+def model_of(saved: Saved) -> Any:
+    """The estimator, or the Pipeline."""
+    estimator = KINDS[saved.kind](**parameters_of(saved.recipe))
+    install(estimator, saved.fitted)
+    if saved.encoder is None:
         return estimator
-    encoder, width = fields.read_encoder(tree.section("encoder"))
-    if width != estimator.n_features_in_:
-        rule = f"give the {estimator.n_features_in_:,} columns of the estimator, not {width:,}"
-        tree.refuse("encoder", rule)
-    listed = tree.items("steps")
-    names = [listed.text(k) for k in listed.fields]
-    if len(names) != 2 or names[0] == names[1]:
-        tree.refuse("steps", "hold two different names")
-    return Pipeline(list(zip(names, [encoder, estimator], strict=True)))
+    first, second = saved.step_names
+    return Pipeline([(first, fields.loaded_encoder(saved.encoder)), (second, estimator)])
 
 
 def steps_of(model: Any) -> tuple[Any, Any]:
@@ -100,7 +106,7 @@ def steps_of(model: Any) -> tuple[Any, Any]:
     steps = [step for _, step in model.steps]
     if type(model) is not Pipeline or len(steps) != 2 or not fields.is_encoder(steps[0]):
         raise TypeError(
-            f"fastsgd takes a plain Pipeline of one encoder ({', '.join(fields.KINDS)}) and one "
+            f"fastsgd takes a plain Pipeline of one encoder ({', '.join(ENCODERS)}) and one "
             f"estimator, not a {type(model).__name__} of "
             f"{', '.join(type(step).__name__ for step in steps)}."
         )
@@ -109,4 +115,4 @@ def steps_of(model: Any) -> tuple[Any, Any]:
 
 def pipeline_fields(pipeline: Pipeline, encoder: Any) -> Tree:
     names = [name for name, _ in pipeline.steps]
-    return {"steps": names, "encoder": fields.write_encoder(encoder)}
+    return {"steps": names, "encoder": fields.saved_encoder(encoder).fields()}

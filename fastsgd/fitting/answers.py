@@ -1,14 +1,16 @@
 """From a fitted model's scores to its answers: the estimators', `Predictor`'s and the command's."""
 
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastsgd.core.loss import Loss
-from fastsgd.core.rows import Matrix, Scored
+from fastsgd.core.loss import LOSSES
+from fastsgd.core.problem import Criterion
+from fastsgd.core.rows import Matrix, Rows, Scored
+from fastsgd.encoders.term_counts import TextRows
 from fastsgd.fitting.labels import Labels
+from fastsgd.fitting.parameters import checked_k
 from fastsgd.models.model import Model
 
 if TYPE_CHECKING:
@@ -23,8 +25,12 @@ class Answers(NamedTuple):
 
     model: Model
     labels: Labels
-    loss: Loss
+    criterion: Criterion
     threads: int = 1
+
+    @property
+    def has_probabilities(self) -> bool:
+        return not self.criterion.regression and bool(LOSSES[self.criterion.loss].probabilities)
 
     def scores(self, X: Scored, offset: np.ndarray | None = None) -> np.ndarray:
         scores = self.model.predict(X, np.asarray, self.threads, offset)
@@ -32,7 +38,8 @@ class Answers(NamedTuple):
 
     def predictions(self, X: Scored, offset: np.ndarray | None = None) -> Predictions:
         if (labels := self.labels).classes is None:
-            return self.model.predict(X, self.loss.prediction, self.threads, offset)[:, 0]
+            amounts = LOSSES[self.criterion.loss].prediction
+            return self.model.predict(X, amounts, self.threads, offset)[:, 0]
         predictions = self.model.predict(X, labels.predicted, self.threads, offset)
         return predictions.tolist() if labels.form == "sets" else predictions
 
@@ -48,7 +55,7 @@ class Answers(NamedTuple):
         return classes[numbers], scores
 
     def _chances(self, log: bool, scores: np.ndarray) -> np.ndarray:
-        of_scores = self.loss.probabilities
+        of_scores = self.criterion.loss_for(scores.shape[1]).probabilities
         assert of_scores is not None
         if len(self.labels.array) == 1:
             return np.full_like(scores, 0.0 if log else 1.0)
@@ -86,9 +93,7 @@ class TreeAnswers(NamedTuple):
         return search(self.model, X, self.beam, self.threads, k, floor)
 
 
-def checked_k(k: int) -> int:
-    if not (isinstance(k, int | Integral | np.bool_) and k >= 1):
-        raise ValueError(
-            f"The 'k' parameter of top_k must be an integer of at least 1. Got {k!r} instead."
-        )
-    return int(k)
+def scored(encoded: TextRows) -> Rows:
+    """What an encoding gives, as a model takes it."""
+    offsets, columns, values, n_columns = encoded
+    return Rows(offsets, columns.astype(np.int32, copy=False), values, n_columns)

@@ -315,6 +315,11 @@ def criterion_in(kind: type[Recipe], parameters: Mapping[str, Any]) -> Criterion
     return Criterion(regression=kind._regresses, **named)
 
 
+def criterion_of(recipe: Recipe, fitted: Fitted) -> Criterion:
+    """Only a model that was set by hand follows the parameters as they are now."""
+    return fitted.criterion or criterion_in(type(recipe), parameters_of(recipe))
+
+
 def function_type(kind: type[Recipe]) -> type[PredictionFunction]:
     """Only its own module is imported, so that a process that predicts starts at once."""
     module, name = kind._function.split(".")
@@ -346,21 +351,24 @@ def write_recipe(recipe: Recipe, fitted: Fitted, compact: bool) -> Tree:
     return tree_of(own_name(recipe), stored, fitted, compact)
 
 
-def read_recipe(kind: type[R], tree: Section) -> tuple[R, Fitted]:
+def read_recipe(kind: type[R], tree: Section, with_training: bool = True) -> tuple[R, Fitted]:
     stored, defaults = tree.section("parameters"), defaults_of(kind)
     parameters = at_fit = read_parameters(stored, defaults, kind.__name__)
     if "fitted_parameters" in tree.fields:
         at_fit = read_parameters(tree.section("fitted_parameters"), parameters, kind.__name__)
     try:
         for each in (parameters, at_fit):
-            check(kind, each)
+            # Only scikit-learn knows the names of scorers, and only a later fit needs one.
+            check(kind, each | {"scoring": None} if isinstance(each.get("scoring"), str) else each)
             criterion_in(kind, each | {"alpha": at_fit.get("alpha")}).problem()
     except (ValueError, OverflowError) as error:
         raise Damaged(str(error).rstrip(".")) from None
-    return kind(**parameters), read_fitted(kind, tree, at_fit)
+    return kind(**parameters), read_fitted(kind, tree, at_fit, with_training)
 
 
-def read_fitted(kind: type[Recipe], tree: Section, parameters: Mapping[str, Any]) -> Fitted:
+def read_fitted(
+    kind: type[Recipe], tree: Section, parameters: Mapping[str, Any], with_training: bool = True
+) -> Fitted:
     """`parameters` are those of the fit."""
-    stochastic = issubclass(kind, Stochastic)
-    return Fitted.read(tree, criterion_in(kind, parameters), function_type(kind), stochastic)
+    criterion, stochastic = criterion_in(kind, parameters), issubclass(kind, Stochastic)
+    return Fitted.read(tree, criterion, function_type(kind), stochastic, with_training)

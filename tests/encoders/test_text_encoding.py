@@ -16,8 +16,9 @@ import fastsgd
 from fastsgd._kernels.text import counting
 from fastsgd.encoders.analyzer import Analyzer
 from fastsgd.encoders.fields import adopt
+from fastsgd.encoders.saved import read_encoder
 from fastsgd.encoders.text import TextEncoding
-from fastsgd.encoders.text_fields import read_vectorizer, write_vectorizer
+from fastsgd.encoders.text_fields import loaded_vectorizer, saved_vectorizer
 from fastsgd.io._archive import flatten, read_archive, write_archive
 from fastsgd.io._fields import Rehearsal
 from tests.texts import KINDS, assert_same_matrix, random_settings, random_texts
@@ -39,6 +40,15 @@ def through_a_file(tree, read=TextEncoding.read):
 def matrix(rows):
     shape = len(rows.offsets) - 1, rows.n_columns
     return sp.csr_matrix((rows.values, rows.columns, rows.offsets), shape)
+
+
+def write_vectorizer(vectorizer):
+    return saved_vectorizer(vectorizer).fields()
+
+
+def read_vectorizer(fields):
+    saved = read_encoder(fields)
+    return loaded_vectorizer(saved), saved.encoding.width
 
 
 def assert_encodes_as(theirs, texts):

@@ -17,7 +17,6 @@ from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
 from fastsgd.encoders.table.settings import Names, TableSettings
 from fastsgd.encoders.term_counts import TextRows
-from fastsgd.io._archive import Section, Tree
 from fastsgd.io._fields import Unpickled
 
 if TYPE_CHECKING:
@@ -285,15 +284,3 @@ def missing_of(encoder: object) -> tuple[str, ...] | None:
 def _as_configured(rows: TextRows) -> sp.csr_matrix | sp.csr_array:
     X = as_matrix(rows)
     return sp.csr_array(X) if get_config().get("sparse_interface") == "sparray" else X
-
-
-def write_table_encoder(encoder: TableEncoder) -> Tree:
-    fitted = encoding_of(encoder).fields()
-    return settings_of(encoder).fields() | fitted
-
-
-def read_table_encoder(section: Section) -> tuple[TableEncoder, int]:
-    """The encoder, and the number of columns that it gives."""
-    encoder = TableEncoder(**vars(TableSettings.read(section)))
-    teach(encoder, encoding := TableEncoding.read(section))
-    return encoder, encoding.width
