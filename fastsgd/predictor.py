@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from fastsgd.core.row_data import checked_offset
 from fastsgd.core.rows import Scored
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.saved import SavedTable
@@ -197,10 +196,10 @@ class Predictor:
         if offset is None:
             if not saved.fitted.schema.offset:
                 return rows, None
-            saved.fitted.schema.expect_offset(offset := self._offset_in(X), saved.kind)
+            offset = self._offset_in(X)
         elif not isinstance(saved.recipe, OneWeightAColumn):
             raise TypeError(f"offset needs an SGD or Linear estimator, not {saved.kind}.")
-        return rows, checked_offset(offset, rows.shape[0], saved.fitted.labels.outputs)
+        return rows, saved.offset_for(rows, offset)
 
 
 def _lacking_methods(saved: Saved) -> dict[str, str]:

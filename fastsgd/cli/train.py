@@ -33,7 +33,7 @@ from fastsgd.encoders.table.encoder import settings_of, teach
 from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.estimators.base import job_of, note_input
 from fastsgd.estimators.coefficients import LinearEstimator
-from fastsgd.estimators.saving import save, steps_of
+from fastsgd.estimators.saving import save, saved_of, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.estimators.streaming import Caching, Validation, fit_tables, fit_text
 from fastsgd.fitting import driver
@@ -105,7 +105,7 @@ def _summary(
         summary["crosses"] = trained.encoder.crosses_
     if trained.validation:
         estimator.feature_names_in_ = None  # It has been saved, and these rows have no names.
-        summary["validation"] = measure(estimator, [trained.validation], arguments.valid)
+        summary["validation"] = measure(saved_of(estimator), [trained.validation], arguments.valid)
     return summary
 
 

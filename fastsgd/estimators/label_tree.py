@@ -146,7 +146,7 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
 
     def _answers(self, X: Any) -> tuple[TreeAnswers, Matrix]:
         fitted, threads = self._require_fitted(), thread_count(self.n_jobs)
-        recipes.check(type(self), {"beam": self.beam, "threshold": self.threshold})
+        recipes.check(type(self), {"threshold": self.threshold, "beam": self.beam})
         beam, threshold = int(self.beam), float(self.threshold)
         X = fitted.schema.matrix(X, type(self).__name__)
         return TreeAnswers(fitted.model, fitted.labels, beam, threshold, threads), X

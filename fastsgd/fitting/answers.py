@@ -93,6 +93,9 @@ class TreeAnswers(NamedTuple):
         return search(self.model, X, self.beam, self.threads, k, floor)
 
 
+AnyAnswers: TypeAlias = Answers | TreeAnswers
+
+
 def scored(encoded: TextRows) -> Rows:
     """What an encoding gives, as a model takes it."""
     offsets, columns, values, n_columns = encoded

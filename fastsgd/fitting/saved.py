@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from fastsgd.core.row_data import checked_offset
+from fastsgd.core.rows import Scored
 from fastsgd.encoders.saved import SavedEncoder, read_encoder
-from fastsgd.fitting.answers import Answers, TreeAnswers
+from fastsgd.fitting.answers import Answers, AnyAnswers, TreeAnswers
 from fastsgd.fitting.fitted import Fitted
 from fastsgd.fitting.model_file import ModelFile, open_model, write_model
 from fastsgd.fitting.recipes import (
@@ -54,12 +58,19 @@ class Saved(NamedTuple):
         assert self.encoder is not None
         return self.steps or (self.encoder.kind.lower(), self.kind.lower())
 
-    def answers(self, threads: int = 1) -> Answers | TreeAnswers:
+    def answers(self, threads: int = 1) -> AnyAnswers:
         recipe, fitted = self.recipe, self.fitted
         if isinstance(recipe, LabelTreeClassifier):
             beam, threshold = int(recipe.beam), float(recipe.threshold)
             return TreeAnswers(fitted.model, fitted.labels, beam, threshold, threads)
         return Answers(fitted.model, fitted.labels, criterion_of(recipe, fitted), threads)
+
+    def offset_for(self, X: Scored, given: object) -> np.ndarray | None:
+        """Checks the width of some encoded rows, and gives their offset, as `answers` need both."""
+        (n_rows, width), schema = X.shape, self.fitted.schema
+        schema.require_width(width, self.kind)
+        schema.expect_offset(given, self.kind)
+        return checked_offset(given, n_rows, self.fitted.labels.outputs)
 
     def save(
         self,

@@ -43,16 +43,19 @@ class Schema:
             return _resized(matrix, self.n_features)
         try:
             self._require_names(_names_of(X), owner)
-            if matrix.shape[1] != self.n_features:
-                raise ValueError(
-                    f"X has {matrix.shape[1]} features, but {owner} is expecting "
-                    f"{self.n_features} features as input."
-                )
+            self.require_width(matrix.shape[1], owner)
         except ValueError as error:
             if grow is None or matrix.shape[1] == self.n_features:
                 raise
             raise ValueError(f"{error} With grow=True, new columns may follow.") from None
         return matrix
+
+    def require_width(self, width: int, owner: str) -> None:
+        if width != self.n_features:
+            raise ValueError(
+                f"X has {width} features, but {owner} is expecting {self.n_features} features as "
+                "input."
+            )
 
     def _require_names(self, names: np.ndarray | None, owner: str) -> None:
         """scikit-learn's checks of an estimator, and users' filters, look for these words."""

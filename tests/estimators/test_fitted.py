@@ -9,7 +9,6 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import sklearn.metrics  # noqa: F401  # Or `score` would import it while its memory is traced.
 from numpy.testing import assert_array_equal
 
 import fastsgd
