@@ -82,8 +82,8 @@ def clustered_labels(
 def label_vectors(examples: Examples, scratch: list[np.ndarray]) -> LabelVectors:
     """Each is the weighted sum of a label's rows, scaled to length 1.
 
-    Columns that very many labels share are damped, as by an inverse document frequency. Or the first
-    halvings of a large tree would follow the noise in those, and tear related labels apart.
+    Columns that very many labels share are damped, as by an inverse document frequency. Otherwise
+    the first halvings of a large tree would follow their noise, and tear related labels apart.
     """
     vectors, offsets, weights = LabelVectors(examples.n_labels), examples.offsets, examples.weights
     weights = None if weights is None else weights / weights.max()  # They are summed in float32.

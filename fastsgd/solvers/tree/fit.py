@@ -32,29 +32,32 @@ def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) ->
     examples = Examples.of(batch, threads)
     widths = tree_widths(examples.n_labels)
     seeds = np.random.default_rng(settings.seed).integers(1 << 62, size=settings.n_trees).tolist()
-    with progress_bar(settings.verbose, len(seeds) * int(widths[:-1].sum()), "nodes") as bar:
+    with progress_bar(settings.verbose, len(seeds) * int(widths[1:].sum()), "nodes") as bar:
         orders = clustered_labels(examples, widths.tolist(), seeds, threads)
         tree = LabelTree(widths, orders, loss.logistic)
-        weights = NodeCollector(batch.rows.n_columns, tree.n_outputs)
-        intercept, nodes = np.empty(tree.n_outputs), nodes_of(tree, seeds)
+        collector = NodeCollector(batch.rows.n_columns, tree.n_outputs)
         trainers = [
-            NodeTrainer(examples, loss, settings.C, settings.prune, intercept)
-            for _ in range(threads)
+            NodeTrainer(node, examples, loss, settings.C, settings.prune)
+            for node in nodes_of(tree, seeds)
         ]
+        scratch = np.empty((threads, batch.rows.n_rows), np.int32)
 
         def train(task: int, thread: int) -> None:
-            weights.add(task, trainers[thread].train(nodes[task]))
-            bar.update()
+            for block in trainers[task % len(trainers)].train(scratch[thread]):
+                collector.add(block)
+                bar.update(len(block.intercept))
 
-        share_out(train, len(nodes), threads)
-    model, complaints = Model(tree, tree.indexed(weights.finish()), intercept), []
+        # One leaf can be a third of the work. So the nodes are offered again and again, and a
+        # thread that has run out of them joins in with the blocks of one that is unfinished.
+        share_out(train, len(trainers) * threads, threads)
+    model, complaints = Model(tree, tree.indexed(collector.finish()), collector.intercept), []
     cost = settings.C * batch.targets.total_weight() / len(batch.counted)
     if settings.prune > 5 * cost:  # A row adds at most twice its cost to a weight.
         complaints.append(
             f"C times the mean row weight is {cost:.3g}, which leaves few weights above "
             f"prune={settings.prune}. Raise C or the row weights, or lower prune."
         )
-    if any(trainer.unconverged for trainer in trainers):
+    if not collector.converged:
         complaints.append(
             f"Some nodes had not converged, with C times the mean row weight at {cost:.3g}. Lower "
             "C, or scale the row weights down."

@@ -1,6 +1,9 @@
 """A node's children are two-class problems on the rows beneath it, trained as blocks of lanes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from threading import Lock
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +14,7 @@ from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.solvers.lanes.block import LANES, Block
 from fastsgd.solvers.lanes.gap import penalties
-from fastsgd.solvers.lanes.packing import pack
+from fastsgd.solvers.lanes.packing import PackedRows, pack
 from fastsgd.solvers.tree.examples import Examples
 
 NEVER = -1000.0  # The intercept of a child without rows, whose score is then 0 under either loss.
@@ -25,44 +28,81 @@ class Node:
     is_root: bool
     seed: int
 
+    @property
+    def n_children(self) -> int:
+        return len(self.bounds) - 1
 
-class NodeTrainer:
-    """Each thread has its own, and all write to the same intercept."""
 
-    def __init__(
-        self, examples: Examples, loss: Loss, C: float, prune: float, intercept: np.ndarray
-    ) -> None:
-        self._examples, self._loss, self._C = examples, loss, C
-        self._prune, self._intercept = prune, intercept
-        self.unconverged = 0  # Blocks.
-        self._places = np.empty(examples.rows.n_rows, np.int32)
+class Trained(NamedTuple):
+    """Up to 16 children of one node."""
 
-    def train(self, node: Node) -> list[np.ndarray]:
-        """Gives the weights that are kept, in pieces."""
-        examples, n_children = self._examples, len(node.bounds) - 1
+    first_output: int
+    intercept: np.ndarray
+    pieces: list[np.ndarray]  # The weights that are kept, from `select`.
+    converged: bool
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRows:
+    """What the blocks of one node share."""
+
+    packed: PackedRows
+    members: np.ndarray  # Blocks x rows: a bit for each child that the row lies beneath.
+    has_rows: np.ndarray  # Of each child.
+    weights: np.ndarray | None
+    penalty: Penalty
+
+    @classmethod
+    def of(cls, node: Node, examples: Examples, C: float, places: np.ndarray) -> Self | None:
+        """None if no row lies beneath the node. `places` is scratch with room for all rows."""
         by_label, chosen = (examples.offsets, examples.members, node.labels), examples.counted
         if not node.is_root:
             chosen = compiled.rows_beneath(*by_label, examples.rows.n_rows)
-        outputs = np.arange(node.first_output, node.first_output + n_children, dtype=np.int32)
-        self._intercept[outputs] = NEVER
         if not len(chosen):
-            return []
-        members = np.zeros((-(-n_children // LANES), len(chosen)), np.uint16)
-        compiled.mark_members(*by_label, node.bounds, chosen, self._places, members)
-        packed, pieces = pack(examples.rows, chosen), []
+            return None
+        members = np.zeros((-(-node.n_children // LANES), len(chosen)), np.uint16)
+        compiled.mark_members(*by_label, node.bounds, chosen, places, members)
+        counts = examples.offsets[node.labels + 1] - examples.offsets[node.labels]
+        has_rows = np.add.reduceat(counts, node.bounds[:-1]) > 0
         weights = None if examples.weights is None else examples.weights[chosen]
-        C = self._C * (constants.INNER_C if len(node.labels) > n_children else 1)
+        if len(node.labels) > node.n_children:
+            C *= constants.INNER_C
         penalty = Penalty(l2=1 / (C * (len(chosen) if weights is None else weights.sum())))
-        for k, flags in enumerate(members):
-            own = outputs[k * LANES : (k + 1) * LANES]
-            block = Block(packed, flags, len(own), self._loss, penalty, weights, seed=node.seed)
-            block.bias[:] = constants.NODE_BIAS
-            self.unconverged += not ascend(block)
-            for columns, part in block.parts():
-                pieces.append(select(part, columns, own[0], len(own), self._prune))
-            has_rows = np.bitwise_or.reduce(flags) >> np.arange(len(own)) & 1
-            self._intercept[own] = np.where(has_rows, block.intercept, NEVER)
-        return pieces
+        return cls(pack(examples.rows, chosen), members, has_rows, weights, penalty)
+
+
+class NodeTrainer:
+    """Hands out one node's blocks, each once, to the threads that call `train`."""
+
+    def __init__(self, node: Node, examples: Examples, loss: Loss, C: float, prune: float) -> None:
+        self._node, self._examples, self._loss = node, examples, loss
+        self._C, self._prune, self._lock = C, prune, Lock()
+        self._next_child = 0
+        self._rows: NodeRows | None = None
+
+    def train(self, places: np.ndarray) -> Iterator[Trained]:
+        """Until no block is left. The first caller gathers the rows, and the last drops them."""
+        node = self._node
+        while True:
+            with self._lock:
+                if (start := self._next_child) == node.n_children:
+                    return
+                rows = self._rows if start else NodeRows.of(node, self._examples, self._C, places)
+                stop = self._next_child = min(start + LANES, node.n_children)
+                self._rows = rows if stop < node.n_children else None
+            yield self._train_block(rows, start, stop)
+
+    def _train_block(self, rows: NodeRows | None, start: int, stop: int) -> Trained:
+        first, count, seed = self._node.first_output + start, stop - start, self._node.seed
+        if rows is None:
+            return Trained(first, np.full(count, NEVER), [], True)
+        flags = rows.members[start // LANES]
+        block = Block(rows.packed, flags, count, self._loss, rows.penalty, rows.weights, seed=seed)
+        block.bias[:] = constants.NODE_BIAS
+        converged = ascend(block)
+        pieces = [select(part, own, first, count, self._prune) for own, part in block.parts()]
+        intercept = np.where(rows.has_rows[start:stop], block.intercept, NEVER)
+        return Trained(first, intercept, pieces, converged)
 
 
 def ascend(block: Block) -> bool:
