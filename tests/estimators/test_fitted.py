@@ -90,12 +90,13 @@ def peak_bytes(call):
 
 def test_nothing_but_a_result_grows_with_rows_times_classes(monkeypatch):
     monkeypatch.setattr("fastsgd.models.model.BLOCK_SCORES", 1 << 14)
-    monkeypatch.setattr("fastsgd.constants.MOST_DUALS", 1 << 14)
     rng, n_rows, n_classes = np.random.default_rng(0), 20_000, 200
     X = sp.random_array((n_rows, 30), density=0.1, format="csr", random_state=0)
     y = rng.integers(n_classes, size=n_rows)
     flags = sp.csr_array((np.ones(n_rows, np.int8), y, np.arange(n_rows + 1)))
-    one, many = (SGDClassifier("log_loss", max_iter=1, tol=None) for _ in range(2))
+    # Dual steps with validation rows would keep a dual for each row and class.
+    settings = {"learning_rate": "adagrad", "max_iter": 1, "tol": None}
+    one, many = (SGDClassifier("log_loss", **settings) for _ in range(2))
     for call in [
         lambda: one.fit(X, y, X_val=X, y_val=y),
         lambda: one.predict(X),

@@ -1,4 +1,4 @@
-"""Blocks of outputs add up to the model's weights, in the smaller form and without a second copy."""
+"""Blocks of outputs add up to the model's weights, in the smaller form, with no second copy."""
 
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +29,9 @@ def blocks_of(array, shuffled, dtype):
 @pytest.mark.parametrize("shuffled", [False, True])
 @pytest.mark.parametrize("waiting", [50, 10**6])
 @pytest.mark.parametrize(("density", "least_count"), [(0.05, 0), (0.9, 0), (0.9, 10**6)])
-def test_blocks_from_threads(isa, lanes, dtype, shuffled, waiting, density, least_count, monkeypatch):
+def test_blocks_from_threads(
+    isa, lanes, dtype, shuffled, waiting, density, least_count, monkeypatch
+):
     monkeypatch.setattr(collector, "WAITING_BYTES", waiting)
     monkeypatch.setattr(collector, "LEAST_JUDGED", 100 * waiting)
     array = array_of(70, np.float32, density).astype(dtype)

@@ -85,8 +85,7 @@ class _Fit:
     ) -> None:
         self.task, self.loop, settings = task, loop, task.settings
         goal = USUAL_GAP if settings.gap is None else settings.gap
-        seed = settings.seed if settings.sampling else 0  # For the passes between the epochs.
-        self.problems = Problems(objective, goal, seed, task.start)
+        self.problems = Problems(objective, goal, settings.seed, task.start)
         self.groups, self.limit = self.problems.groups(), loop.limit - loop.count
         # An exact solver, which takes the outputs one by one, is no match for several blocks.
         self.least_epochs = constants.LEAST_LONE_EPOCHS * (patient or len(self.groups) > 1)

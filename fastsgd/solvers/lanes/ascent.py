@@ -75,8 +75,8 @@ class BlockAscent:
             if met * self._foresight > goal:
                 yield Iteration(self, values.sum(), met * self._foresight)
                 continue
-            if self.each:  # Outputs that have arrived keep no rows unsettled.
-                block.live[:count] *= self.gaps > goal
+            if self.each:  # Outputs that have arrived rest, unless a later proof finds them short.
+                block.live[:count] = self.gaps > goal
             self._foresight = float(np.clip(self.gap / (met + 1e-300), 0.01, 10))
             yield Iteration(self, self.proof.values.sum(), self.gap, proven=True)
 
