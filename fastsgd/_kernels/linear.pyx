@@ -6,7 +6,7 @@ from libcpp.vector cimport vector
 from fastsgd._kernels.primitives cimport Scan, SparseWeights, Weights
 from fastsgd._kernels.scan cimport block_rows, is_canonical, scan_rows
 from fastsgd._kernels.sparse_view cimport view_sparse_weights
-from fastsgd._kernels.views cimport Matrix, row_at, view_matrix, view_weights
+from fastsgd._kernels.views cimport Matrix, address, row_at, view_matrix, view_weights
 
 
 cdef struct Either:
@@ -44,14 +44,15 @@ def score_subset(rows, weights, const int32_t[::1] subset, double[:, ::1] out):
             score_row(&X, subset[i], &W, &out[i, 0])
 
 
-def score_unchecked(rows, weights, int64_t first, double[:, ::1] out):
+def score_unchecked(rows, weights, int64_t first, double[:, ::1] out, intercept=None):
     """Check each block of rows, and score it while it is in cache. False unless canonical."""
+    cdef const double* added = <const double*>address(intercept)
     cdef Matrix X = view_matrix(rows)
     cdef Either W
     cdef vector[double] scratch
     view_either(weights, &W, &scratch)
     cdef int64_t start = first, stop = first + out.shape[0]
-    cdef int64_t block = block_rows(&X, rows.n_rows), end, i
+    cdef int64_t block = block_rows(&X, len(rows.offsets) - 1), end, i, k
     cdef Scan found = Scan(0, 0, 0, 0, 0, 0)
     with nogil:
         while start < stop:
@@ -60,5 +61,7 @@ def score_unchecked(rows, weights, int64_t first, double[:, ::1] out):
                 break
             for i in range(start, end):
                 score_row(&X, i, &W, &out[i - first, 0])
+                for k in range(out.shape[1] if added else 0):
+                    out[i - first, k] += added[k]
             start = end
     return start >= stop

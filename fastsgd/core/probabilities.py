@@ -5,6 +5,8 @@
 
 import numpy as np
 
+from fastsgd._kernels.outcomes import sigmoids
+
 
 def of_softmax(scores: np.ndarray, exclusive: bool, log: bool) -> np.ndarray:
     shifted = scores - scores.max(axis=1, keepdims=True)
@@ -17,8 +19,7 @@ def of_softmax(scores: np.ndarray, exclusive: bool, log: bool) -> np.ndarray:
 
 def of_log_odds(scores: np.ndarray, exclusive: bool, log: bool) -> np.ndarray:
     if not (exclusive or log):
-        with np.errstate(over="ignore"):
-            return 1 / (1 + np.exp(-scores))
+        return sigmoids(scores)
     logs = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
     # Normalised as logarithms, since every class's sigmoid may round to 0.
     return of_softmax(logs, exclusive, log) if exclusive else logs

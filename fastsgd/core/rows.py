@@ -19,7 +19,7 @@ MOST_INDEX = np.iinfo(np.int32).max
 LEAST_FULL = 1 / 8  # The share of non-zeros below which skipping the zeros repays a copy.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Never changed, but a frozen one takes a tenth of a prediction to make.
 class Rows:
     """From `checked_rows`: in each row, columns ascend and values are finite and not 0."""
 
@@ -112,13 +112,14 @@ def require_matrix(X: Scored) -> None:
 
 def unchecked_rows(X: Scored, dtype: DTypeLike | None = None) -> Rows:
     """The right types and lengths, but contents that only a checking kernel may read."""
-    if not (isinstance(X, Rows) and X.n_rows):
-        require_matrix(X)
+    if isinstance(X, Rows) and len(X.offsets) > 1:
+        if X.values.dtype is dtype:
+            return X
+        values = _converted(X.values, _float_for(X) if dtype is None else dtype)
+        return Rows(X.offsets, X.columns, values, X.n_columns)
+    require_matrix(X)
     if dtype is None:
         dtype = _float_for(X)
-    if isinstance(X, Rows):
-        values = _converted(X.values, dtype)
-        return X if values is X.values else Rows(X.offsets, X.columns, values, X.n_columns)
     if isinstance(X, np.ndarray):
         return _from_dense(_converted(X, dtype))
     if X.format != "csr":

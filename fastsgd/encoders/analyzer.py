@@ -135,6 +135,8 @@ def _require_string(text: object, number: int) -> str:
 
 def _iterate(documents: Any) -> Iterator[object]:
     """Columns of pandas and Arrow give their strings much sooner in lists than one by one."""
+    if type(documents) is list:
+        return iter(documents)
     if isinstance(documents, str):
         raise ValueError("Iterable over raw text documents expected, string object received.")
     library, size = type(documents).__module__.partition(".")[0], _ROWS_OF_A_SLICE

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastsgd._kernels.outcomes import both_signs
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.problem import Criterion
 from fastsgd.core.rows import Matrix, Rows, Scored
@@ -60,7 +61,7 @@ class Answers(NamedTuple):
         if len(self.labels.array) == 1:
             return np.full_like(scores, 0.0 if log else 1.0)
         if scores.shape[1] == 1:
-            return of_scores(np.concatenate([-scores, scores], axis=1), False, log)
+            return of_scores(both_signs(scores), False, log)
         return of_scores(scores, not self.labels.multilabel_dtype, log)
 
 

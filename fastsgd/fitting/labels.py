@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from fastsgd._kernels.outcomes import above_zero
 from fastsgd.core.arrays import row_blocks
 from fastsgd.core.label_sets import ADVICE, are_sets, as_sets, members_of, numbered, require_sets
 from fastsgd.core.problem import ClassWeight
@@ -95,8 +96,7 @@ class Labels:
             return as_sets(rows.searchsorted(np.arange(len(scores) + 1)), self.array[labels])
         if self.multilabel_dtype:
             return (scores > 0).astype(self.multilabel_dtype)
-        binary = scores.shape[1] == 1
-        numbers = scores[:, 0] > 0 if binary else scores.argmax(axis=1)
+        numbers = above_zero(scores) if scores.shape[1] == 1 else scores.argmax(axis=1)
         return self.array.take(numbers, mode="clip")  # A stream may have one so far.
 
     def like_y(

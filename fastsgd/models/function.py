@@ -42,6 +42,10 @@ class PredictionFunction(ABC):
     def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         """For an X of the right width, whose contents are unchecked."""
 
+    def score_few(self, X: Scored, weights: Weights, intercept: np.ndarray) -> np.ndarray | None:
+        """The whole scores of so few rows that cutting up the work would cost more; or None."""
+        return None
+
     def reads_few(self, X: Scored, weights: LazyArray) -> bool:
         """Whether it is cheaper to read out only the weights that these rows meet."""
         return stored_in(X) < len(weights)

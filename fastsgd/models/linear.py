@@ -17,6 +17,8 @@ from fastsgd.models.function import RowFunction, Scorer, Weights
 from fastsgd.models.sparsified import Sparsified, settled
 
 SMALL = 1 << 16  # Weights that take no time to lay out densely.
+FEW_ROWS = 16
+_FLOAT64 = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,22 @@ class Linear(RowFunction):
 
     def score_into(self, rows: Rows, weights: Weights, subset: np.ndarray, out: np.ndarray) -> None:
         compiled.score_subset(rows, _records(weights), subset, out)
+
+    def score_few(self, X: Scored, weights: Weights, intercept: np.ndarray) -> np.ndarray | None:
+        if (n_rows := X.shape[0]) > FEW_ROWS or isinstance(X, np.ndarray):
+            return None
+        if isinstance(weights := settled(weights), LazyArray):
+            return None
+        outputs = weights.shape[1]
+        if not (  # A user may have assigned anything.
+            type(intercept) is np.ndarray
+            and intercept.dtype == _FLOAT64
+            and (intercept.shape, intercept.strides) == ((outputs,), (8,))
+        ):
+            return None
+        rows, scores = unchecked_rows(X, weights.dtype), np.empty((n_rows, outputs))
+        sound = compiled.score_unchecked(rows, _records(weights), 0, scores, intercept)
+        return scores if sound else None
 
     def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         if isinstance(weights := settled(weights), LazyArray):

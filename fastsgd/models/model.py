@@ -6,6 +6,7 @@ from threading import Lock
 
 import numpy as np
 
+from fastsgd._kernels.outcomes import both_signs
 from fastsgd._kernels.ranking import rank
 from fastsgd.core.arrays import LazyArray
 from fastsgd.core.loss import Loss
@@ -58,6 +59,8 @@ class Model:
         self, X: Scored, finish: Finish, threads: int, offset: np.ndarray | None = None
     ) -> np.ndarray:
         """`finish` turns the scores of some rows into their results."""
+        if (scores := self.function.score_few(X, self.weights, self.intercept)) is not None:
+            return finish(scores if offset is None else scores + offset[:, None])
         score, n_rows, results = self.scorer(X, threads), X.shape[0], np.empty(0)
         for start, stop in self._spans(n_rows):
             scores = score(start, stop)
@@ -78,7 +81,7 @@ class Model:
         """Each row's best classes, by number, and their scores. One output stands for two."""
 
         def ranked(scores: np.ndarray) -> np.ndarray:
-            scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+            scores = both_signs(scores) if scores.shape[1] == 1 else scores
             shape = len(scores), min(k, scores.shape[1])
             numbers, best = np.empty(shape, np.int64), np.empty(shape)
             rank(scores, numbers, best)
