@@ -14,7 +14,7 @@ ROOT = Path(fastsgd.__file__).parent
 # Upwards; all else is above these.
 LAYERS = [
     "constants", "_kernels", "core", "io", "models", "solvers", "encoders",
-    "fitting", "estimators",
+    "fitting", "files", "estimators",
 ]  # fmt: skip
 SOURCES = {
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(

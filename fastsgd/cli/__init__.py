@@ -5,13 +5,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
 from importlib import import_module
 
 from fastsgd.cli.arguments import parse
 from fastsgd.cli.output import tell
-from fastsgd.cli.signals import Ended, unwinding_when_ended
-from fastsgd.cli.startup import importing_quickly
+from fastsgd.core.signals import Ended, unwinding_when_ended
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,10 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.catch_warnings(action="always", category=UserWarning),
         ):
             warnings.showwarning = warn_once
-            uses_dask = bool(getattr(arguments, "scheduler", None))
-            with importing_quickly(uses_dask) if argv is None else nullcontext():
-                command = import_module(f"{__name__}.{arguments.command}")
-            command.run(arguments)
+            import_module(f"{__name__}.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except Ended as ended:
         return 128 + ended.args[0]

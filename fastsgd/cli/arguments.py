@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from fastsgd import __version__
 from fastsgd.cli.output import tell
 
-# Spelt out, since the table in estimators/named.py takes a second to import. A test compares them.
+# Spelt out, since the table in fitting/textbook.py imports NumPy. A test compares them.
 LINEAR_MODELS = (
     "logistic_ridge", "logistic_regression", "svm", "l2_svm", "perceptron",
     "least_squares", "ridge", "lasso", "elastic_net", "svr",

@@ -8,11 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from fastsgd.cli.data import Batch, require_rows
 from fastsgd.cli.output import plain_label, show
 from fastsgd.cli.reading import load_model, read_numbers
 from fastsgd.core.threads import thread_count
-from fastsgd.estimators.saving import saved_of
+from fastsgd.files.batch import Batch, require_rows
 from fastsgd.fitting.answers import Answers, AnyAnswers
 from fastsgd.fitting.reader import Reader, checked_numbers
 from fastsgd.fitting.saved import Saved
@@ -30,7 +29,7 @@ def run(arguments: Namespace) -> None:
     else:
         batches = tables.labelled(arguments.data, arguments.weight, verbose)
     threads = thread_count(arguments.jobs)
-    show(measure(saved_of(model), batches, arguments.data, threads), arguments.json)
+    show(measure(model, batches, arguments.data, threads), arguments.json)
 
 
 def measure(

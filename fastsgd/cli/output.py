@@ -16,10 +16,6 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def plain_label(label: Any) -> Any:
     """Text gives 1.0 for the label 1."""
     label = _plain(label)

@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any
 
-from sklearn.base import is_classifier
+import numpy as np
 
-from fastsgd.cli.data import Batch
 from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
-from fastsgd.encoders.fields import saved_encoder
+from fastsgd.core.rows import Scored
+from fastsgd.core.threads import thread_count
 from fastsgd.encoders.reasons import Reasons
-from fastsgd.estimators.attributes import fitted_of
-from fastsgd.fitting.explaining import Explainer
+from fastsgd.files.batch import Batch
+from fastsgd.fitting.answers import Answers, AnyAnswers
 from fastsgd.fitting.recipes import require_linear
 from fastsgd.io._table import Table
 
@@ -27,33 +27,35 @@ _SPLITS = re.compile(r'[,;\t|"\n]')  # A spreadsheet may split a line at any of 
 
 
 def run(arguments: Namespace) -> None:
-    model, tables = load_model(arguments)
-    if arguments.proba and not hasattr(type(model), "predict_proba") and is_classifier(model):
+    saved, tables = load_model(arguments)
+    model = saved.answers(thread_count(arguments.jobs))
+    if arguments.proba and not isinstance(model, Answers):
         raise ValueError(
             "A label tree scores only its best labels. Pass --top in place of --proba."
         )
-    if arguments.proba and not hasattr(model, "predict_proba"):
+    if arguments.proba and isinstance(model, Answers) and not model.has_probabilities:
         raise ValueError(
             f"--proba needs a classifier with loss log_loss or modified_huber, and this is "
-            f"{type(model).__name__} with loss {model.loss}."
+            f"{saved.kind} with loss {model.criterion.loss}."
         )
-    if arguments.top and not is_classifier(model):
-        raise ValueError(f"--top needs a classifier, and this is {type(model).__name__}.")
+    if arguments.top and model.labels.classes is None:
+        raise ValueError(f"--top needs a classifier, and this is {saved.kind}.")
     # A bar would get between predictions that go to the same terminal.
     verbose = int(sys.stderr.isatty() and not sys.stdout.isatty())
     keep, explainer = arguments.keep or [], None
     if arguments.explain:
-        require_linear(model, "--explain")
-        encoder = tables.encoder if tables else None
-        names = tables.columns if tables and encoder is None else None
-        explainer = Explainer(fitted_of(model), encoder and saved_encoder(encoder).encoding, names)
+        from fastsgd.fitting.explaining import Explainer
+
+        require_linear(saved.recipe, "--explain")
+        names = tables.columns if tables and saved.encoder is None else None
+        explainer = Explainer(saved.fitted, saved.encoder and saved.encoder.encoding, names)
     as_csv = keep or ((arguments.top or explainer) and not arguments.json)
     spell: Callable[[Any], str] = _cell if as_csv else _as_written if arguments.json else _label
     parts: Iterable[tuple[Batch | None, Table | None]]
     if tables is None:
         spell = json.dumps if arguments.json else spell
         answers = _Answers(model, arguments, lambda label: spell(plain_label(label)), ",")
-        parts = ((rows, None) for rows in read_numbers(model, arguments, False, verbose))
+        parts = ((rows, None) for rows in read_numbers(saved, arguments, False, verbose))
     else:
         answers = _Answers(model, arguments, spell, tables.label_separator)
         read = tables.tables(arguments.data, keep, verbose)
@@ -61,7 +63,7 @@ def run(arguments: Namespace) -> None:
     for number, (rows, table) in enumerate(parts):
         lines = [",".join(map(_cell, [*keep, *answers.header()]))] if as_csv and not number else []
         if rows is not None:
-            told = answers.lines(rows)
+            told = answers.lines(rows.X, saved.offset_for(rows.X, rows.data.offset))
             if explainer:
                 given = tables.given(tables.features(table)) if tables and table else rows.X
                 reasons = explainer.reasons(given, arguments.explain, rows.data.offset)
@@ -76,10 +78,14 @@ class _Answers:
     """What is printed of each row, beside any kept cells. `spell` writes a label, or a cell."""
 
     def __init__(
-        self, model: Any, arguments: Namespace, spell: Callable[[Any], str], separator: str | None
+        self,
+        model: AnyAnswers,
+        arguments: Namespace,
+        spell: Callable[[Any], str],
+        separator: str | None,
     ) -> None:
         self._model, self._arguments, self._separator = model, arguments, separator or ","
-        self._spell, self._spelt, self._labels = spell, cache(spell), fitted_of(model).labels
+        self._spell, self._spelt, self._labels = spell, cache(spell), model.labels
         self._named = lru_cache(1 << 16)(_cell)
 
     def header(self) -> list[object]:
@@ -101,20 +107,21 @@ class _Answers:
         cells = "".join(f",{self._named(name)},{size}" for name, size in reasons)
         return prediction + cells + ",," * (self._arguments.explain - len(reasons))
 
-    def lines(self, rows: Batch) -> Iterable[str]:
+    def lines(self, X: Scored, offset: np.ndarray | None) -> Iterable[str]:
         model, arguments, as_json = self._model, self._arguments, self._arguments.json
         if arguments.proba:
-            chances = model.predict_proba(rows.X, **rows.offset).tolist()
+            assert isinstance(model, Answers)
+            chances = model.probabilities(X, offset).tolist()
             return _lists(chances, "," if arguments.keep else " ", as_json)
         if arguments.top:
-            labels, scores = model.top_k(rows.X, arguments.top, **rows.offset)
+            labels, scores = model.top_k(X, arguments.top, offset)
             return map(self._ranked, labels.tolist(), scores.tolist())
-        predictions = model.predict(rows.X, **rows.offset)
+        predictions = model.predictions(X, offset)
         if self._labels.multilabel_dtype:
             return map(self._joined, map(sorted, self._labels.sets(predictions)))
-        if is_classifier(model):
-            return map(self._spelt, predictions.tolist())
-        return map(json.dumps if as_json else str, predictions.tolist())
+        if self._labels.classes is not None:
+            return map(self._spelt, np.asarray(predictions).tolist())
+        return map(json.dumps if as_json else str, np.asarray(predictions).tolist())
 
     def _ranked(self, labels: list[object], scores: list[float]) -> str:
         if self._arguments.json:

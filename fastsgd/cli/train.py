@@ -3,54 +3,32 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.pipeline import make_pipeline
-
-from fastsgd.cli.arguments import TABLE_OPTIONS, TREE_MODEL, given_options
-from fastsgd.cli.data import (
-    Batch,
-    Trained,
-    is_npz,
-    load_training,
-    require_rows,
-    stacked,
-    suspecting_table,
-    text_sources,
-)
+from fastsgd.cli.arguments import TABLE_OPTIONS, given_options
 from fastsgd.cli.evaluate import measure
-from fastsgd.cli.models import build_estimator, load_initial, tunes_itself
-from fastsgd.cli.online import learn
-from fastsgd.cli.output import counted, show, tell
-from fastsgd.cli.reading import ModelInput
-from fastsgd.core.row_data import RowData
-from fastsgd.encoders.table.encoder import settings_of, teach
-from fastsgd.estimators.attributes import fitted_of, install
-from fastsgd.estimators.base import job_of, note_input
-from fastsgd.estimators.coefficients import LinearEstimator
-from fastsgd.estimators.saving import save, saved_of, steps_of
-from fastsgd.estimators.stochastic import StochasticEstimator
-from fastsgd.estimators.streaming import Caching, Validation, fit_tables, fit_text
-from fastsgd.fitting import driver
-from fastsgd.fitting.dataset import MemoryData, validation_in_memory
-from fastsgd.fitting.labels import require_whole
+from fastsgd.cli.models import job_for, load_initial, new_recipe
+from fastsgd.cli.output import show, tell
+from fastsgd.cli.reading import columns_of, table_input
+from fastsgd.encoders.saved import SavedTable
+from fastsgd.files import online
+from fastsgd.files.feeds import Feed, NumberFeed, TableFeed
+from fastsgd.files.mistaken import suspecting_table
+from fastsgd.files.training import NumberFiles, Streaming, Trained, fit_numbers
+from fastsgd.files.wording import counted
+from fastsgd.fitting import recipes
+from fastsgd.fitting.fitted import Fitted
+from fastsgd.fitting.saved import Saved
 from fastsgd.io._atomic import atomic_write, require_writable
-from fastsgd.io._cache import RowCache
-from fastsgd.io._label_sets import MOST_LABELS, MOST_TREE_LABELS
-from fastsgd.io._options import ReadOptions
-from fastsgd.solvers.progress import progress_bar
+
+Facts = dict[str, object]
+_TABLES_NEED = "A table needs --init with a model that was trained on one."
 
 
 def run(arguments: Namespace) -> None:
-    model = build_estimator(arguments) if arguments.init is None else load_initial(arguments)
-    encoder, estimator = steps_of(model)
-    if arguments.multilabel and not is_classifier(estimator):
-        raise ValueError(f"--multilabel needs a classifier, not --model {arguments.model}.")
+    is_new = arguments.init is None
+    saved = Saved(new_recipe(arguments), Fitted()) if is_new else load_initial(arguments)
     taken = [*arguments.data, *(arguments.valid or ())]
     for path in filter(None, (arguments.checkpoint, arguments.plot)):
         require_writable(path, taken)
@@ -58,198 +36,155 @@ def run(arguments: Namespace) -> None:
     require_writable(arguments.output, taken)
     draw = arguments.plot and _plotter(arguments.plot)
 
-    began, verbose, watched = perf_counter(), estimator.verbose, sys.stderr.isatty()
-    estimator.verbose = verbose or int(watched and not arguments.online)
-    if arguments.online or arguments.init is not None:
-        trained = learn(encoder, estimator, arguments, partial(save, model))
-    elif arguments.target is None:
-        trained = _fit_on_numbers(estimator, arguments)
+    began, watched = perf_counter(), sys.stderr.isatty()
+    if is_new and not arguments.online:
+        trained, facts, ended = _fit(saved.recipe, arguments, watched), Facts(), None
     else:
-        trained = _fit_on_tables(estimator, arguments)
-        model = make_pipeline(trained.encoder, estimator)
-    estimator.verbose = verbose
-    if arguments.prune is not None and isinstance(estimator, LinearEstimator):
-        estimator.sparsify(arguments.prune)
-    save(model, arguments.output, compact=arguments.compact)
-    seconds = perf_counter() - began
+        (trained, _, ended), facts = _go_on(saved, arguments, watched)
+    saved = trained.saved
+    if arguments.prune is not None and isinstance(saved.recipe, recipes.OneWeightAColumn):
+        saved = saved._replace(fitted=saved.fitted.sparsified(arguments.prune))
+    saved.save(arguments.output, arguments.compact)
+    facts = {"seconds": perf_counter() - began} | facts
     if draw:
-        draw(estimator)
-    if hasattr(estimator, "alpha_search_") and arguments.init is None and not arguments.json:
-        tell(f"chose alpha {estimator.alpha_:.3g}")
+        draw(saved)
+    if is_new and not arguments.json:
+        _tell_alpha(saved, arguments.resume)
     if arguments.json or watched:
-        summary = _summary(estimator, trained, seconds, arguments)
+        summary = _summary(trained._replace(saved=saved), facts, arguments)
         show(summary, arguments.json, sys.stdout if arguments.json else sys.stderr)
-    if trained.ended:
+    if ended:
         sys.stdout.flush()
         tell(f"saved {arguments.output} after {counted(trained.n_rows, 'row')}")
-        raise trained.ended
+        raise ended
 
 
-def _summary(
-    estimator: Any, trained: Trained, seconds: float, arguments: Namespace
-) -> dict[str, Any]:
-    objectives = getattr(estimator, "history_", {}).get("objective")
-    summary = {
-        "estimator": type(estimator).__name__,
-        "rows": trained.n_rows,
-        "n_features": estimator.n_features_in_,
-        "zero_based": fitted_of(estimator).schema.zero_based,
-        "alpha": getattr(estimator, "alpha_", getattr(estimator, "alpha", None)),
-        "iterations": getattr(estimator, "n_iter_", None),
-        "objective": objectives[-1] if objectives else None,
-        "seconds": seconds,
-        **trained.facts,
-    }
-    if hasattr(trained.encoder, "roles_") and arguments.json:
-        summary["roles"] = trained.encoder.roles_
-        summary["crosses"] = trained.encoder.crosses_
-    if trained.validation:
-        estimator.feature_names_in_ = None  # It has been saved, and these rows have no names.
-        summary["validation"] = measure(saved_of(estimator), [trained.validation], arguments.valid)
-    return summary
-
-
-def _fit_on_tables(estimator: Any, arguments: Namespace) -> Trained:
-    from fastsgd.cli import tables
-
-    tunes, fallback = tunes_itself(estimator, arguments), None
-    encoder = tables.build_encoder(arguments, estimator.loss if tunes else None)
-    files = tables.training_files(estimator, arguments)
-    if tunes:
-        fallback, estimator.alpha = estimator.alpha, "auto"
-    validation, offset = None, tables.offset_of(arguments)
-
-    def load_validation(encoder: Any, classes: Any) -> Validation:
-        """The encoder is fitted, and the training has not begun."""
-        nonlocal validation
-        if not arguments.json:
-            tables.tell_columns(encoder)
-        tables.tell_leaks(files.leaks, files.target)
-        if names := arguments.valid:
-            columns = tables.needed_columns(encoder)
-            reader = tables.TableInput(
-                encoder, columns, classes, offset, arguments, files.label_separator
-            )
-            validation = stacked(reader.labelled(names), names)
-        return validation or (None, RowData(None))
-
+def _fit(recipe: recipes.Recipe, arguments: Namespace, watched: bool) -> Trained:
+    (recipe, job), streaming = job_for(recipe, arguments, watched), None
     if arguments.stream:
-        pipeline = make_pipeline(encoder, estimator)
-        n_rows = fit_tables(pipeline, files, _caching(arguments), load_validation, fallback)
-        return Trained(n_rows, validation, encoder)
-    with progress_bar(estimator.verbose, None, "B") as bar:
-        rows = Batch(*files.loaded(settings_of(encoder), bar.update))
-    assert files.encoding is not None
-    teach(encoder, files.encoding)
-    held = validation_in_memory(*load_validation(encoder, files.classes))
-    job = replace(job_of(estimator), fallback_alpha=fallback)
-    install(estimator, driver.fit(job, MemoryData(*rows), held if job.stochastic else None))
-    note_input(estimator, offset=offset, label_separator=files.label_separator)
-    return Trained(rows.n_rows, validation, encoder)
+        streaming = Streaming(arguments.cache_dir, arguments.checkpoint, arguments.resume)
+    if arguments.target is not None:
+        from fastsgd.cli import tables
 
-
-def _fit_on_numbers(estimator: Any, arguments: Namespace) -> Trained:
+        return tables.fit(recipe, job, streaming, arguments)
     mend = "Name the column to predict with --target."
-    if options := given_options(arguments, TABLE_OPTIONS):
-        from fastsgd.cli.tables import columns_of
-
-        raise ValueError(f"{options[0]} is for a table. {mend} {columns_of(arguments)}")
-    fit = _fit_streamed if arguments.stream else _fit_loaded
+    for option in given_options(arguments, TABLE_OPTIONS):
+        raise ValueError(f"{option} is for a table. {mend} {columns_of(arguments)}")
     with suspecting_table(arguments.data[0], mend):
-        return (_fit_on_cluster if arguments.scheduler else fit)(estimator, arguments)
+        if not arguments.scheduler:
+            return fit_numbers(recipe, job, _number_files(arguments), streaming)
+        try:
+            from fastsgd.distributed._files import fit_on_cluster
+        except ImportError as error:
+            raise ImportError(f"--scheduler needs Dask, from the dask extra: {error}") from None
+        return fit_on_cluster(recipe, job, _number_files(arguments), arguments.scheduler)
 
 
-def _fit_loaded(estimator: Any, arguments: Namespace) -> Trained:
-    options = _read_options(estimator, arguments)
-    most = MOST_TREE_LABELS if arguments.model == TREE_MODEL else MOST_LABELS
-    X, y, zero_based = load_training(arguments.data, options, estimator.verbose, most)
-    if is_classifier(estimator) and y.dtype.kind == "f" and y.ndim == 1:
-        require_whole(y)
-    model_input = ModelInput(X.shape[1], zero_based, y.ndim == 2)
-    validation = _load_validation(model_input, arguments)
-    estimator.fit(X, y, **_as_keywords(validation, estimator))
-    note_input(estimator, zero_based=zero_based)
-    return Trained(X.shape[0], validation)
+def _go_on(saved: Saved, arguments: Namespace, watched: bool) -> tuple[online.Learnt, Facts]:
+    """--init and --online."""
+
+    def learn(feed: Feed) -> online.Learnt:
+        if not arguments.online:
+            verbose = recipes.parameters_of(saved.recipe)["verbose"] or int(watched)
+            return online.go_on(saved, feed, arguments.epochs or 1, verbose)
+        report = None if arguments.json else _tell_progress
+        return online.follow(saved, feed, arguments.checkpoint, report)
+
+    if arguments.init is None:
+        for option in given_options(arguments, TABLE_OPTIONS):
+            raise ValueError(f"{option} is for a table. {_TABLES_NEED}")
+    if tables := table_input(saved, arguments):
+        feed = TableFeed(tables, arguments.data, arguments.valid or (), arguments.weight)
+        learnt, facts = learn(feed), _unknown(feed, arguments.json)
+    else:
+        numbers = NumberFeed(saved, _number_files(arguments), arguments.online)
+        with suspecting_table(arguments.data[0], _TABLES_NEED):
+            learnt, facts = learn(numbers), {}
+    passes = {"iterations": arguments.epochs or 1, "progressive_loss": learnt.progressive_loss}
+    return learnt, passes | facts
 
 
-def _fit_streamed(estimator: Any, arguments: Namespace) -> Trained:
-    if is_npz(arguments.data):
-        raise ValueError("--stream reads svmlight text: an .npz can only be loaded whole.")
-    validation = None
-
-    def load_validation(cache: RowCache) -> Validation:
-        nonlocal validation
-        model_input = ModelInput(cache.n_features, cache.zero_based, bool(cache.n_labels))
-        validation = _load_validation(model_input, arguments)
-        return validation or (None, RowData(None))
-
-    sources, options = text_sources(arguments.data), _read_options(estimator, arguments)
-    n_rows = fit_text(estimator, sources, options, _caching(arguments), load_validation)
-    return Trained(n_rows, validation)
-
-
-def _fit_on_cluster(estimator: Any, arguments: Namespace) -> Trained:
-    if is_npz(arguments.data):
-        raise ValueError("--scheduler reads svmlight text: an .npz can only be loaded whole.")
-    try:
-        from distributed import Client
-
-        from fastsgd.distributed._svmlight import read_files
-        from fastsgd.distributed._train import fit, supported_job
-    except ImportError as error:
-        raise ImportError(f"--scheduler needs Dask, from the dask extra: {error}") from None
-    supported_job(estimator)
-    with Client(arguments.scheduler, set_as_default=False) as client:
-        X, y, zero_based = read_files(arguments.data, _read_options(estimator, arguments), client)
-        require_rows(X.shape[0], arguments.data)
-        validation = _load_validation(ModelInput(X.shape[1], zero_based), arguments)
-        fit(estimator, X, y, client, **_as_keywords(validation, estimator))
-    note_input(estimator, zero_based=zero_based)
-    return Trained(X.shape[0], validation)
-
-
-def _as_keywords(validation: Batch | None, estimator: Any) -> dict[str, Any]:
-    if validation and isinstance(estimator, StochasticEstimator):
-        return {"X_val": validation.X, "y_val": validation.data.y}
-    return {}
-
-
-def _caching(arguments: Namespace) -> Caching:
-    return Caching(arguments.cache_dir, arguments.checkpoint, arguments.resume)
-
-
-def _read_options(estimator: Any, arguments: Namespace) -> ReadOptions:
-    if is_npz(arguments.data) and (arguments.n_features is not None or arguments.dtype):
-        raise ValueError("--n-features and --dtype are for text: an .npz has its own.")
-    return ReadOptions(
+def _number_files(arguments: Namespace) -> NumberFiles:
+    return NumberFiles(
+        arguments.data,
+        arguments.valid or (),
         arguments.n_features,
-        arguments.dtype or "float64",
+        arguments.dtype,
+        arguments.zero_based,
         bool(arguments.multilabel),
-        "auto" if arguments.zero_based is None else arguments.zero_based,
-        n_jobs=estimator.n_jobs,
+        arguments.jobs,
     )
 
 
-def _load_validation(model_input: ModelInput, arguments: Namespace) -> Batch | None:
-    if not (names := arguments.valid):
-        return None
-    return stacked(model_input.batches(names, arguments.zero_based, arguments.jobs), names)
+def _unknown(feed: TableFeed, quiet: bool) -> Facts:
+    feed.warn_of_gaps()
+    if feed.unknown is None:
+        return {}
+    words, categories = feed.unknown.counts().values()
+    if (words or categories) and not quiet:
+        tell(
+            f"the encoder lacks {counted(words, 'word')} and "
+            f"{counted(categories, 'category', 'categories')} of these rows"
+        )
+    return {"unknown_words": words, "unknown_categories": categories}
 
 
-def _plotter(path: str) -> Callable[[Any], None]:
+def _tell_progress(whole: online.Progress, recent: online.Progress) -> None:
+    tell(
+        f"{counted(whole.n_rows, 'row')}: progressive loss {whole.loss:.4g}"
+        + f", and {recent.loss:.4g} on the last {recent.n_rows:,}" * (recent.n_rows < whole.n_rows)
+    )
+
+
+def _tell_alpha(saved: Saved, resumed: bool) -> None:
+    recipe, fitted = saved.recipe, saved.fitted
+    if not (isinstance(recipe, recipes.Searching) and recipe.alpha == "auto"):
+        return
+    alpha = recipes.criterion_of(recipe, fitted).alpha
+    if fitted.training.search:
+        tell(f"chose alpha {alpha:.3g}")
+    elif resumed:
+        tell(f"kept alpha {alpha:.3g}")
+    else:
+        tell(f"kept the default alpha {alpha:.3g}, as no search could be made on these rows")
+
+
+def _summary(trained: Trained, facts: Facts, arguments: Namespace) -> Facts:
+    saved, fitted = trained.saved, trained.saved.fitted
+    is_tree = isinstance(saved.recipe, recipes.LabelTreeClassifier)
+    objectives = (fitted.history() or {}).get("objective")
+    summary: Facts = {
+        "estimator": saved.kind,
+        "rows": trained.n_rows,
+        "n_features": fitted.schema.n_features,
+        "zero_based": fitted.schema.zero_based,
+        "alpha": None if is_tree else recipes.criterion_of(saved.recipe, fitted).alpha,
+        "iterations": None if is_tree else fitted.training.iterations,
+        "objective": objectives[-1] if objectives else None,
+        **facts,
+    }
+    if isinstance(saved.encoder, SavedTable) and arguments.json:
+        summary |= {"roles": saved.encoder.encoding.roles, "crosses": saved.encoder.encoding.pairs}
+    if trained.validation:
+        summary["validation"] = measure(saved, [trained.validation], arguments.valid)
+    return summary
+
+
+def _plotter(path: str) -> Callable[[Saved], None]:
     """Fails before the training, if the picture could not be drawn after it."""
     try:
         from matplotlib.figure import Figure
 
+        from fastsgd.estimators.saving import model_of
         from fastsgd.plot import learning_curve
     except ImportError as error:
         raise ImportError(f"--plot needs matplotlib, from the plot extra: {error}") from None
     if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot must name a .png, .svg or .pdf file, not {path}.")
 
-    def draw(model: Any) -> None:
+    def draw(saved: Saved) -> None:
         figure = Figure(layout="constrained")
-        learning_curve(model, ax=figure.subplots())
+        learning_curve(model_of(saved._replace(encoder=None)), ax=figure.subplots())
         with atomic_write(path) as file:
             figure.savefig(file, format=suffix[1:])
 

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fastsgd.distributed._blocks import blank_row, by_rows, cut_alike, in_block
-from fastsgd.estimators.attributes import fitted_of
-from fastsgd.estimators.base import Estimator, holding, note_input
+from fastsgd.estimators.attributes import fitted_of, install
+from fastsgd.estimators.base import Estimator, holding
 from fastsgd.fitting.fitted import Training
 from fastsgd.fitting.recipes import require_linear
 
@@ -68,7 +68,9 @@ def _by_blocks(estimator: Any, method: str, X: Any, offset: Any) -> da.Array:
     # A copy, so that the result is that of the model as it is now.
     model = deepcopy(holding(estimator, replace(fitted_of(estimator), training=Training())))
     empty = _answer(model, method, blank, np.zeros(1) if np.ndim(offset) else offset)[:0]
-    note_input(model, names=None, offset=None)  # Both have been checked, and blocks have no names.
+    fitted = fitted_of(model)
+    # Both have been checked, and blocks have no names.
+    install(model, replace(fitted, schema=replace(fitted.schema, names=None, offset=None)))
     if np.ndim(offset):
         X, offset = cut_alike(X, offset=offset)
         offset = offset[:, None] if offset.ndim == 1 else offset

@@ -10,12 +10,10 @@ from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._dataset import ClusterData
 from fastsgd.estimators.attributes import install
 from fastsgd.estimators.base import job_of
-from fastsgd.estimators.linear import BaseLinear
-from fastsgd.estimators.stochastic import StochasticEstimator
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import HeldOut, validation_in_memory
-from fastsgd.fitting.job import Job
-from fastsgd.fitting.recipes import require_linear
+from fastsgd.fitting.recipes import Exact, Stochastic, require_linear
+from fastsgd.fitting.settings import new_job
 
 E = TypeVar("E")
 BATCH_SOLVERS = ("auto", "newton", "gd", "normal")
@@ -62,7 +60,8 @@ def fit(
     array([2.])
     """
     model: Any = estimator
-    job = supported_job(model)
+    require_supported(model)
+    job = job_of(model)
     if offset is not None or offset_val is not None:
         require_linear(model, "An offset")
     held: HeldOut | None = validation_in_memory(X_val, RowData(y_val, offset=offset_val))
@@ -76,19 +75,19 @@ def fit(
     return estimator
 
 
-def supported_job(estimator: object) -> Job:
-    if not isinstance(estimator, StochasticEstimator | BaseLinear):
+def require_supported(estimator: object) -> None:
+    if not isinstance(estimator, Stochastic | Exact):
         raise TypeError(
             f"{type(estimator).__name__} cannot train on a cluster. Only fastsgd's SGD, linear, "
             "polynomial and FM estimators can."
         )
-    job = job_of(estimator)
+    job = new_job(estimator)
     if job.searches:
         raise ValueError(
             "alpha='auto' cannot search on a cluster. Find `alpha_` on a sample in memory, and "
             "pass that number."
         )
-    if isinstance(estimator, BaseLinear):
+    if isinstance(estimator, Exact):
         if not job.criterion.loss_for().smooth:
             raise ValueError(
                 f"loss={estimator.loss!r} is not smooth, so {job.owner} cannot fit it on a "
@@ -99,4 +98,3 @@ def supported_job(estimator: object) -> Job:
                 f"solver={estimator.solver!r} needs all its rows on one machine. On a cluster, use "
                 f"one of {', '.join(map(repr, BATCH_SOLVERS))}."
             )
-    return job

@@ -200,9 +200,3 @@ def holding(estimator: E, fitted: Fitted) -> E:
 
 def require_fitted(estimator: Trainable) -> Fitted:
     return estimator._require_fitted()
-
-
-def note_input(estimator: Trainable, **facts: Any) -> None:
-    """Remember fields of the `Schema` that only the reader of its training data knows."""
-    fitted = fitted_of(estimator)
-    install(estimator, replace(fitted, schema=replace(fitted.schema, **facts)))

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import RegressorMixin
 
-from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.estimators.base import SearchingEstimator
 from fastsgd.fitting import recipes
@@ -60,10 +59,7 @@ class LinearEstimator(SearchingEstimator, recipes.OneWeightAColumn):
             changes its scores a little.
         """
         check_parameters("sparsify", {"threshold": threshold}, {"threshold": NOT_NEGATIVE})
-        fitted = self._require_fitted()
-        weights = Sparsified(SparseWeights.of(fitted.model.held(), float(threshold)))
-        model = replace(fitted.model, weights=weights, shared=True)
-        install(self, replace(fitted, parts=model, training=replace(fitted.training, learner=None)))
+        install(self, self._require_fitted().sparsified(float(threshold)))
         return self
 
     def densify(self) -> Self:

@@ -1,9 +1,7 @@
 """Training on files that are larger than memory."""
 
-import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
@@ -12,34 +10,25 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from fastsgd.core.row_data import RowData
-from fastsgd.encoders.fields import Encoder, adopt
+from fastsgd.encoders.fields import adopt
 from fastsgd.encoders.table.encoder import TableEncoder, settings_of, teach
 from fastsgd.estimators.attributes import install
 from fastsgd.estimators.base import job_of
 from fastsgd.estimators.saving import pipeline_fields, steps_of
 from fastsgd.estimators.stochastic import StochasticEstimator
+from fastsgd.files.training import Path, Streaming, cached_text
 from fastsgd.fitting import driver
-from fastsgd.fitting.checkpoint import Checkpoint
 from fastsgd.fitting.dataset import validation_in_memory
-from fastsgd.fitting.job import Job
-from fastsgd.fitting.recipes import defaults_of, own_name, parameters_of, require_linear
-from fastsgd.fitting.schema import OffsetSource
+from fastsgd.fitting.recipes import require_linear
 from fastsgd.fitting.stream import StreamData
-from fastsgd.io._archive import FLOATS
-from fastsgd.io._atomic import require_writable
-from fastsgd.io._cache import RowCache
-from fastsgd.io._cache_folder import open_cache
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._options import ReadOptions
 from fastsgd.io._streams import File, listed
-from fastsgd.solvers.progress import progress_bar
 
 if TYPE_CHECKING:
     from fastsgd.encoders.table.files import TrainingFiles
 
 E = TypeVar("E")
-Path = str | os.PathLike[str]
-Validation = tuple[Any, RowData]  # X as the user gave it, or None.
 
 
 def fit_stream(
@@ -117,7 +106,7 @@ def fit_stream(
     >>> model.predict([[1, 0], [0, 1]])
     array([ 1., -1.])
     """
-    sources, caching = listed(paths), Caching(cache_dir, checkpoint, resume)
+    sources, streaming = listed(paths), Streaming(cache_dir, checkpoint, resume)
     if not sources:
         raise ValueError("There are no files to train on.")
     dialect = Dialect(separator, decimal, encoding, thousands, quotes)
@@ -125,11 +114,10 @@ def fit_stream(
         if (target, weight, offset, dialect) != (None, None, None, Dialect()):
             raise TypeError("A table needs an encoder. Pass make_pipeline(TableEncoder(), model).")
         options = ReadOptions(n_features, dtype, multilabel, zero_based)
-        fit_text(estimator, sources, options, caching, lambda _: (X_val, RowData(y_val)))
+        _fit_text(_streamable(estimator), sources, options, streaming, X_val, y_val)
         return estimator
 
     from fastsgd.encoders.table.files import TrainingFiles, list_columns
-    from fastsgd.encoders.table.frames import as_table
     from fastsgd.encoders.table.row_columns import RowColumns
 
     if n_features is not None or zero_based != "auto":
@@ -149,90 +137,54 @@ def fit_stream(
         is_classifier(estimator),
         label_separator="," if multilabel else None,
     )
-
-    def encode_validation(encoder: Encoder, classes: np.ndarray | None) -> Validation:
-        if X_val is None or offset is None or not isinstance(encoder, TableEncoder):
-            return None if X_val is None else encoder.transform(X_val), RowData(y_val)
-        return encoder.transform(X_val), RowColumns(None, offset).read(as_table(X_val), y_val)
-
-    fit_tables(estimator, files, caching, encode_validation)
+    _fit_tables(estimator, files, streaming, X_val, y_val)
     return estimator
 
 
-@dataclass(frozen=True)
-class Caching:
-    cache_dir: Path | None
-    checkpoint: Path | None
-    resume: bool
-
-
-def fit_text(
-    estimator: Any,
+def _fit_text(
+    estimator: StochasticEstimator,
     sources: Sequence[File],
     options: ReadOptions,
-    caching: Caching,
-    load_validation: Callable[[RowCache], Validation],
-) -> int:
-    """Gives the number of rows. `load_validation` can read the base and width off the cache."""
-    if options.dtype.name not in FLOATS:
-        raise ValueError(f"dtype must be float32 or float64, not {options.dtype}.")
-    job, saver = _prepare(estimator, sources, caching)
-    with ExitStack() as stack:
-        options = replace(options, n_jobs=estimator.n_jobs)
-        with progress_bar(estimator.verbose, None, "B") as bar:
-            cache = stack.enter_context(open_cache(sources, options, caching.cache_dir, bar.update))
-        held = validation_in_memory(*load_validation(cache))
-        install(estimator, driver.fit(job, StreamData(cache), held, checkpoint=saver))
-    return cache.n_rows
+    streaming: Streaming,
+    X_val: Any,
+    y_val: Any,
+) -> None:
+    job, checkpoint = job_of(estimator), streaming.checkpoint_of(estimator, sources)
+    with cached_text(job, sources, options, streaming) as cache:
+        held = validation_in_memory(X_val, RowData(y_val))
+        install(estimator, driver.fit(job, StreamData(cache), held, checkpoint=checkpoint))
 
 
-def fit_tables(
-    pipeline: Pipeline,
-    files: "TrainingFiles",
-    caching: Caching,
-    load_validation: Callable[[Encoder, np.ndarray | None], Validation],
-    fallback_alpha: float | None = None,
-) -> int:
-    """Gives the number of rows. `load_validation` is given the fitted encoder and the classes."""
+def _fit_tables(
+    pipeline: Pipeline, files: "TrainingFiles", streaming: Streaming, X_val: Any, y_val: Any
+) -> None:
+    from fastsgd.encoders.table.frames import as_table
+    from fastsgd.files.table_training import cached_tables
+
     encoder, estimator = steps_of(pipeline)
-    job, saver = _prepare(estimator, files.sources, caching)
-    job, offset = replace(job, fallback_alpha=fallback_alpha), None
+    job, validation = job_of(_streamable(estimator)), RowData(y_val)
+    checkpoint = streaming.checkpoint_of(estimator, files.sources)
     if files.beside.offset is not None:
         require_linear(estimator, "An offset")
-        offset = OffsetSource(files.beside.offset, files.beside.exposure)
     draft = clone(encoder)  # So that a failure leaves both steps as they were.
-    with ExitStack() as stack:
-        with progress_bar(estimator.verbose, None, "B") as bar:
-            fitter = settings_of(draft) if isinstance(draft, TableEncoder) else draft
-            cache = stack.enter_context(files.cached(fitter, caching.cache_dir, bar.update))
+    fitter = settings_of(draft) if isinstance(draft, TableEncoder) else draft
+    with cached_tables(job, files, fitter, streaming) as data:
         if files.encoding is not None:
             teach(draft, files.encoding)
-        held = validation_in_memory(*load_validation(draft, cache.classes))
-        if saver:
-            saver.more = pipeline_fields(pipeline, draft)
-        fitted = driver.fit(
-            job, StreamData(cache, offset, files.label_separator), held, checkpoint=saver
-        )
+            if X_val is not None and files.beside.offset is not None:
+                validation = replace(files.beside, weight=None).read(as_table(X_val), y_val)
+        held = validation_in_memory(None if X_val is None else draft.transform(X_val), validation)
+        if checkpoint:
+            checkpoint.more = pipeline_fields(pipeline, draft)
+        fitted = driver.fit(job, data, held, checkpoint=checkpoint)
     adopt(encoder, draft)
     install(estimator, fitted)
-    return cache.n_rows
 
 
-def _prepare(
-    estimator: Any, sources: Sequence[File], caching: Caching
-) -> tuple[Job, Checkpoint | None]:
-    """Refuses what it can before any file is read."""
+def _streamable(estimator: object) -> StochasticEstimator:
     if not isinstance(estimator, StochasticEstimator):
         raise TypeError(
             f"{type(estimator).__name__} needs all its rows in memory. Only fastsgd's SGD, "
             "polynomial and FM estimators can train on a stream."
         )
-    job = job_of(estimator)
-    if caching.checkpoint is None:
-        if caching.resume:
-            raise ValueError("resume needs the checkpoint to resume from.")
-        return job, None
-    own_name(estimator)
-    require_writable(caching.checkpoint, inputs=sources)
-    parameters, defaults = parameters_of(estimator), defaults_of(type(estimator))
-    return job, Checkpoint(caching.checkpoint, caching.resume, parameters, defaults)
+    return estimator

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from fastsgd.core.problem import Criterion
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.schema import Schema
 from fastsgd.io._archive import Section, Tree
 from fastsgd.models.function import PredictionFunction, RowFunction, Weights
 from fastsgd.models.model import Model
+from fastsgd.models.sparsified import Sparsified
 
 if TYPE_CHECKING:  # A process that only predicts imports no solver.
     from fastsgd.solvers.loop import History
@@ -90,6 +92,12 @@ class Fitted:
         if learner is None or learner.function != model.function:
             return None
         return learner if learner.problem.outputs == model.weights.shape[1] else None
+
+    def sparsified(self, threshold: float) -> "Fitted":
+        """A linear model without the weights of at most this size, and without training state."""
+        weights = Sparsified(SparseWeights.of(self.model.held(), threshold))
+        model = replace(self.model, weights=weights, shared=True)
+        return replace(self, parts=model, training=replace(self.training, learner=None))
 
     def history(self) -> "History | None":
         history = self.training.history

@@ -19,7 +19,7 @@ from sklearn.base import is_classifier
 
 import fastsgd
 from fastsgd.cli import arguments, demo
-from fastsgd.estimators.named import MODELS
+from fastsgd.fitting.textbook import MODELS
 from tests.model_files import problem
 from tests.samples import assert_same_model
 

@@ -16,7 +16,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import fastsgd
-from fastsgd.cli import online
+from fastsgd.files import online
 from fastsgd.io import _lines
 from tests.tables import homes
 
@@ -195,14 +195,14 @@ def test_a_bad_row_leaves_the_model_and_a_checkpoint(run, monkeypatch):
 
 
 def test_a_signal_within_a_batch_waits_for_its_end(run, monkeypatch):
-    partial_fit = fastsgd.SGDClassifier.partial_fit
+    partial_fit = online.partial_fit
 
     def disturbed(*arguments, **keywords):
         signal.raise_signal(signal.SIGTERM)
         return partial_fit(*arguments, **keywords)
 
     run("train old.svm -o m")
-    monkeypatch.setattr(fastsgd.SGDClassifier, "partial_fit", disturbed)
+    monkeypatch.setattr(online, "partial_fit", disturbed)
     n_rows = json.loads(run("train new.svm --init m -o n --online --json", status=143).out)["rows"]
     assert 0 < n_rows < 2000 and fastsgd.load("n").t_ == fastsgd.load("m").t_ + n_rows
 

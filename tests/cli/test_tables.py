@@ -2,8 +2,6 @@ import csv
 import gzip
 import io
 import json
-import subprocess
-import sys
 import unicodedata
 import zipfile
 from pathlib import Path
@@ -350,15 +348,6 @@ def test_a_workbook_is_called_one(run):
     with zipfile.ZipFile("book.xlsx", "w") as book:
         book.writestr("xl/workbook.xml", "<workbook/>")
     assert "Save its table as CSV" in run("train book.xlsx --target y -o m", status=1).err
-
-
-def test_slow_imports_wait_until_they_are_needed():
-    def imports_of(line):
-        command = [sys.executable, "-X", "importtime", "-m", "fastsgd", *line.split()]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stderr
-
-    assert "scipy.stats." not in imports_of(TRAIN)
-    assert "scipy.stats." in imports_of("evaluate m t.csv")  # For the AUC.
 
 
 @BOTH_WAYS

@@ -1,14 +1,14 @@
 """Counts the words and categories of new rows for which a fitted encoder has no column."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from fastsgd.encoders.corpus import Corpus
-from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.table.cells import GAP, Cells
-from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
+from fastsgd.encoders.table.encoding import TableEncoding
 from fastsgd.encoders.table.features import Categories
-from fastsgd.encoders.table.vectorized import unknown_terms
 from fastsgd.encoders.table.words import Words
+from fastsgd.encoders.text import TextEncoding
+from fastsgd.encoders.vocabulary import Terms
 from fastsgd.io._table import Table
 
 MOST_COUNTED = 1_000_000  # Of each kind, or an endless stream would fill the memory.
@@ -17,9 +17,9 @@ MOST_COUNTED = 1_000_000  # Of each kind, or an endless stream would fill the me
 class Unknown:
     """A word counts once for each column. A hashing encoder has a column for everything."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoding: TableEncoding | TextEncoding) -> None:
         self._terms: dict[str, set[str]] = {}
-        self._encoder = encoder
+        self._encoding = encoding
         self._found: dict[str, set[int]] = {"words": set(), "categories": set()}
 
     def counts(self) -> dict[str, int]:
@@ -27,23 +27,28 @@ class Unknown:
 
     def add(self, table: Table) -> None:
         """It has the encoder's columns under their names, or a vectorizer's one column."""
-        if not isinstance(self._encoder, TableEncoder):
-            self._note("words", "", unknown_terms(self._encoder, table.written(table.names[0])))
+        if isinstance(encoding := self._encoding, TextEncoding):
+            if isinstance(terms := encoding.columns, Terms):
+                texts = table.written(table.names[0])
+                self._note_words("", terms.strings, Corpus(encoding.analyzer, texts))
             return
-        for column in encoding_of(self._encoder).used:
+        for column in encoding.used:
             (position,) = table.find([column.name])
             cells = column.prepared(Cells.read(table, position, column.notation))
             for feature in column.features:
                 if isinstance(feature, Words) and feature.width:
-                    if column.name not in self._terms:
-                        self._terms[column.name] = set(feature.terms())
-                    found = Corpus(feature.counter.analyzer, cells.texts()).terms.strings()
-                    self._note("words", column.name, [*set(found) - self._terms[column.name]])
+                    corpus = Corpus(feature.counter.analyzer, cells.texts())
+                    self._note_words(column.name, feature.terms, corpus)
                 elif isinstance(feature, Categories):
                     places = feature.encode(cells).columns
                     lacking = (places < 0) | (places == len(feature.spellings))
                     keys = cells.keys[lacking & (cells.kinds != GAP)]
                     self._note("categories", column.name, keys.tolist())
+
+    def _note_words(self, column: str, known: Callable[[], Iterable[str]], found: Corpus) -> None:
+        if column not in self._terms:
+            self._terms[column] = set(known())
+        self._note("words", column, [*set(found.terms.strings()) - self._terms[column]])
 
     def _note(self, kind: str, column: str, values: Sequence[Hashable]) -> None:
         room = MOST_COUNTED - len(self._found[kind])

@@ -38,14 +38,6 @@ def fit_in_batches(vectorizer: Vectorizer, batches: Iterable[list[str]]) -> None
         vectorizer.idf_ = idf(n_rows, rows_with, vectorizer.smooth_idf).astype(vectorizer.dtype)
 
 
-def unknown_terms(vectorizer: Vectorizer, texts: Iterable[str]) -> list[str]:
-    if not hasattr(vectorizer, "vocabulary_"):  # It hashes.
-        return []
-    counter, known = _counter_like(vectorizer).set_params(vocabulary=None), vectorizer.vocabulary_
-    found = () if _learn(counter, texts) is None else counter.get_feature_names_out()
-    return [term for term in found if term not in known]
-
-
 def _counter_like(vectorizer: Vectorizer) -> CountVectorizer:
     """It cuts a text into the same terms, and prunes none."""
     settings = vectorizer.get_params()
