@@ -1,5 +1,6 @@
 """Sphinx's settings, for `make docs`."""
 
+import re
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -10,7 +11,13 @@ from fastsgd.cli.arguments import parsers
 sys.path.insert(0, str(Path(__file__).parent))  # reference/options.md imports this file.
 
 project, release = "fastsgd", fastsgd.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxarg.ext"]
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinxarg.ext",
+    "sphinx_gallery.gen_gallery",
+]
 html_theme = "furo"
 html_show_copyright = False
 default_role = "literal"
@@ -21,6 +28,18 @@ napoleon_use_ivar = True
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator"}
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "examples",  # Written into docs/, where git ignores it.
+    "filename_pattern": "",
+    "within_subsection_order": "FileNameSortKey",
+    "run_stale_examples": True,  # The library may have changed where a script has not.
+    "abort_on_example_error": True,
+    "capture_repr": (),  # Show what the script prints, and nothing else.
+    "download_all_examples": False,
+    "write_computation_times": False,
+    "show_signature": False,
+}
 
 
 def command_line() -> ArgumentParser:
@@ -37,6 +56,15 @@ def shorten_inherited(app, what, name, member, options, lines):
         lines[:] = ["As in scikit-learn."]
 
 
+def link_to_gallery(app, *arguments):
+    """A page links to an example's script, and on the site that link leads to its output."""
+    source = arguments[-1]
+    source[0] = re.sub(r"\]\([./]*examples/(\w+)\.(py|rst)\)", r"](/examples/\1.rst)", source[0])
+    source[0] = source[0].replace("/examples/README.rst", "/examples/index.rst")
+
+
 def setup(app):
+    app.connect("source-read", link_to_gallery)
+    app.connect("include-read", link_to_gallery)
     app.connect("autodoc-skip-member", skip_routing)
     app.connect("autodoc-process-docstring", shorten_inherited)
