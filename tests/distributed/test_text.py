@@ -10,7 +10,9 @@ from tests.texts import assert_same_matrix
 
 def test_the_manuals_example(client):
     page = text(ROOT / "docs/how-to/dask.md")
-    example = next(code for _, code, _ in EXAMPLE.findall(page) if "HashingVectorizer" in code)
+    example = next(
+        each["code"] for each in EXAMPLE.finditer(page) if "HashingVectorizer" in each[0]
+    )
     names = {"__name__": "__main__", "fastsgd": fastsgd, "fit": fit}
     names |= dict.fromkeys(["LocalCluster", "Client"], lambda *_, **__: nullcontext())
     exec(example, names)
