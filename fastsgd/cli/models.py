@@ -5,7 +5,7 @@ import warnings
 from argparse import Namespace
 from dataclasses import replace
 
-from fastsgd.cli.arguments import LINEAR_MODELS, TASK_MODELS, TREE_MODEL, given_options, literal
+from fastsgd.cli.arguments import TASK_MODELS, TREE_MODEL, given_options, literal
 from fastsgd.encoders.saved import SavedTable
 from fastsgd.fitting import recipes
 from fastsgd.fitting.job import Job, Scoring
@@ -198,10 +198,11 @@ def _task_of(recipe: Recipe) -> str:
 def _named(name: str, task: str | None, by_sgd: bool) -> Recipe:
     if name in TASK_MODELS:
         return RECIPES[_PREFIXES[name] + _SUFFIXES[str(task)]]()
-    kind, settings = (recipes.LabelTreeClassifier, {}) if name == TREE_MODEL else MODELS[name]
-    own_task = _task_of(kind())
+    recipe = recipes.LabelTreeClassifier() if name == TREE_MODEL else MODELS[name]
+    own_task = _task_of(recipe)
     if task not in (None, own_task):
         raise ValueError(f"--model {name} can only {own_task}. Choose another for --task {task}.")
-    if by_sgd and name in LINEAR_MODELS:
-        return RECIPES["SGD" + _SUFFIXES[own_task]](**settings)
-    return kind(**settings)
+    if by_sgd and isinstance(recipe, recipes.Exact):
+        kind = recipes.SGDRegressor if own_task == "regress" else recipes.SGDClassifier
+        return kind(recipe.loss, penalty=recipe.penalty)
+    return recipe

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastsgd.estimators.saving import KINDS
+from fastsgd.fitting.recipes import parameters_of
 from fastsgd.fitting.textbook import MODELS
 
 
@@ -51,5 +52,4 @@ def make_model(name: str, **params: Any) -> Any:
     """
     if not isinstance(name, str) or name not in MODELS:
         raise ValueError(f"There is no model named {name!r}. The names are {', '.join(MODELS)}.")
-    kind, settings = MODELS[name]
-    return KINDS[kind.__name__](**settings | params)
+    return KINDS[type(recipe := MODELS[name]).__name__](**parameters_of(recipe) | params)

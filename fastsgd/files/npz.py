@@ -3,12 +3,15 @@
 import zipfile
 import zlib
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastsgd.core.row_data import RowData
 from fastsgd.core.rows import checked_rows
-from fastsgd.files.batch import Batch
+
+if TYPE_CHECKING:
+    import scipy.sparse as sp
 
 
 def is_npz(names: Sequence[str]) -> bool:
@@ -18,7 +21,7 @@ def is_npz(names: Sequence[str]) -> bool:
     return kinds == {True}
 
 
-def load_npz(name: str, labelled: bool) -> Batch:
+def load_npz(name: str, labelled: bool) -> tuple["sp.csr_array", RowData]:
     import scipy.sparse as sp
 
     with open(name, "rb") as file:
@@ -40,4 +43,4 @@ def load_npz(name: str, labelled: bool) -> Batch:
             ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error,
         ) as error:  # fmt: skip
             raise ValueError(f"{name}: {error}") from None
-    return Batch(X, RowData(y[:, 0] if y is not None and y.shape[1:] == (1,) else y))
+    return X, RowData(y[:, 0] if y is not None and y.shape[1:] == (1,) else y)

@@ -138,7 +138,7 @@ def cached_text(
 def _loaded(recipe: recipes.Recipe, job: Job, files: NumberFiles) -> tuple[Batch, NumberInput]:
     names, options, zero_based = files.names, replace(files.options(), n_jobs=job.n_jobs), None
     if is_npz(names):
-        X, (y, *_) = stacked([load_npz(name, labelled=True) for name in names], names)
+        X, (y, *_) = stacked([Batch(*load_npz(name, labelled=True)) for name in names], names)
         zero_based = files.zero_based
     else:
         with progress_bar(job.settings.verbose, None, "B") as bar:

@@ -95,8 +95,9 @@ def test_every_model(options, kind, run):
     summary, model = json.loads(run(line).out), fastsgd.load("m")
     assert summary["estimator"] == type(model).__name__
     assert summary["estimator"].startswith(kind)
-    named = MODELS.get(options.split()[0], (None, {}))[1]
-    assert model.get_params().items() >= named.items()
+    if named := MODELS.get(options.split()[0]):
+        kept = {"loss", "penalty", "learning_rate", "eta0"} & vars(named).keys()
+        assert model.get_params().items() >= {name: vars(named)[name] for name in kept}.items()
     score = summary["validation"]["accuracy" if is_classifier(model) else "r2"]
     assert score == pytest.approx(model.score(X, y))
     assert score > (0.55 if is_classifier(model) else 0.1)
