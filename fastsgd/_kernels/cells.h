@@ -453,6 +453,12 @@ inline Date read_date(Text text) {
             separator};
 }
 
+// `orders` has the Order of the dates that -, / and . separate, or -1 if that is not known.
+inline double in_known_order(const Date &date, const int *orders) {
+    int order = date.separator ? orders[Text("-/.").find(date.separator)] : 0;
+    return order < 0 ? NAN : date.seconds[order];
+}
+
 // Runs of characters between white space.
 inline int64_t count_words(Text text) {
     int64_t count = !text.empty() && uint8_t(text[0]) > ' ';

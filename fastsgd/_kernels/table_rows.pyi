@@ -1,33 +1,60 @@
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
+from typing import TypeAlias
 
-from numpy import ndarray
+from numpy import dtype, ndarray
 
-_Positions = tuple[ndarray | None, ndarray]
+from fastsgd._kernels.cells import Reader, Reading
+
+PARTS: tuple[str, ...]
+
+_Positions: TypeAlias = tuple[ndarray | None, ndarray]
+_Words: TypeAlias = Mapping[int, tuple[ndarray, ndarray, ndarray]]
+
+def date_parts(seconds: ndarray, part: str) -> ndarray: ...
+def buckets_of(keys: ndarray, n_buckets: int) -> ndarray: ...
+
+class Coder:
+    def __init__(
+        self, features: Sequence[object], reader: Reader | None = ..., horizon: float = ...
+    ) -> None: ...
+    def encode(
+        self,
+        reading: Reading,
+        of_rows: ndarray | None = ...,
+        words: _Words | None = ...,
+        cells: object = ...,
+    ) -> Encoded: ...
+
+class Encoded:
+    reading: Reading
+    of_rows: ndarray | None
+    n_rows: int
+    words: _Words | None
+    cells: object
+    def taken(self, rows: ndarray) -> Encoded: ...
+    def by_row(self, by_cell: ndarray) -> ndarray: ...
+    def columns(self, feature: int) -> ndarray: ...
+    def positions(self, feature: int | None, knots: Sequence[float]) -> ndarray: ...
+
+class Layout:
+    def __init__(
+        self,
+        coders: Sequence[Coder],
+        starts: Sequence[int],
+        crosses: Sequence[object],
+        n_buckets: int | None,
+        dtype: dtype,
+    ) -> None: ...
+    def encode_plain(
+        self, columns: Sequence[object], positions: Sequence[int]
+    ) -> list[Encoded | None]: ...
+    def rows(
+        self, encoded: list[Encoded], chosen: Container[int] | None = ...
+    ) -> tuple[ndarray, ndarray, ndarray]: ...
 
 def weigh_cells(
     first: _Positions, second: _Positions, sizes: tuple[int, int], n_rows: int
 ) -> tuple[ndarray, ndarray]: ...
-def fill_rows(
-    features: Sequence[tuple[ndarray | None, ndarray | None, ndarray, ndarray | None, int]],
-    crossings: Sequence[
-        tuple[_Positions, _Positions, int, ndarray | None, ndarray | None, int, int]
-    ],
-    start: int,
-    stop: int,
-    offsets_out: ndarray,
-    columns_out: ndarray,
-    values_out: ndarray,
-) -> None: ...
 def count_strays(
-    of_rows: ndarray | None,
-    n_rows: int,
-    step: int,
-    kinds: ndarray,
-    numbers: ndarray | None,
-    places: ndarray | None,
-    n_known: int,
-    low: float,
-    high: float,
-    least: float,
-    top: float,
-) -> tuple[tuple[int, ...], list[int]]: ...
+    encoded: Encoded, step: int, usual: object
+) -> tuple[tuple[int, int, int, int, int], list[int]]: ...

@@ -8,12 +8,13 @@ import numpy as np
 from fastsgd.core.rows import Matrix
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.saved import SavedEncoder, SavedTable
+from fastsgd.encoders.table.amounts import read_amounts
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import as_matrix
 from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
 from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
-from fastsgd.encoders.table.targets import RowCount, read_amounts, with_target
+from fastsgd.encoders.table.targets import RowCount, with_target
 from fastsgd.encoders.term_counts import TextRows
 from fastsgd.files.batch import Batch, text_sources
 from fastsgd.fitting.answers import scored

@@ -1,4 +1,14 @@
-"""pyarrow, which only tables need."""
+"""pyarrow, which only tables need, and the ways between its arrays and NumPy's.
+
+pyarrow's own ways import pandas if it is installed, which takes longer than most commands run:
+`pa.array`, `pa.scalar` and `to_numpy`, and any call that is given a NumPy array or a Python value
+in place of an Arrow one. These go through its buffers.
+"""
+
+from collections.abc import Iterable
+from itertools import accumulate
+
+import numpy as np
 
 try:
     import pyarrow as pa
@@ -13,13 +23,59 @@ __all__ = [
     "PROBED_ROWS",
     "arrow_csv",
     "coded_if_repeating",
+    "from_numpy",
+    "from_strings",
     "one_piece",
     "pa",
     "pc",
+    "text_scalar",
+    "to_numpy",
     "uuids_as_text",
 ]
 
 PROBED_ROWS = 2048
+
+
+def to_numpy(array: pa.Array) -> np.ndarray:
+    """Of numbers or flags. A null is NaN or False, and among whole numbers 0."""
+    kind, first, last = array.type, array.offset, array.offset + len(array)
+    data = array.buffers()[1] or b""
+    if pa.types.is_boolean(kind):
+        values = np.unpackbits(np.frombuffer(data, np.uint8), count=last, bitorder="little")
+        values = values[first:].view(bool)
+    else:
+        letter = "f" if pa.types.is_floating(kind) else "iu"[pa.types.is_unsigned_integer(kind)]
+        values = np.frombuffer(data, f"{letter}{kind.byte_width}", last if len(array) else 0)[
+            first:
+        ]
+    if not array.null_count:
+        return values
+    nothing = values.dtype.type(np.nan if values.dtype.kind == "f" else 0)
+    return np.where(to_numpy(array.is_valid()), values, nothing)
+
+
+def from_numpy(values: np.ndarray, nulls: np.ndarray | None = None) -> pa.Array:
+    """Of numbers or flags."""
+    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    buffers = [None if nulls is None else _bits(~nulls), data]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_strings(strings: Iterable[str | None]) -> pa.Array:
+    strings = list(strings)
+    encoded = [(text or "").encode(errors="replace") for text in strings]
+    valid = _bits(np.array([text is not None for text in strings])) if None in strings else None
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64)
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(strings), buffers)
+
+
+def text_scalar(text: str) -> pa.Scalar:
+    return from_strings([text])[0]
+
+
+def _bits(flags: np.ndarray) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -32,7 +88,7 @@ def uuids_as_text(column: pa.Array) -> pa.Array:
     """Any other column stays as it is."""
     if getattr(column.type, "extension_name", "") != "arrow.uuid":
         return column
-    return pa.array([cell and str(cell) for cell in column.to_pylist()], pa.large_string())
+    return from_strings(cell and str(cell) for cell in column.to_pylist())
 
 
 def coded_if_repeating(values: pa.Array) -> pa.Array:

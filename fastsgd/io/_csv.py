@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from fastsgd._kernels.quotes import check_quotes, count_marks
-from fastsgd.io._arrow import arrow_csv, one_piece, pa, pc
+from fastsgd.io._arrow import arrow_csv, from_numpy, from_strings, one_piece, pa, pc, to_numpy
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._header import Header, find_header, is_title
 from fastsgd.io._table import Table, least_batch_bytes, quoted
@@ -51,7 +51,7 @@ def _tables(
     while dry() and is_title(head, source, dialect, wanted) and (more := next(texts, b"")):
         head += more
     header = find_header(head, source, dialect, wanted)
-    nothing = [pa.array([], pa.large_string())] * len(header.names)
+    nothing = [from_strings([])] * len(header.names)
     empty = Table(header.names, nothing, 0, source, np.empty((0, 2), int), dialect)
     *top, rest = head.split(b"\n", header.n_lines)
     if dialect.quotes:
@@ -69,8 +69,9 @@ def _tables(
         if len(unfinished) > MAX_ROW_BYTES:
             raise _too_long(f"{source}, line {line}", dialect)
         if all(column.null_count for column in columns):
-            filled = np.any([column.is_valid() for column in columns], axis=0)
-            columns, lines = [column.filter(filled) for column in columns], lines[filled]
+            filled = np.any([to_numpy(column.is_valid()) for column in columns], axis=0)
+            kept = from_numpy(filled)
+            columns, lines = [column.filter(kept) for column in columns], lines[filled]
         places = np.column_stack([n_rows + 1 + np.arange(len(lines)), lines])
         n_rows += len(lines)
         yield replace(empty, columns=columns, n_rows=len(lines), places=places)
@@ -182,7 +183,7 @@ def _parse(
         place = f"{file.source}, line {lines[misfit.number - 2 - len(blank)]}"
         raise ValueError(f"{place}: {_describe_misfit(misfit, header.separator, dialect)}")
     if len(buffer) > MAX_ROW_BYTES:
-        sizes = sum(np.asarray(pc.binary_length(column).fill_null(0)) for column in columns)
+        sizes = sum(to_numpy(pc.binary_length(column)) for column in columns)
         if np.max(sizes) > MAX_ROW_BYTES:
             raise _too_long(f"{file.source}, line {lines[np.argmax(sizes) - 1]}", dialect)
     return [column[1:] for column in columns], lines, misfit.text.encode().removesuffix(ending)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MOST_NAMES_SHOWN = 40
 MOST_CHARACTERS_SHOWN = 60
+SPACES = " \t\n\v\f\r\xa0"  # Around a cell, these do not count.
 _PLAIN = Dialect()
 
 
@@ -55,7 +56,10 @@ class Table:
         if kept.all():
             return self
         assert self.places is not None
-        columns, places = [column.filter(kept) for column in self.columns], self.places[kept]
+        from fastsgd.io._arrow import from_numpy
+
+        flags = from_numpy(kept)
+        columns, places = [column.filter(flags) for column in self.columns], self.places[kept]
         return replace(self, columns=columns, n_rows=len(places), places=places)
 
     def place(self, row: int) -> str:

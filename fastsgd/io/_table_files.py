@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from fastsgd.io._arrow import coded_if_repeating, pa, uuids_as_text
+from fastsgd.io._arrow import coded_if_repeating, from_numpy, pa, to_numpy, uuids_as_text
 from fastsgd.io._csv import read_csv
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._live import is_dry
@@ -91,7 +91,7 @@ def taken(batches: Iterable[Table], rows: np.ndarray) -> list[Table]:
         assert batch.places is not None
         low, high = rows.searchsorted([first, first + batch.n_rows])
         if len(own := rows[low:high] - first):
-            columns = [column.take(own) for column in batch.columns]
+            columns = [column.take(from_numpy(own)) for column in batch.columns]
             columns = [
                 each.dictionary_decode() if pa.types.is_dictionary(each.type) else each
                 for each in columns
@@ -109,7 +109,9 @@ def spooled(batches: Iterable[Table], file: IO[bytes]) -> Batches:
     for batch in batches:
         assert batch.places is not None
         columns = map(coded_if_repeating, batch.columns)
-        record = pa.record_batch([*columns, *batch.places.T], [*batch.names, "", ""])
+        record = pa.record_batch(
+            [*columns, *map(from_numpy, batch.places.T)], [*batch.names, "", ""]
+        )
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, record.schema) as writer:
             writer.write_batch(record)
@@ -120,7 +122,7 @@ def spooled(batches: Iterable[Table], file: IO[bytes]) -> Batches:
     def read() -> Iterator[Table]:
         for start, size, outline in outlines:
             record = pa.ipc.open_stream(os.pread(file.fileno(), size, start)).read_next_batch()
-            places = np.column_stack(record.columns[-2:])
+            places = np.column_stack([*map(to_numpy, record.columns[-2:])])
             yield replace(outline, columns=record.columns[:-2], places=places)
 
     return Batches(read)

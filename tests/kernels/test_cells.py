@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from fastsgd._kernels.cells import measure_texts, read_dates, read_numbers, read_times
 from fastsgd.encoders.table.cells import (
     CODE,
     FRACTION,
@@ -16,6 +15,7 @@ from fastsgd.encoders.table.cells import (
     WORD,
     Notation,
     read_cells,
+    reader_of,
 )
 
 RNG = np.random.default_rng(0)
@@ -26,7 +26,19 @@ def arrow(texts):
 
 
 def read(texts, **notation):
-    return read_cells(arrow(texts), Notation(**notation))
+    """From a list and from Arrow alike."""
+    readings = [read_cells(each, Notation(**notation)) for each in (list(texts), arrow(texts))]
+    found, again = ((each.kinds, each.numbers, each.keys) for each in readings)
+    np.testing.assert_equal(found, again)
+    return found
+
+
+def read_dates(texts):
+    return read_cells(texts, Notation()).dates()
+
+
+def read_times(texts):
+    return reader_of(Notation(), "time").prepared(read_cells(texts, Notation())).numbers
 
 
 @pytest.mark.parametrize("mark", ".,")
@@ -37,7 +49,7 @@ def test_numbers_are_rounded_as_float_does(spelling, mark):
     texts = [spelling.format(value) for value in values.tolist()]
     kinds, numbers, keys = read([t.replace(".", mark) for t in texts], decimal=mark)
     assert numbers.tolist() == [float(text) for text in texts]
-    assert (keys == read_numbers(numbers, np.empty(0, np.uint64))[1])[kinds != CODE].all()
+    assert (keys == read_cells(numbers, Notation()).keys)[kinds != CODE].all()
 
 
 def test_kinds():
@@ -151,4 +163,4 @@ def test_signs_and_groups_of_amounts():
 def test_measures():
     texts = ["", " a  b\n", "é", "电影 ok", "हिंदी"]
     expected = [[0, 2, 1, 2, 1], [0, 0, 0, 2, 0], [0, 0, 0, 0, 5]]
-    assert measure_texts(arrow(texts)).tolist() == expected
+    assert read_cells(texts, Notation()).measures().tolist() == expected

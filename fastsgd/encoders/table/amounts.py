@@ -1,23 +1,24 @@
 """Numbers as people write them, such as $3 or 441,501: how to read them, or what to advise."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastsgd.encoders.table.cells import (
     FRACTION,
     LETTER,
-    SPACES,
     USUAL_GAPS,
     WORD,
     Cells,
     Example,
     Notation,
     read_cells,
-    read_words,
+    reader_of,
 )
-from fastsgd.io._arrow import pa, pc
-from fastsgd.io._table import Table
+from fastsgd.io._table import SPACES, Table, quoted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Marks = tuple[str, str | None]  # Of decimals and of thousands.
 
@@ -65,7 +66,9 @@ class AmountSurvey:
             self.first_other = cells.first(others)
         if not found.any() or len(self.units) > MOST_UNITS:
             return
-        texts, counts = cells.values.filter(found), cells.counts[found]
+        from fastsgd.io._arrow import from_numpy, to_numpy
+
+        texts, counts = cells.arrow.filter(from_numpy(found)), cells.counts[found]
         self.n_amounts += int(counts.sum())
         self.n_dressed += int(counts[are_dressed_numbers(texts)].sum())
         places, units = np.flatnonzero(found), _units_of(texts).dictionary_encode()
@@ -75,10 +78,11 @@ class AmountSurvey:
 
         for k, unit in enumerate(units.dictionary[: MOST_UNITS + 1].to_pylist()):
             if unit not in self.units:
-                self.units[unit] = first(units.indices.to_numpy() == k)
+                self.units[unit] = first(to_numpy(units.indices) == k)
         own = cells.notation.decimal, cells.notation.thousands
         for marks, reading in list(self._fitting.items()):
-            kinds, numbers, _ = read_cells(texts, _notation(marks, self.unit))
+            tried = read_cells(texts, _notation(marks, self.unit))
+            kinds, numbers = tried.kinds, tried.numbers
             if (misfits := kinds == WORD).any():
                 del self._fitting[marks]
                 if marks == own:
@@ -128,16 +132,36 @@ class AmountSurvey:
         return self.units[self.unit], f"If the plain numbers have that unit too, pass {option}."
 
 
-def are_dressed_numbers(texts: pa.Array) -> np.ndarray:
+def are_dressed_numbers(texts: "pa.Array") -> np.ndarray:
     """Which are surely numbers to a person, such as 1,5 or 1 200 or $3 or 12%."""
-    return np.asarray(pc.match_substring_regex(texts, _DRESSED))
+    from fastsgd.io._arrow import pc, to_numpy
+
+    return to_numpy(pc.match_substring_regex(texts, _DRESSED))
 
 
-def with_unit(cells: Cells, marks: Marks, unit: str) -> np.ndarray:
-    """The numbers. `marks` are for those with the unit, unless the table has its own."""
-    own = cells.notation.decimal, cells.notation.thousands
-    dressed = read_cells(cells.values, _notation(marks if own == _PLAIN else own, unit))[1]
-    return np.where(cells.kinds == WORD, dressed, cells.numbers)
+def amounts_of(cells: Cells) -> np.ndarray:
+    """The numbers, also if all but 0 have one unit. NaN for a cell that is none."""
+    if cells.reading.highest == WORD and not np.nan_to_num(cells.numbers).any():
+        survey = AmountSurvey()
+        survey.add(cells, cells.kinds == WORD)
+        if reading := survey.reading(cells.table):
+            reader = reader_of(cells.notation, "numeric", _notation(reading[0], survey.unit))
+            return reader.prepared(cells.reading).numbers
+    return cells.numbers
+
+
+def read_amounts(table: Table, name: str) -> np.ndarray:
+    cells = Cells.named(table, name)
+    if (unfit := ~np.isfinite(numbers := amounts_of(cells))).any():
+        example, advice = cells.first(unfit), "Write a plain number there."
+        if (words := unfit & (cells.kinds == WORD)).any():
+            survey = AmountSurvey()
+            survey.add(cells, words)
+            example, advice = survey.fault(None, table, cells.notation)
+        raise ValueError(
+            f"Column {quoted(name)} has {example}, which is not a finite number. {advice}"
+        )
+    return cells.by_row(numbers)
 
 
 def number_advice(
@@ -147,7 +171,7 @@ def number_advice(
     dialect, ways = table.dialect, dict[float, str]()
     own = dialect.decimal, dialect.thousands
     for marks in sorted(_MARKS, key=lambda each: (each not in preferred, each[0] != own[0])):
-        number = float(read_words([text], _notation(marks, unit))[1][0])
+        number = float(read_cells([text], _notation(marks, unit)).numbers[0])
         if np.isfinite(number) and marks != own:
             options = [dialect.option("decimal", marks[0])] * (marks[0] != own[0])
             options += [dialect.option("thousands", marks[1])] * (marks[1] not in (None, own[1]))
@@ -177,7 +201,9 @@ def _notation(marks: Marks, unit: str) -> Notation:
     return Notation((), decimal=marks[0], thousands=marks[1], unit=unit)
 
 
-def _units_of(texts: pa.Array) -> pa.Array:
-    parts, nothing = pc.extract_regex(texts, _AMOUNT), pa.scalar("", texts.type)
+def _units_of(texts: "pa.Array") -> "pa.Array":
+    from fastsgd.io._arrow import pc, text_scalar
+
+    parts, nothing = pc.extract_regex(texts, _AMOUNT), text_scalar("")
     units = pc.binary_join_element_wise(*parts.flatten(), nothing)
     return pc.utf8_trim(units.fill_null(nothing), SPACES + "\u202f")

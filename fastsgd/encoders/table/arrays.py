@@ -1,27 +1,125 @@
 """One column of the user's table, of whichever library, as an Arrow array of few types."""
 
+import unicodedata
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from fastsgd.encoders.table.frames import is_a
-from fastsgd.io._arrow import coded_if_repeating, one_piece, pa, pc, uuids_as_text
+from fastsgd.encoders.table.frames import Declared, is_a
+from fastsgd.io._arrow import (
+    PROBED_ROWS,
+    coded_if_repeating,
+    from_numpy,
+    from_strings,
+    one_piece,
+    pa,
+    pc,
+    text_scalar,
+    to_numpy,
+    uuids_as_text,
+)
 from fastsgd.io._dialect import Dialect
-from fastsgd.io._table import quoted
+from fastsgd.io._table import SPACES, Table, quoted
 
-# What a column's type says of it. "" is for text and plain numbers, which their cells must explain.
-Declared = Literal["", "categories", "times", "durations", "numbers", "lists"]
 Typed = tuple[pa.Array, Declared]
 
 _TEXT = pa.large_string()
+_NO_TEXT = text_scalar("")
+_LARGEST_WHOLE = 2**53
+_NUMBERS = frozenset(map(np.dtype, "bhilqBHILQfd"))
 _UNFIT = pa.ArrowException, TypeError, OverflowError, UnicodeError
 _YEARS_1_TO_9999 = -62135596800, 253402300799  # In seconds since 1970.
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def as_arrow(column: Any, name: str, dialect: Dialect, first_edition: bool) -> Typed:
+def distinct_values(
+    table: Table, position: int, first_edition: bool
+) -> tuple[pa.Array, np.ndarray | None, Declared]:
+    """The `values`, `of_rows` and `declared` of a column's Cells."""
+    name, of_rows = table.names[position], None
+    values, declared = _as_arrow(table.columns[position], name, table.dialect, first_edition)
+    coded = pa.types.is_dictionary(values.type)
+    if table.places is not None:  # A file's column may have been coded only to save room.
+        declared = "" if declared == "categories" else declared
+        declared = "categories" if name in table.categories else declared
+    if coded and (len(values) <= PROBED_ROWS or not len(values.dictionary)):
+        values = values.dictionary_decode()
+    elif coded:  # Renumbered, since a dictionary may hold values that no row uses.
+        used = values.indices.dictionary_encode(null_encoding="encode")
+        values, of_rows = values.dictionary.take(used.dictionary), to_numpy(used.indices)
+    elif pa.types.is_dictionary((values := coded_if_repeating(values)).type):
+        values, of_rows = values.dictionary, to_numpy(values.indices)
+    return _finished(values), of_rows, declared
+
+
+def of_list(cells: list[object], first_edition: bool) -> pa.Array:
+    return _finished(_as_arrow(cells, "", Dialect(), first_edition)[0])
+
+
+def readable(values: pa.Array) -> pa.Array | np.ndarray:
+    """As the kernel takes them."""
+    return values if values.type == _TEXT else to_numpy(values.cast(pa.float64(), safe=False))
+
+
+def spelt_usually(
+    values: pa.Array,
+    numbers: np.ndarray,
+    gaps: np.ndarray,
+    whole: np.ndarray,
+    fractions: np.ndarray,
+    codes: np.ndarray,
+    decimal: str,
+) -> pa.Array:
+    """The flags tell the kind of each value."""
+    if values.type == _TEXT:
+        spelt = pc.utf8_trim(values, SPACES)
+        if fractions.any():
+            spelt = pc.if_else(from_numpy(fractions), from_numpy(numbers).cast(_TEXT), spelt)
+        if codes.any():
+            spelt = pc.if_else(from_numpy(codes), _with_a_point(spelt, decimal), spelt)
+    else:
+        spelt = values.cast(_TEXT)
+    if whole.any():
+        integers = from_numpy(np.where(whole, numbers, 0).astype(np.int64))
+        spelt = pc.if_else(from_numpy(whole), integers.cast(_TEXT), spelt)
+    return pc.if_else(from_numpy(gaps), _NO_TEXT, spelt) if gaps.any() else spelt
+
+
+def _with_a_point(numbers: pa.Array, decimal: str) -> pa.Array:
+    signed = pc.replace_substring_regex(numbers, r"^[(\x{2212}]", "-")
+    return pc.replace_substring(
+        pc.replace_substring_regex(signed, rf"[^-+\deE{decimal}]", ""), decimal, "."
+    )
+
+
+def _finished(values: pa.Array) -> pa.Array:
+    if pa.types.is_integer(values.type) and _too_long_for_floats(values):
+        values = values.cast(_TEXT)
+    if values.type != _TEXT:
+        return values
+    return _composed(values.fill_null(_NO_TEXT) if values.null_count else values)
+
+
+def _composed(texts: pa.Array) -> pa.Array:
+    """An accented letter is the same whether it is stored as one character or, as on a Mac, two."""
+    if (plain := pc.string_is_ascii(texts)).false_count:
+        accented = pc.invert(plain)
+        given = texts.filter(accented).to_pylist()
+        if (composed := [unicodedata.normalize("NFC", text) for text in given]) != given:
+            return pc.replace_with_mask(texts, accented, from_strings(composed))
+    return texts
+
+
+def _too_long_for_floats(integers: pa.Array) -> bool:
+    if integers.type.bit_width < 64:
+        return False
+    numbers = to_numpy(integers)
+    return max(int(numbers.max(initial=0)), -int(numbers.min(initial=0))) >= _LARGEST_WHOLE
+
+
+def _as_arrow(column: Any, name: str, dialect: Dialect, first_edition: bool) -> Typed:
     """An array of numbers or of large strings, or a dictionary array of those."""
     try:
         return _simplified(_converted(column, first_edition), first_edition)
@@ -51,13 +149,15 @@ def _converted(column: Any, first_edition: bool) -> pa.Array | pa.ChunkedArray:
         elif hasattr(column, "__arrow_array__"):
             return column.__arrow_array__()
         elif hasattr(column, "categories"):
-            levels, _ = as_arrow(column.categories.to_series(), "", Dialect(), first_edition)
+            levels, _ = _as_arrow(column.categories.to_series(), "", Dialect(), first_edition)
             return pa.DictionaryArray.from_arrays(
                 pa.array(column.codes, mask=column.codes < 0), _decoded(levels)
             )
         elif getattr(dtype, "tz", None):
             column = np.asarray(column.tz_convert(None))
     kind = column.dtype.kind if isinstance(column, np.ndarray) else "O"
+    if type(column) is np.ndarray and column.ndim == 1 and column.dtype in _NUMBERS:
+        return from_numpy(column)
     if kind in "mM" and not first_edition and np.datetime_data(column.dtype)[0] not in _PER_SECOND:
         column = column.astype(f"{kind}8[s]")
     array = pa.array(column, from_pandas=True)
@@ -83,8 +183,8 @@ def _simplified(array: pa.Array | pa.ChunkedArray, first_edition: bool) -> Typed
         pieces = [some.take(each.indices) for some, each in zip(levels, chunks, strict=True)]
         return pa.concat_arrays(pieces), "categories"
     if types.is_duration(kind):
-        durations = one_piece(array).to_numpy(zero_copy_only=False)
-        return pa.array(durations / np.timedelta64(1, "s")), "durations"
+        counts = readable(one_piece(array).view(pa.int64()))
+        return from_numpy(counts / _PER_SECOND[kind.unit]), "durations"
     if types.is_temporal(kind) and not types.is_interval(kind) and not first_edition:
         return _to_the_second(one_piece(array)), "times"
     if types.is_timestamp(kind) and kind.tz:
@@ -106,13 +206,13 @@ def _to_the_second(times: pa.Array) -> pa.Array:
     counts = coded_if_repeating(counts)
     coded = pa.types.is_dictionary(counts.type)
     distinct = counts.dictionary if coded else counts
-    seconds = (distinct.fill_null(0) if distinct.null_count else distinct).to_numpy()
+    seconds = to_numpy(distinct)
     if times.type == pa.date32():
         seconds = seconds.astype(np.int64) * 86400
     else:
         seconds = seconds.astype(np.int64) // _PER_SECOND[getattr(times.type, "unit", "ms")]
-    gaps = np.asarray(distinct.is_null()) if distinct.null_count else None
-    texts = pa.array(seconds.clip(*_YEARS_1_TO_9999), pa.timestamp("s"), mask=gaps).cast(_TEXT)
+    gaps = to_numpy(distinct.is_null()) if distinct.null_count else None
+    texts = from_numpy(seconds.clip(*_YEARS_1_TO_9999), gaps).view(pa.timestamp("s")).cast(_TEXT)
     if is_clock:
         texts = pc.utf8_slice_codeunits(texts, len("1970-01-01 "))
     else:
@@ -133,7 +233,7 @@ def _type_by_type(cells: list[object]) -> Typed:
     order = np.argsort(np.concatenate([*rows_of.values()]))
     if "lists" in declarations:
         declarations = {"lists"}
-    return pa.concat_arrays(pieces).take(order), declarations.pop() if len(
+    return pa.concat_arrays(pieces).take(from_numpy(order)), declarations.pop() if len(
         declarations
     ) == 1 else ""
 
@@ -161,4 +261,4 @@ def _decoded(array: pa.Array) -> pa.Array:
 
 def _written(cells: Collection[object]) -> pa.Array:
     texts = (each.decode(errors="replace") if isinstance(each, bytes) else each for each in cells)
-    return pa.array([str(text).encode(errors="replace").decode() for text in texts], _TEXT)
+    return from_strings(map(str, texts))

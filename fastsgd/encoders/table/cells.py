@@ -1,34 +1,38 @@
-"""One column of one batch, read so that a value is the same whether it came typed or as text."""
+"""One column of one batch, read so that a value is the same whether it came typed or as text.
+
+A list of plain Python values needs no pyarrow, so `arrays` is imported only for other columns.
+"""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
-from fastsgd._kernels.cells import read_numbers, read_texts
-from fastsgd.encoders.table.arrays import Declared, as_arrow
-from fastsgd.io._arrow import PROBED_ROWS, coded_if_repeating, pa, pc
+from fastsgd._kernels.cells import Reader, Reading
+from fastsgd.encoders.table.frames import Declared, is_a
 from fastsgd.io._table import Table, quoted
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from fastsgd.encoders.term_counts import TextRows
 
 GAP, WHOLE, FRACTION, TRUTH, CODE, WORD = range(6)  # The kinds of _kernels/cells.h.
-LARGEST_WHOLE = 2**53
-NO_TEXT = pa.scalar("", pa.large_string())
 USUAL_GAPS = (
     "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NAN", "NaT", "null", "NULL", "Null",
     "None",
 )  # fmt: skip
-SPACES = " \t\n\v\f\r\xa0"
 # For patterns that both Python and Arrow read. Any character beyond ASCII counts as a letter, since
 # Arrow takes far longer to compile a class of Unicode's than to read a small table.
 LETTER = r"[^\x00-@\[-`{-\x7f]"
 _PROBED_VALUES = 64
 _LONGEST_PROBED = 80
+_MOST_SPELT_DATES = 2048  # Arrow spells more of them sooner than Python does.
 
 
 class Notation(NamedTuple):
@@ -60,37 +64,37 @@ class Cells:
 
     table: Table
     name: str
-    values: pa.Array  # Numbers, or large strings without nulls.
+    values: "pa.Array | list[object]"  # Numbers, large strings without nulls, or plain values.
     of_rows: np.ndarray | None  # Each row's place in `values`. None if that is its own number.
     notation: Notation
+    reading: Reading
     declared: Declared = ""
-    written: "Cells | None" = None  # Those that these numbers were read from.
     threads: int = 1  # For splitting its words.
     counted: "TextRows | None" = field(default=None, init=False)  # So that a fit splits them once.
 
     @classmethod
     def read(cls, table: Table, position: int, notation: Notation, threads: int = 1) -> "Cells":
         """The marks of decimals and thousands are the table's, and there is no unit."""
-        name, dialect, of_rows = table.names[position], table.dialect, None
-        values, declared = as_arrow(table.columns[position], name, dialect, notation.first_edition)
-        coded = pa.types.is_dictionary(values.type)
-        if table.places is not None:  # A file's column may have been coded only to save room.
-            declared = "" if declared == "categories" else declared
-            declared = "categories" if name in table.categories else declared
-        if coded and (len(values) <= PROBED_ROWS or not len(values.dictionary)):
-            values = values.dictionary_decode()
-        elif coded:  # Renumbered, since a dictionary may hold values that no row uses.
-            used = values.indices.dictionary_encode(null_encoding="encode")
-            values, of_rows = values.dictionary.take(used.dictionary), used.indices.to_numpy()
-        elif pa.types.is_dictionary((values := coded_if_repeating(values)).type):
-            values, of_rows = values.dictionary, values.indices.to_numpy()
+        values, declared = _as_list(table.columns[position], notation.first_edition)
+        own = Notation(*notation[:3], table.dialect.decimal, table.dialect.thousands)
+        if values is None or (reading := reader_of(own).read(values)) is None:
+            return cls.read_by_arrow(table, position, notation, threads)
+        return cls(table, table.names[position], values, None, own, reading, declared, threads)
+
+    @classmethod
+    def read_by_arrow(
+        cls, table: Table, position: int, notation: Notation, threads: int = 1
+    ) -> "Cells":
+        """The same, but `values` is an Arrow array, whatever the column."""
+        from fastsgd.encoders.table.arrays import distinct_values
+
+        name, dialect = table.names[position], table.dialect
+        values, of_rows, declared = distinct_values(table, position, notation.first_edition)
         marks = (dialect.decimal, dialect.thousands) if declared != "numbers" else (".", None)
-        if pa.types.is_integer(values.type) and _too_long_for_floats(values):
-            values = values.cast(pa.large_string())
-        if pa.types.is_large_string(values.type):
-            values = _composed(values.fill_null(NO_TEXT) if values.null_count else values)
         notation = Notation(*notation[:3], *marks)
-        return cls(table, name, values, of_rows, notation, declared, threads=threads)
+        return cls(
+            table, name, values, of_rows, notation, _read(values, notation), declared, threads
+        )
 
     @classmethod
     def named(cls, table: Table, name: str, missing: tuple[str, ...] = USUAL_GAPS) -> "Cells":
@@ -98,31 +102,21 @@ class Cells:
 
     @property
     def is_text(self) -> bool:
-        return pa.types.is_large_string(self.values.type)
-
-    @cached_property
-    def _read(self) -> tuple[np.ndarray, ...]:
-        if self.is_text:
-            return tuple(read_cells(self.values, self.notation))
-        numbers = np.asarray(self.values.to_numpy(zero_copy_only=False), np.float64)
-        kinds, keys = read_numbers(numbers, _keys_of_gaps(self.notation))
-        if self.notation.missing not in ((), USUAL_GAPS):  # Such as -999.
-            numbers = np.where(kinds == GAP, np.nan, numbers)
-        return kinds, numbers, keys
+        return self.reading.is_text
 
     @property
     def kinds(self) -> np.ndarray:
-        return self._read[0]
+        return self.reading.kinds
 
     @property
     def numbers(self) -> np.ndarray:
         """NaN for a gap or a word."""
-        return self._read[1]
+        return self.reading.numbers
 
     @property
     def keys(self) -> np.ndarray:
         """Hashes that are equal within a category: even for numbers, and odd for the rest."""
-        return self._read[2]
+        return self.reading.keys
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -131,93 +125,119 @@ class Cells:
             return np.ones(len(self.values), np.int64)
         return np.bincount(self.of_rows, minlength=len(self.values))
 
+    @cached_property
+    def arrow(self) -> "pa.Array":
+        """The values, converted if they are a list."""
+        from fastsgd.encoders.table.arrays import of_list
+
+        values = self.values
+        return of_list(values, self.notation.first_edition) if isinstance(values, list) else values
+
     def by_row(self, by_value: np.ndarray) -> np.ndarray:
         return by_value if self.of_rows is None else by_value[self.of_rows]
 
-    def holding(self, numbers: np.ndarray) -> "Cells":
-        return replace(self, values=pa.array(numbers), notation=Notation(()), written=self)
-
-    def in_rows(self, table: Table, of_rows: np.ndarray) -> "Cells":
-        """The same values, for other rows."""
-        cells = replace(self, table=table, of_rows=of_rows)
-        vars(cells)["_read"] = self._read
-        return cells
+    def holding(self, reading: Reading) -> "Cells":
+        """The same cells, read as the numbers of a role."""
+        return self if reading is self.reading else replace(self, reading=reading)
 
     def settled(self, notation: Notation) -> "Cells":
         """Under a column's notation, but for its marks and its unit."""
         own = Notation(*notation[:3], *self.notation[3:])
         if own == self.notation:
             return self
-        cells = replace(self, notation=own)
         # Spelling matters only to text that reads as a number.
         if own[:2] == self.notation[:2] and (not self.is_text or (self.keys & np.uint64(1)).all()):
-            vars(cells)["_read"] = self._read
-        return cells
+            return replace(self, notation=own)
+        return replace(self, notation=own, reading=_read(self.values, own))
 
     def as_written(self) -> "Cells":
         """A float32 0.1 is then the category 0.1, and not 0.100000001."""
-        if not pa.types.is_float32(self.values.type):
-            return self
-        return replace(self, values=self.spellings(), notation=Notation(*self.notation[:3]))
+        is_single = not isinstance(self.values, list) and str(self.values.type) == "float"
+        return self.as_text() if is_single else self
 
-    def texts(self) -> np.ndarray:
-        """Each value as text, and a gap as none."""
-        texts = (self.values if self.is_text else self.spellings()).to_numpy(zero_copy_only=False)
-        texts[self.kinds == GAP] = ""
-        return texts
-
-    def spellings(self) -> pa.Array:
-        """The usual way to write each value, which has the same key when it is read back."""
-        whole, fraction = self.kinds == WHOLE, self.kinds == FRACTION
+    def as_text(self) -> "Cells":
         if self.is_text:
-            spelt = pc.utf8_trim(self.values, SPACES)
-            if fraction.any():
-                spelt = pc.if_else(fraction, pa.array(self.numbers).cast(spelt.type), spelt)
-            if (codes := self.kinds == CODE).any():
-                spelt = pc.if_else(codes, _with_a_point(spelt, self.notation.decimal), spelt)
-        else:
-            spelt = self.values.cast(pa.large_string())
-        if whole.any():
-            integers = np.where(whole, self.numbers, 0).astype(np.int64)
-            spelt = pc.if_else(whole, pa.array(integers).cast(spelt.type), spelt)
-        gaps = self.kinds == GAP
-        return pc.if_else(gaps, NO_TEXT, spelt) if gaps.any() else spelt
+            return self
+        values, notation = self.spellings(), Notation(*self.notation[:3])
+        if isinstance(self.values, list):  # Its texts stay as they are.
+            pairs = zip(self.values, values.to_pylist(), strict=True)
+            values = [cell if isinstance(cell, str) else spelt for cell, spelt in pairs]
+        return replace(self, values=values, notation=notation, reading=_read(values, notation))
+
+    def texts(self) -> list[str]:
+        """Each value as text, and a gap as an empty one."""
+        values, kinds = self.as_text().values, self.kinds.tolist()
+        if not isinstance(values, list):
+            return [
+                text if kind else "" for text, kind in zip(values.to_pylist(), kinds, strict=True)
+            ]
+        return [_composed(text) if kind else "" for text, kind in zip(values, kinds, strict=True)]
+
+    def spellings(self) -> "pa.Array":
+        """The usual way to write each value, which has the same key when it is read back."""
+        from fastsgd.encoders.table.arrays import spelt_usually
+
+        kinds = self.kinds
+        flags = (kinds == kind for kind in (GAP, WHOLE, FRACTION, CODE))
+        return spelt_usually(self.arrow, self.numbers, *flags, self.notation.decimal)
 
     def matching(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """For a pattern of short cells with digits, which matters only if many match it.
 
         A probe spares other columns the time.
         """
-        places = np.flatnonzero(among)
-        probe = self.values.take(places[:: len(places) // _PROBED_VALUES + 1]).to_pylist()
-        short = (
-            text for text in probe if len(text) <= _LONGEST_PROBED and re.search("[0-9]", text)
-        )
-        if not any(re.search(pattern, text, re.ASCII) for text in short):
-            return np.zeros(len(among), bool)
-        return among & np.asarray(pc.match_substring_regex(self.values, pattern))
+        places, found = np.flatnonzero(among), np.zeros(len(among), bool)
+        probed = places[:: len(places) // _PROBED_VALUES + 1]
+        for k, text in zip(probed.tolist(), map(self.written, probed.tolist()), strict=True):
+            if len(text) <= _LONGEST_PROBED and re.search("[0-9]", text):
+                if (match := re.search(pattern, text, re.ASCII)) and len(probed) < len(places):
+                    from fastsgd.io._arrow import pc, to_numpy
+
+                    return among & to_numpy(pc.match_substring_regex(self.arrow, pattern))
+                found[k] = bool(match)
+        return found
 
     def first(self, flagged: np.ndarray) -> Example:
         """The first row whose value is flagged."""
         top = flagged[0 if self.of_rows is None else self.of_rows[0]]
         return self.example(0 if top else int(self.by_row(flagged).argmax()))
 
+    def written(self, place: int) -> str:
+        """One of the values."""
+        value = self.values[place] if isinstance(self.values, list) else self.values[place].as_py()
+        return "" if value is None or value != value else str(value)
+
     def example(self, row: int) -> Example:
-        values = (self.written or self).values
-        value = values[row if self.of_rows is None else self.of_rows[row]].as_py()
-        return Example("" if value is None else str(value), self.table.place(row))
+        place = row if self.of_rows is None else self.of_rows[row]
+        return Example(self.written(place), self.table.place(row))
 
     def refuse(self, flagged: np.ndarray, cause: str) -> NoReturn:
         raise ValueError(f"Column {quoted(self.name)} has {self.first(flagged)}, {cause}")
 
 
-def read_cells(texts: pa.Array, notation: Notation) -> list[np.ndarray]:
-    """Their kinds, numbers and keys."""
-    return read_texts(texts, notation, _keys_of_gaps(notation))
+@lru_cache(maxsize=256)
+def reader_of(
+    notation: Notation,
+    role: str = "",
+    with_unit: Notation | None = None,
+    date_orders: tuple[int, ...] = (-1, -1, -1),
+) -> Reader:
+    gaps = np.empty(0, np.uint64)
+    if notation.missing:
+        gaps = read_cells(notation.missing, notation._replace(missing=())).keys
+    return Reader(notation, gaps, role, with_unit and reader_of(with_unit), date_orders)
 
 
-def read_words(words: list[str] | tuple[str, ...], notation: Notation) -> list[np.ndarray]:
-    return read_cells(pa.array(words, pa.large_string()), notation)
+def read_cells(texts: "Sequence[str] | pa.Array | np.ndarray", notation: Notation) -> Reading:
+    """Of texts, or of float64."""
+    return read_by(reader_of(notation), list(texts) if isinstance(texts, tuple) else texts)
+
+
+def read_by(reader: Reader, values: object) -> Reading:
+    """For values that are known to be of a type that it takes."""
+    reading = reader.read(values)
+    assert reading is not None
+    return reading
 
 
 def stored_notation(notation: Notation) -> Notation:
@@ -225,34 +245,42 @@ def stored_notation(notation: Notation) -> Notation:
     return Notation((), notation.first_edition, notation.by_spelling)
 
 
-@lru_cache(maxsize=256)
-def _keys_of_gaps(notation: Notation) -> np.ndarray:
-    if not notation.missing:
-        return np.empty(0, np.uint64)
-    words = [unicodedata.normalize("NFC", word) for word in notation.missing]
-    return read_words(words, notation._replace(missing=()))[2]
+def _read(values: "pa.Array | list[object]", notation: Notation) -> Reading:
+    if isinstance(values, list):
+        return read_by(reader_of(notation), values)
+    from fastsgd.encoders.table.arrays import readable
+
+    return read_by(reader_of(notation), readable(values))
 
 
-def _with_a_point(numbers: pa.Array, decimal: str) -> pa.Array:
-    signed = pc.replace_substring_regex(numbers, r"^[(\x{2212}]", "-")
-    return pc.replace_substring(
-        pc.replace_substring_regex(signed, rf"[^-+\deE{decimal}]", ""), decimal, "."
-    )
+def _as_list(column: object, first_edition: bool) -> tuple[list[object] | None, Declared]:
+    """Python's objects, with dates as the text that `arrays` makes of them. None for an array."""
+    if type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "OUb":
+        column = column.tolist()
+    if not isinstance(column, list | tuple):
+        return None, ""
+    cells = column if type(column) is list else list(column)
+    if first_edition or len(cells) > _MOST_SPELT_DATES:
+        return cells, ""
+    if all(cell is None or _is_date(cell) for cell in cells):
+        return [None if cell is None else _spelt_date(cell) for cell in cells], "times"
+    return cells, ""
 
 
-def _composed(texts: pa.Array) -> pa.Array:
-    """An accented letter is the same whether it is stored as one character or, as on a Mac, two."""
-    if (plain := pc.string_is_ascii(texts)).false_count:
-        accented = pc.invert(plain)
-        given = texts.filter(accented).to_pylist()
-        if (composed := [unicodedata.normalize("NFC", text) for text in given]) != given:
-            return pc.replace_with_mask(texts, accented, pa.array(composed, texts.type))
-    return texts
+def _is_date(cell: object) -> bool:
+    if type(cell) is datetime or (isinstance(cell, datetime) and is_a(cell, "pandas", "Timestamp")):
+        return 1 < cell.year < 9999  # So that it is a date in UTC too.
+    return type(cell) is date
 
 
-def _too_long_for_floats(integers: pa.Array) -> bool:
-    if integers.type.bit_width < 64:
-        return False
-    # As floats, 2^53 + 1 rounds down, so 2^53 counts too. A null is NaN.
-    numbers = integers.to_numpy(zero_copy_only=False).astype(np.float64)
-    return bool((np.abs(numbers) >= LARGEST_WHOLE).any())
+def _spelt_date(cell: date) -> str:
+    if isinstance(cell, datetime) and (ahead := cell.utcoffset()):
+        cell = cell.replace(tzinfo=None) - ahead
+    return str(cell)[: len("2000-01-01 00:00:00")].removesuffix(" 00:00:00")
+
+
+def _composed(text: str) -> str:
+    """As the kernel reads it."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).encode(errors="replace").decode()

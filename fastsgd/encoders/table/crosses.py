@@ -7,12 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastsgd.encoders.table.cells import Cells
+from fastsgd._kernels.table_rows import Encoded
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.features import (
     Categories,
     DatePart,
-    Entries,
     HashedCategories,
     Value,
     read_ascending,
@@ -22,9 +21,6 @@ from fastsgd.io._archive import Section, Tree
 ONE_HOT = Categories, HashedCategories, DatePart
 MOST_TABULATED = 1 << 18  # Cells of a grid. Those of a larger one are found by binary search.
 JOINT = " & "
-
-# For the kernels: each row's value or None, and each value's position on an axis, or -1.
-Positions = tuple[np.ndarray | None, np.ndarray]
 
 
 class Axis(NamedTuple):
@@ -43,15 +39,10 @@ class Axis(NamedTuple):
             return len(self.knots) + 1
         return columns[self.column].features[self.feature].width or 2**31 - 1
 
-    def positions(self, cells: Cells, encoded: Sequence[Entries]) -> Positions:
-        if self.feature is not None:
-            return cells.of_rows, encoded[self.feature].columns.astype(np.float64)
-        return cells.of_rows, self.among_knots(cells.numbers)
-
-    def among_knots(self, numbers: np.ndarray) -> np.ndarray:
-        positions = np.interp(numbers, self.knots, np.arange(len(self.knots), dtype=np.float64))
-        positions[np.isnan(numbers)] = len(self.knots)
-        return positions
+    def positions(self, encoded: Sequence[Encoded]) -> tuple[np.ndarray | None, np.ndarray]:
+        """Each row's value or None, and each value's position on this axis, or -1."""
+        own = encoded[self.column]
+        return own.of_rows, own.positions(self.feature, self.knots)
 
     def names(self, columns: Sequence[Column]) -> list[str]:
         column = columns[self.column]
@@ -79,7 +70,7 @@ class Axis(NamedTuple):
         return cls(at, feature)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cross:
     """A cell's key is its first level times the size of the second axis, plus its second level."""
 
@@ -125,10 +116,10 @@ class Cross:
             fields.refuse("axes", "be two")
         first, second = (Axis.read(items.section(k), columns) for k in items.fields)
         sizes = first.size(columns), second.size(columns)
-        cross = cls((first, second), sizes)
-        if not hashed:
-            cross.keys = read_ascending(fields, "keys", "int64", 1)
-            if cross.keys[0] < 0 or cross.keys[-1] >= sizes[0] * sizes[1]:
-                fields.refuse("keys", "lie within the grid of the axes")
-            cross.shares = fields.array("shares", cross.keys.shape, ["float32"], least=0)
-        return cross
+        if hashed:
+            return cls((first, second), sizes)
+        keys = read_ascending(fields, "keys", "int64", 1)
+        if keys[0] < 0 or keys[-1] >= sizes[0] * sizes[1]:
+            fields.refuse("keys", "lie within the grid of the axes")
+        shares = fields.array("shares", keys.shape, ["float32"], least=0)
+        return cls((first, second), sizes, keys, shares)

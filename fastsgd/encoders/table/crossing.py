@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd._kernels.table_rows import weigh_cells
+from fastsgd._kernels.table_rows import Encoded, weigh_cells
 from fastsgd.constants import (
     CROSS_RESOLUTIONS,
     CROSS_ROWS,
@@ -22,7 +22,7 @@ from fastsgd.encoders.table.choice import choose_pairs
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Cross
 from fastsgd.encoders.table.drift import Watch
-from fastsgd.encoders.table.encoding import Encoded, TableEncoding, as_matrix
+from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
 from fastsgd.encoders.table.residuals import checked_row_data, residuals_of, targets_of
 from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.table.views import Pieces, View, views_of
@@ -51,7 +51,7 @@ def with_crosses(
     else:
         encoded, data = table
         pieces = [encoded]
-        sample = [encoded if len(rows) == n_rows else [each.of_rows(rows) for each in encoded]]
+        sample = [encoded if len(rows) == n_rows else [each.taken(rows) for each in encoded]]
         if settings.chooses_crosses:
             data = checked_row_data(data, n_rows).take(rows)
     if settings.chooses_crosses:
@@ -134,9 +134,9 @@ def _with_cells(
     ]
     axes, total = {axis for cross in crosses for axis in cross.axes}, 0
     for piece in pieces:
-        if not (n_rows := piece[0].cells.table.n_rows):
+        if not (n_rows := piece[0].n_rows):
             continue
-        positions = {axis: axis.positions(*piece[axis.column]) for axis in axes}
+        positions = {axis: axis.positions(piece) for axis in axes}
         for k, cross in enumerate(crosses):
             first, second = map(positions.__getitem__, cross.axes)
             keys, sums = weigh_cells(first, second, cross.sizes, n_rows)

@@ -8,8 +8,6 @@ from datetime import datetime
 from fastsgd.encoders.table.cells import LETTER
 from fastsgd.io._dialect import Dialect
 
-ORDERS = ("year", "day", "month")  # What comes first in 01/02/03, as in _kernels/cells.h.
-
 _YEAR = r"(19|20)\d\d"
 # How the months begin in English, German, French, Spanish, Italian and Portuguese.
 _MONTH = (

@@ -1,19 +1,20 @@
 """Dates as seconds since 1970, in UTC where they have a zone, and times of day."""
 
 import time
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import numpy as np
 
-from fastsgd._kernels.cells import read_dates, read_times
-from fastsgd.encoders.table.cells import GAP, USUAL_GAPS, Cells, Example
-from fastsgd.encoders.table.date_formats import LIKE_A_DATE, ORDERS, format_advice
-from fastsgd.io._arrow import pa
+from fastsgd._kernels.cells import Reading
+from fastsgd._kernels.table_rows import date_parts
+from fastsgd.encoders.table.cells import GAP, Cells, Example, Notation, read_cells, reader_of
+from fastsgd.encoders.table.date_formats import LIKE_A_DATE, format_advice
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import quoted
 
+ORDERS = ("year", "day", "month")  # What comes first in 01/02/03, as in _kernels/cells.h.
 SEPARATORS = "-/."
 DAY = 86400
 YEAR = 365.2425 * DAY
@@ -33,8 +34,8 @@ class DateSurvey:
     separators: set[str] = field(default_factory=set)
 
     def add(self, cells: Cells, among: np.ndarray) -> None:
-        texts = _texts(cells)
-        seconds, separators = read_dates(texts)
+        texts = cells.as_text().reading
+        seconds, separators = texts.dates()
         fits = ~np.isnan(seconds)
         is_date = fits.any(axis=0) & among
         self.n_dates += int(cells.counts[is_date].sum())
@@ -52,9 +53,9 @@ class DateSurvey:
                     self.first_doubt.setdefault((other, k), cells.first(differing))
 
     def _add_others(
-        self, cells: Cells, texts: pa.Array, others: np.ndarray, among: np.ndarray
+        self, cells: Cells, texts: Reading, others: np.ndarray, among: np.ndarray
     ) -> None:
-        is_time = others & ~np.isnan(read_times(texts))
+        is_time = others & ~np.isnan(reader_of(cells.notation, "time").prepared(texts).numbers)
         self.n_times += int(cells.counts[is_time].sum())
         if (unread := others & ~is_time).any():
             self.first_unread = self.first_unread or cells.first(unread)
@@ -88,35 +89,33 @@ def _doubt(name: str, example: Example, orders: list[str], dialect: Dialect) -> 
     )
 
 
-def _texts(cells: Cells) -> pa.Array:
-    return cells.values if cells.is_text else cells.spellings()
-
-
-def read_seconds(cells: Cells, spelling: str | None, orders: dict[str, str]) -> np.ndarray:
-    """By the strptime format `spelling` if given, or else by `orders`. NaN for a gap."""
-    texts = _texts(cells)
-    readings, separators = read_dates(texts)
-    seconds = np.where(separators == 0, readings[0], np.nan)
+def read_other_dates(cells: Cells, spelling: str | None, orders: Mapping[str, str]) -> Cells:
+    """Those that the kernel has left: by the strptime format `spelling`, or in an unknown order."""
+    seconds, present = cells.numbers.copy(), cells.kinds != GAP
     if spelling is not None and cells.declared != "times":
-        for k, text in enumerate(texts.to_pylist()):
-            with suppress(ValueError):
-                moment = datetime.strptime(text.strip(), spelling)
-                seconds[k] = moment.replace(tzinfo=moment.tzinfo or UTC, microsecond=0).timestamp()
-    elif separators.any():
-        for mark in map(chr, np.unique(separators[separators > 0])):
-            marked = separators == ord(mark)
-            if mark in orders:
-                seconds[marked] = readings[ORDERS.index(orders[mark]), marked]
-            else:
+        texts = cells.texts()
+        moments = {text: _by_format(text, spelling) for text in set(texts)}
+        given = np.array([moments[text] for text in texts])
+        seconds = np.where(np.isnan(given), seconds, given)
+    else:
+        readings, separators = cells.reading.dates()
+        for mark in SEPARATORS:
+            if mark not in orders and (marked := present & (separators == ord(mark))).any():
                 seconds[marked] = _in_an_order_not_learnt(cells, readings, marked, mark)[marked]
-    if cells.notation.missing != USUAL_GAPS:  # They may be dates, such as 9999-12-31.
-        seconds[cells.kinds == GAP] = np.nan
-    if (unread := np.isnan(seconds)).any() and (others := unread & (cells.kinds != GAP)).any():
+    if (others := np.isnan(seconds) & present).any():
         if spelling is not None:
             cells.refuse(others, f"which does not fit the format {spelling!r}.")
-        firsts = " or ".join(set(orders.values()))
+        firsts = " or ".join(sorted(set(orders.values())))
         cells.refuse(others, f"which is not a date{f' with the {firsts} first' * bool(firsts)}.")
-    return seconds
+    return cells.holding(read_cells(seconds, Notation(())))
+
+
+def _by_format(text: str, spelling: str) -> float:
+    try:
+        moment = datetime.strptime(text.strip(), spelling)
+    except ValueError:
+        return np.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC, microsecond=0).timestamp()
 
 
 def _in_an_order_not_learnt(
@@ -141,37 +140,14 @@ def _in_an_order_not_learnt(
     return readings[ORDERS.index(order)]
 
 
-def read_times_of_day(cells: Cells) -> np.ndarray:
-    seconds = np.where(cells.kinds == GAP, np.nan, read_times(_texts(cells)))
-    if (others := np.isnan(seconds) & (cells.kinds != GAP)).any():
-        cells.refuse(others, "which is not a time of day, such as 13:05 or 1:05:30 PM.")
-    return seconds
-
-
 def future_note(dates: Cells) -> str:
     """A message if a year of two digits, which counts from 1969 to 2068, lies years ahead."""
-    written, soon = dates.written, time.time() + YEAR
-    if written is None or not written.is_text or not np.fmax.reduce(dates.numbers) > soon:
+    if dates.declared == "times" or not (ahead := dates.numbers > time.time() + YEAR).any():
         return ""
-    ahead = dates.numbers > soon
-    if not (short := ahead & ~written.matching(r"(^|[^-+\d]|\w-)[2-9]\d{3}", ahead)).any():
+    if not (short := ahead & ~dates.matching(r"(^|[^-+\d]|\w-)[2-9]\d{3}", ahead)).any():
         return ""
-    year = PARTS["year"](dates.by_row(dates.numbers)[dates.by_row(short)][:1].astype(np.int64))[0]
+    (year,) = date_parts(dates.by_row(dates.numbers)[dates.by_row(short)][:1], "year")
     return (
         f"Column {quoted(dates.name)} has {dates.first(short)}, which is read as the year {year}. "
         f"If {year - 100} is meant, write the years with four digits."
     )
-
-
-def _in(unit: str, seconds: np.ndarray) -> np.ndarray:
-    return seconds.astype("datetime64[s]").astype(f"datetime64[{unit}]")
-
-
-# Each takes int64 seconds.
-PARTS = {
-    "year": lambda seconds: _in("Y", seconds).astype(np.int64) + 1970,
-    "month": lambda seconds: _in("M", seconds).astype(np.int64) % 12 + 1,
-    "day": lambda seconds: (_in("D", seconds) - _in("M", seconds)).astype(np.int64) + 1,
-    "weekday": lambda seconds: (seconds // DAY + 3) % 7,
-    "hour": lambda seconds: seconds // 3600 % 24,
-}

@@ -4,13 +4,14 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from fastsgd._kernels.table_rows import count_strays
+from fastsgd._kernels.table_rows import Encoded, count_strays
 from fastsgd.constants import LEAST_CHECKED_ROWS, RANGE_MARGIN, STRAY_SHARE, SURPRISE
-from fastsgd.encoders.table.cells import GAP, Cells, Example
+from fastsgd.encoders.table.cells import Cells, Example
 from fastsgd.encoders.table.summaries import Histogram
 from fastsgd.io._archive import Section, Tree
 from fastsgd.io._table import quoted
@@ -18,6 +19,8 @@ from fastsgd.io._table import quoted
 _MOST_CHECKED_ROWS = 2000  # Of a batch, spread evenly over it.
 _SEEN_BITS = 15
 _YEARS = 1800, 2200
+
+Respelt = Callable[[Cells, Encoded], np.ndarray]
 
 
 @dataclass
@@ -57,11 +60,6 @@ class Usual:
         self.seen = np.zeros(1 << _SEEN_BITS, bool) if self.seen is None else self.seen
         self.seen[keys >> np.uint64(64 - _SEEN_BITS)] = True
 
-    def places(self, keys: np.ndarray) -> np.ndarray:
-        """-1 for a key that was never noted."""
-        assert self.seen is not None
-        return self.seen[keys >> np.uint64(64 - _SEEN_BITS)].astype(np.int32) - 1
-
     def fields(self) -> Tree:
         numbers = {name: float(value) for name, value in vars(self).items() if name != "seen"}
         return {**numbers, "seen": None if self.seen is None else np.packbits(self.seen)}
@@ -83,14 +81,6 @@ def _middle(values: np.ndarray, counts: np.ndarray) -> list[float]:
     """The ends of the middle 98% of ascending values."""
     ends = counts.cumsum()
     return values[ends.searchsorted([ends[-1] // 100 + 1, ends[-1] - ends[-1] // 100])].tolist()
-
-
-class Known(NamedTuple):
-    """Which of a batch's values the encoder knows: those whose place is below `limit`, but -1."""
-
-    places: np.ndarray | None = None  # int32
-    limit: int = 1
-    resembles: Callable[[str], bool] | None = None  # Whether it knows one in another spelling.
 
 
 @dataclass
@@ -125,25 +115,27 @@ class Watch:
         for name in sorted(untold):
             warnings.warn(untold[name], stacklevel=stacklevel + 1)
 
-    def add(self, usual: Usual, cells: Cells, known: Known) -> None:
+    def add(self, usual: Usual, cells: Cells, encoded: Encoded, respelt: Respelt) -> None:
         if cells.name in self._told:
             return
-        n_rows, ranged = cells.table.n_rows, usual.low > -math.inf
-        counts, firsts = count_strays(
-            cells.of_rows, n_rows, _step(n_rows), cells.kinds, cells.numbers if ranged else None,
-            known.places, known.limit, usual.low, usual.high, usual.least, usual.top,
-        )  # fmt: skip
+        counts, firsts = count_strays(encoded, _step(encoded.n_rows), usual)
         strays = self._strays.pop(cells.name, None)
-        if strays is None and n_rows >= LEAST_CHECKED_ROWS and max(firsts) < 0:
+        if strays is None and counts[0] >= LEAST_CHECKED_ROWS and _are_few(*counts):
             return
         strays = strays or Strays()
         strays.counts = tuple(map(sum, zip(strays.counts, counts, strict=True)))
         strays.firsts |= {kind: (cells, row) for kind, row in enumerate(firsts) if row >= 0}
         if strays.counts[0] < LEAST_CHECKED_ROWS:
             self._strays[cells.name] = strays
-        elif finding := _finding(usual, strays, cells, known):
+        elif finding := _finding(usual, strays, cells, partial(respelt, cells, encoded)):
             column = f"Column {quoted(cells.name)} does not fit the training data"
             self.note(cells.name, f"{column}: {finding}")
+
+
+def _are_few(n_rows: int, n_gaps: int, n_unknown: int, n_numbers: int, n_far: int) -> bool:
+    """Then `_finding` would find nothing, whatever the column."""
+    few_values = n_unknown <= STRAY_SHARE * (n_rows - n_gaps) and n_far <= STRAY_SHARE * n_numbers
+    return few_values and 2 * n_gaps <= n_rows
 
 
 def _step(n_rows: int) -> int:
@@ -154,7 +146,7 @@ def _step(n_rows: int) -> int:
     return step
 
 
-def _finding(usual: Usual, strays: Strays, cells: Cells, known: Known) -> str:
+def _finding(usual: Usual, strays: Strays, cells: Cells, respelt: Callable[[], np.ndarray]) -> str:
     n_rows, n_gaps, n_unknown, n_numbers, n_far = strays.counts
     if _is_surprising(n_far, n_numbers, usual.far_share):
         return (
@@ -167,16 +159,12 @@ def _finding(usual: Usual, strays: Strays, cells: Cells, known: Known) -> str:
             f"{n_unknown / n_values:.0%} of its values are unknown to the model, such as "
             f"{strays.example(1)}. Is it spelt in another way?"
         )
-    places, n_known, resembles = known
-    if places is not None and resembles and _is_surprising(n_unknown, n_values, 0.0):
+    if _is_surprising(n_unknown, n_values, 0.0):
         # New ids may come, but not old ones in a new spelling.
-        unknown = np.flatnonzero(((places < 0) | (places >= n_known)) & (cells.kinds != GAP))
-        sample = unknown[:: len(unknown) // 100 + 1]
-        texts = map(str, cells.values.take(sample).to_pylist())
-        respelt = sample[np.array([*map(resembles, texts)], bool)]
-        n_respelt = n_unknown * len(respelt) // max(len(sample), 1)
+        sample = respelt()
+        n_respelt = n_unknown * np.count_nonzero(sample >= 0) // max(len(sample), 1)
         if _is_surprising(n_respelt, n_values, 0.0):
-            example = cells.first(np.arange(len(places)) == respelt[0])
+            example = cells.first(np.arange(len(cells.values)) == sample[sample >= 0][0])
             return f"training knows values such as {example} only in another spelling."
     if _is_surprising(n_gaps, n_rows, usual.gap_share, 0.5):
         return (

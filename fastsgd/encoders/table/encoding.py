@@ -1,21 +1,20 @@
 """A fitted encoder of tables, on NumPy alone. docs/reference/model-files.md lists its fields."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 import numpy as np
 
-from fastsgd._kernels.table_rows import fill_rows
-from fastsgd.core.threads import run_together, slices
-from fastsgd.encoders.table.cells import Cells
+from fastsgd._kernels.table_rows import Encoded, Layout
+from fastsgd.constants import LEAST_CHECKED_ROWS
+from fastsgd.core.threads import run_together
 from fastsgd.encoders.table.columns import Column
-from fastsgd.encoders.table.crosses import Cross, Positions
+from fastsgd.encoders.table.crosses import Cross
 from fastsgd.encoders.table.drift import Watch
-from fastsgd.encoders.table.features import Entries
 from fastsgd.encoders.table.frames import as_table
 from fastsgd.encoders.table.settings import MOST_BUCKETS
 from fastsgd.encoders.term_counts import TextRows
@@ -29,40 +28,6 @@ T = TypeVar("T")
 
 EDITION = 2  # Of the rules by which cells are read. An encoder keeps those of its fit.
 _ROWS_FOR_THREADS = 10_000
-
-
-class Encoded(NamedTuple):
-    """A used column of a batch: its prepared cells, and what each feature makes of their values."""
-
-    cells: Cells
-    entries: list[Entries]
-
-    def of_rows(self, rows: np.ndarray) -> "Encoded":
-        cells, table = self.cells, self.cells.table
-        of_rows = rows.astype(np.int32) if cells.of_rows is None else cells.of_rows[rows]
-        return Encoded(cells.in_rows(replace(table, n_rows=len(rows)), of_rows), self.entries)
-
-
-class Input(NamedTuple):
-    """A feature's entries, as the kernel takes them."""
-
-    of_rows: np.ndarray | None
-    offsets: np.ndarray | None
-    columns: np.ndarray
-    values: np.ndarray | None
-    start: int
-
-
-class Crossing(NamedTuple):
-    """The same for a cross."""
-
-    first: Positions
-    second: Positions
-    second_size: int
-    table: np.ndarray | None
-    keys: np.ndarray | None
-    width: int
-    start: int
 
 
 @dataclass(frozen=True)
@@ -88,7 +53,7 @@ class TableEncoding:
     @property
     def needed(self) -> list[str] | None:
         """The names of the columns that it reads, unless they go by their places."""
-        return [column.name for column in self.used] if self.named else None
+        return list(self._used_names) if self.named else None
 
     @cached_property
     def width(self) -> int:
@@ -137,75 +102,51 @@ class TableEncoding:
 
     def encode(self, X: object, threads: int = 1, watch: Watch | None = None) -> list[Encoded]:
         """The first half of `transform`, and `rows` is the second."""
-        if watch is not None:
-            return self._encode(as_table(X), threads, watch)
-        encoded = self._encode(as_table(X), threads, watch := Watch())
-        watch.warn(stacklevel=5)
-        return encoded
-
-    def _encode(self, table: Table, threads: int, watch: Watch) -> list[Encoded]:
+        table = as_table(X)
         if not (table.named and self.named):
-            if len(table.names) != len(self.columns):
-                raise ValueError(
-                    f"X has {len(table.names)} features, but TableEncoder is expecting "
-                    f"{len(self.columns)} features as input."
-                )
-            table = replace(table, names=[column.name for column in self.columns])
-        positions = table.find(each.name for each in self.used)
+            table = self._by_place(table)
+        positions = table.find(self._used_names)
+        if watch is None and table.n_rows < LEAST_CHECKED_ROWS:
+            # Nothing is asked of the cells of so few rows, unless one needs mending or a message.
+            plain = self._layout.encode_plain(table.columns, positions)
+            if None not in plain:
+                return cast(list[Encoded], plain)
+        else:
+            plain = [None] * len(positions)
+        own_watch = watch or Watch()
 
         def encode(k: int) -> Encoded:
-            column = self.used[k]
-            cells = column.prepared(Cells.read(table, positions[k], column.notation, threads))
-            encoded = Encoded(cells, column.encode(cells) if table.n_rows else [])
-            if table.n_rows:
-                column.check(*encoded, watch)
+            if (encoded := plain[k]) is None:
+                column = self.used[k]
+                encoded = column.encode(cells := column.cells(table, positions[k], threads))
+                column.check(cells, encoded, own_watch)
             return encoded
 
-        return for_each(encode, len(positions), table, threads)
+        encoded = for_each(encode, len(positions), table, threads)
+        if watch is None:
+            own_watch.warn(stacklevel=5)
+        return encoded
 
-    def rows(self, encoded: Sequence[Encoded]) -> TextRows:
-        if not (n_rows := encoded[0].cells.table.n_rows):
-            nothing = np.zeros(1, np.int32), np.empty(0, np.int32), np.empty(0, self.dtype)
-            return TextRows(*nothing, self.width)
-        offsets, columns, values = self.entries(n_rows, *self.inputs(encoded))
-        offsets = offsets.astype(np.int32) if len(values) < 2**31 else offsets
-        rows = TextRows(offsets, columns, values, self.width)
-        if self.n_buckets is None:
-            return rows
-        (X := as_matrix(rows)).sum_duplicates()
-        return TextRows(X.indptr, X.indices, X.data, self.width)
+    def _by_place(self, table: Table) -> Table:
+        if len(table.names) != len(self.columns):
+            raise ValueError(
+                f"X has {len(table.names)} features, but TableEncoder is expecting "
+                f"{len(self.columns)} features as input."
+            )
+        return replace(table, names=[column.name for column in self.columns])
 
-    def inputs(self, encoded: Sequence[Encoded]) -> tuple[list[Input], list[Crossing]]:
-        features, crossings, starts = [], [], iter(self.starts)
-        for cells, entries in encoded:
-            for columns, values, offsets in entries:
-                values = None if values is None else values.astype(self.dtype, copy=False)
-                features.append(Input(cells.of_rows, offsets, columns, values, next(starts)))
-        axes = {axis for cross in self.crosses for axis in cross.axes}
-        positions = {axis: axis.positions(*encoded[axis.column]) for axis in axes}
-        for cross, start in zip(self.crosses, starts, strict=True):
-            grid = positions[cross.axes[0]], positions[cross.axes[1]], cross.sizes[1]
-            width = cross.width or self.width
-            crossings.append(Crossing(*grid, cross.table, cross.keys, width, start))
-        return features, crossings
+    def rows(self, encoded: list[Encoded], chosen: Container[int] | None = None) -> TextRows:
+        """With only the features and crosses whose places in `starts` are `chosen`."""
+        return TextRows(*self._layout.rows(encoded, chosen), self.width)
 
-    def entries(
-        self, n_rows: int, features: Sequence[Input], crossings: Sequence[Crossing]
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The offsets, columns and values of CSR rows. Hashed columns may repeat within a row."""
-        size = n_rows * (4 * len(crossings) + len(features))
-        for of_rows, ends, *_ in features:
-            if ends is not None:
-                size += int(ends[-1] if of_rows is None else np.diff(ends)[of_rows].sum())
-        offsets = np.zeros(n_rows + 1, np.int64)
-        columns, values = np.empty(size, np.int32), np.empty(size, self.dtype)
-        for first, last in slices(0, n_rows):
-            fill_rows(features, crossings, first, last, offsets, columns, values)
-        for array in (columns, values):
-            array.resize(offsets[-1], refcheck=False)
-        if self.n_buckets is not None:
-            columns %= self.n_buckets
-        return offsets, columns, values
+    @cached_property
+    def _layout(self) -> Layout:
+        coders = [column.coder for column in self.used]
+        return Layout(coders, self.starts, self.crosses, self.n_buckets, self.dtype)
+
+    @cached_property
+    def _used_names(self) -> list[str]:
+        return [column.name for column in self.used]
 
     def fields(self) -> Tree:
         return {

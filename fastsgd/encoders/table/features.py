@@ -1,4 +1,7 @@
-"""What a column becomes. Each feature owns a run of output columns, and stores itself."""
+"""What a column becomes. Each feature owns a run of output columns, and stores itself.
+
+The kernel's `Coder` takes their attributes, and does the encoding.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,24 +10,16 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from fastsgd._kernels.table_rows import PARTS
 from fastsgd.constants import FENCE, LEAST_DEVIATION, MOST_BINS
-from fastsgd.encoders.table.cells import GAP, Cells, Notation, read_cells, stored_notation
-from fastsgd.encoders.table.dates import PARTS, YEAR
+from fastsgd.encoders.table.cells import GAP, Cells, Notation, read_by, reader_of, stored_notation
+from fastsgd.encoders.table.dates import YEAR
 from fastsgd.encoders.table.drift import loosely
 from fastsgd.encoders.table.summaries import Histogram
 from fastsgd.io._archive import Section, Tree
-from fastsgd.io._arrow import pa
 
 LARGEST_NUMBER = 1e150  # Beyond it, numbers count as this, so that no square overflows.
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-
-
-class Entries(NamedTuple):
-    """For each of a column's values: one entry or none, or with `offsets` any number."""
-
-    columns: np.ndarray  # int32, counted from the feature's first. -1 is no entry.
-    values: np.ndarray | None = None  # None if all are 1.
-    offsets: np.ndarray | None = None
 
 
 class Context(NamedTuple):
@@ -43,43 +38,18 @@ class Feature(Protocol):
 
     def names(self, column: str) -> list[str]: ...
 
-    def encode(self, cells: Cells) -> Entries: ...
-
     def fields(self) -> Tree: ...
 
     @classmethod
     def read(cls, fields: Section, context: Context) -> Self: ...
 
 
-def _where(present: np.ndarray, columns: np.ndarray | int) -> np.ndarray:
-    return np.where(present, columns, -1).astype(np.int32)
-
-
-class _Lookup:
-    """The places of distinct keys, or `other` for any key that is not among them."""
-
-    def __init__(self, keys: np.ndarray, places: np.ndarray, other: int) -> None:
-        order = np.argsort(keys)
-        self._keys, self._other = keys[order], np.int32(other)
-        self._places = places[order].astype(np.int32)
-
-    def __call__(self, keys: np.ndarray) -> np.ndarray:
-        if not len(self._keys):
-            return np.full(len(keys), self._other)
-        found = self._keys[:-1].searchsorted(keys)
-        return np.where(self._keys[found] == keys, self._places[found], self._other)
-
-
-@dataclass
 class Gap:
     kind: ClassVar[str] = "gap"
     width: ClassVar[int] = 1
 
     def names(self, column: str) -> list[str]:
         return [f"{column} is missing"]
-
-    def encode(self, cells: Cells) -> Entries:
-        return Entries(_where(cells.kinds == GAP, 0))
 
     def fields(self) -> Tree:
         return {}
@@ -89,7 +59,7 @@ class Gap:
         return cls()
 
 
-@dataclass
+@dataclass(frozen=True)
 class Value:
     """The number, kept between `low` and `high`, and standardized."""
 
@@ -136,12 +106,6 @@ class Value:
     def names(self, column: str) -> list[str]:
         return [column]
 
-    def encode(self, cells: Cells) -> Entries:
-        values = np.minimum(np.maximum(cells.numbers, self.low), self.high)
-        values -= self.mean
-        values /= self.scale
-        return Entries(_where(np.abs(values) > 0, 0), values)
-
     def fields(self) -> Tree:
         return {name: float(value) for name, value in vars(self).items()}
 
@@ -153,7 +117,7 @@ class Value:
         return cls(mean, scale, low, fields.number("high", mean, mean + 100 * scale))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Bins:
     kind: ClassVar[str] = "bins"
     edges: np.ndarray
@@ -185,9 +149,6 @@ class Bins:
         inner = [f"{column} in [{low}, {high})" for low, high in pairwise(edges)]
         return [f"{column} < {edges[0]}", *inner, f"{column} >= {edges[-1]}"]
 
-    def encode(self, cells: Cells) -> Entries:
-        return Entries(_where(cells.kinds != GAP, self.edges.searchsorted(cells.numbers, "right")))
-
     def fields(self) -> Tree:
         return {"edges": self.edges, "shares": self.shares, "centers": self.centers}
 
@@ -213,21 +174,30 @@ class Categories:
     kind: ClassVar[str] = "categories"
 
     def __init__(
-        self, spellings: pa.Array, rare: bool, notation: Notation, shares: np.ndarray | None
+        self,
+        offsets: np.ndarray,
+        utf8: np.ndarray,
+        rare: bool,
+        notation: Notation,
+        shares: np.ndarray | None,
     ) -> None:
-        self.shares = shares
-        self.spellings, self.rare, self.width = spellings, rare, len(spellings) + rare
-        self.keys = read_cells(spellings, stored_notation(notation))[2]
-        places = np.arange(len(spellings))
-        self._lookup = _Lookup(self.keys, places, len(spellings) if rare else -1)
+        self._offsets, self._utf8, self.rare, self.shares = offsets, utf8, rare, shares
+        self.keys = read_by(reader_of(stored_notation(notation)), (offsets, utf8)).keys.copy()
+        self.width = len(self.keys) + rare
+
+    def spellings(self) -> list[str]:
+        utf8 = self._utf8.tobytes()
+        return [utf8[start:stop].decode() for start, stop in pairwise(self._offsets.tolist())]
 
     def names(self, column: str) -> list[str]:
-        spellings = self.spellings.to_pylist()
-        names = [f"{column}={text}" if text else f"{column} is missing" for text in spellings]
+        names = [
+            f"{column}={text}" if text else f"{column} is missing" for text in self.spellings()
+        ]
         return names + [f"{column} is rare"] * self.rare
 
-    def encode(self, cells: Cells) -> Entries:
-        return Entries(self._lookup(cells.keys))
+    def lacks(self, columns: np.ndarray, cells: Cells) -> np.ndarray:
+        """Which values, apart from gaps, have no column of their own, given those that they got."""
+        return ((columns < 0) | (columns == len(self.keys))) & (cells.kinds != GAP)
 
     def resembles(self, text: str) -> bool:
         return loosely(text) in self._loose_spellings
@@ -235,14 +205,12 @@ class Categories:
     @cached_property
     def _loose_spellings(self) -> set[str]:
         """Unless they tell categories apart, as letter case may in a column of keys."""
-        loose = set(map(loosely, self.spellings.to_pylist()))
-        return loose if len(loose) > 0.99 * len(self.spellings) else set()
+        loose = set(map(loosely, self.spellings()))
+        return loose if len(loose) > 0.99 * len(self.keys) else set()
 
     def fields(self) -> Tree:
-        _, offsets, characters = self.spellings.buffers()
-        ends = np.frombuffer(offsets, np.int64, len(self.spellings) + 1)[1:]
-        utf8 = np.frombuffer(characters or b"", np.uint8, ends.max(initial=0))
-        return {"utf8": utf8.copy(), "ends": ends.copy(), "rare": self.rare, "shares": self.shares}
+        ends = self._offsets[1:].copy()
+        return {"utf8": self._utf8, "ends": ends, "rare": self.rare, "shares": self.shares}
 
     @classmethod
     def read(cls, fields: Section, context: Context) -> Self:
@@ -250,15 +218,15 @@ class Categories:
         offsets = np.append(0, fields.array("ends", (None,), ["int64"], least=0))
         if offsets[-1] != len(utf8) or (np.diff(offsets) < 0).any():
             fields.refuse("ends", "ascend to the size of utf8")
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(utf8)]
-        spellings = pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
         try:
-            spellings.validate(full=True)
-        except pa.ArrowInvalid:
+            utf8.tobytes().decode()
+        except UnicodeError:
             fields.refuse("utf8", "be UTF-8")
-        shares = _kept(fields, "shares", len(spellings) + (rare := fields.flag("rare")))
-        categories = cls(spellings, rare, context.notation, shares)
-        if len(np.unique(categories.keys)) < len(spellings):
+        if (utf8[offsets[offsets < len(utf8)]] >> 6 == 0b10).any():  # It cuts a character in two.
+            fields.refuse("utf8", "be UTF-8")
+        shares = _kept(fields, "shares", len(offsets) - 1 + (rare := fields.flag("rare")))
+        categories = cls(offsets, utf8, rare, context.notation, shares)
+        if not np.diff(np.sort(categories.keys)).all():
             fields.refuse("utf8", "hold each category once")
         return categories
 
@@ -271,18 +239,9 @@ class HashedCategories:
 
     def __init__(self, n_buckets: int, frequent: np.ndarray | None, rare: bool) -> None:
         self.n_buckets, self.frequent, self.rare = n_buckets, frequent, rare
-        self._lookup = None if frequent is None else _Lookup(frequent, frequent, rare - 1)
-
-    @staticmethod
-    def buckets(keys: np.ndarray, n_buckets: int) -> np.ndarray:
-        return ((keys >> np.uint64(1)) % np.uint64(n_buckets)).astype(np.int32)
 
     def names(self, column: str) -> list[str]:
         return []
-
-    def encode(self, cells: Cells) -> Entries:
-        buckets = self.buckets(cells.keys, self.n_buckets)
-        return Entries(buckets if self._lookup is None else self._lookup(buckets))
 
     def fields(self) -> Tree:
         return {"frequent": self.frequent, "rare": self.rare}
@@ -304,16 +263,10 @@ class DatePart:
 
     def __init__(self, part: str, seen: np.ndarray, shares: np.ndarray | None) -> None:
         self.part, self.seen, self.shares, self.width = part, seen, shares, len(seen)
-        self._lookup = _Lookup(seen, np.arange(len(seen)), -1)
 
     def names(self, column: str) -> list[str]:
         shown = [_WEEKDAYS[k % 7] if self.part == "weekday" else k for k in self.seen.tolist()]
         return [f"{column} {self.part}={value}" for value in shown]
-
-    def encode(self, cells: Cells) -> Entries:
-        present = cells.kinds != GAP
-        seconds = np.where(present, cells.numbers, 0).astype(np.int64)
-        return Entries(_where(present, self._lookup(PARTS[self.part](seconds))))
 
     def fields(self) -> Tree:
         return {"part": self.part, "seen": self.seen, "shares": self.shares}

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import thread_count
+from fastsgd.encoders.table.amounts import read_amounts
 from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
@@ -24,7 +25,7 @@ from fastsgd.encoders.table.roles import holds_text
 from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
-from fastsgd.encoders.table.targets import read_amounts, with_target
+from fastsgd.encoders.table.targets import with_target
 from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._dialect import Dialect

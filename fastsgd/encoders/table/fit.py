@@ -7,12 +7,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from fastsgd._kernels.table_rows import Encoded
 from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.columns import Column, ColumnFit
-from fastsgd.encoders.table.encoding import Encoded, TableEncoding, for_each
+from fastsgd.encoders.table.columns import Column
+from fastsgd.encoders.table.encoding import TableEncoding, for_each
 from fastsgd.encoders.table.frames import as_table
+from fastsgd.encoders.table.learning import ColumnFit
 from fastsgd.encoders.table.roles import Survey
 from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.term_counts import TextRows
@@ -42,7 +44,7 @@ def fit_table(
     if cells and (encodes or crosses):
 
         def encode(k: int) -> Encoded:
-            return Encoded(cells[k], used[k].encode(cells[k]))
+            return used[k].encode(cells[k])
 
         encoded = for_each(encode, len(used), cells[0].table, thread_count(settings.n_jobs))
     if crosses:
@@ -84,7 +86,9 @@ def _fit_columns(
             def step(k: int, table: Table = table, positions: list[int] = positions) -> None:
                 name = wanted[k]
                 notation = surveys[name].notation
-                cells = kept.get(name) or Cells.read(table, positions[k], notation, threads)
+                cells = kept.get(name) or Cells.read_by_arrow(
+                    table, positions[k], notation, threads
+                )
                 cells = steps[name](cells)
                 if table is data:
                     kept[name] = cells
@@ -106,13 +110,12 @@ def _fit_columns(
             kept.pop(name, None)
             continue
         role = "date" if formats.get(name) else role
-        columns[name] = column = Column(name, role, survey.notation, formats.get(name))
-        if role == "date" and column.date_format is None:
-            column.date_orders = survey.dates.orders(name, header.dialect)
+        has_orders = role == "date" and formats.get(name) is None
+        orders = survey.dates.orders(name, header.dialect) if has_orders else {}
+        column = Column(name, role, survey.notation, formats.get(name), orders)
         fits.append(ColumnFit(column, settings, survey))
     go_through({fit.column.name: fit.add for fit in fits})
-    for fit in fits:
-        fit.finish()
+    columns |= {fit.column.name: fit.finish() for fit in fits}
     doubts = [doubt for doubt in (*doubts, *(fit.doubt for fit in fits)) if doubt]
     if not any(column.features for column in columns.values()):
         raise ValueError(

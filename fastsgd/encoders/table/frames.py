@@ -3,11 +3,14 @@
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from fastsgd.io._table import Table
+
+# What a column's type says of it. "" is for text and plain numbers, which their cells must explain.
+Declared = Literal["", "categories", "times", "durations", "numbers", "lists"]
 
 
 def is_a(value: object, library: str, *kinds: str) -> bool:

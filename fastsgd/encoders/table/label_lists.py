@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastsgd.core.label_sets import as_sets
 from fastsgd.encoders.table.targets import Classes
-from fastsgd.io._arrow import pa, pc
+from fastsgd.io._arrow import from_numpy, from_strings, pa, pc, to_numpy
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._table import Table, quoted, spelt
@@ -57,12 +57,14 @@ class LabelLists(Classes):
         """Where each row starts, and a table with a row for each label."""
         cells = table.column(name)
         if not pa.types.is_large_string(cells.type):
-            cells = pa.array(spelt(cells), pa.large_string())
+            cells = from_strings(spelt(cells))
         lists = pc.split_pattern(cells, self._separator)
         labels = pc.utf8_trim_whitespace(lists.flatten())
-        filled = np.asarray(pc.not_equal(labels, ""))
-        offsets = np.append(0, filled.cumsum())[np.asarray(lists.offsets)]
-        return offsets, Table([name], [labels.filter(filled)], offsets[-1], dialect=table.dialect)
+        filled = to_numpy(pc.binary_length(labels)) > 0
+        offsets = np.append(0, filled.cumsum())[to_numpy(lists.offsets)]
+        return offsets, Table(
+            [name], [labels.filter(from_numpy(filled))], offsets[-1], dialect=table.dialect
+        )
 
 
 def lists_as_text(table: Table, name: str, separator: str | None) -> Table:
@@ -72,7 +74,7 @@ def lists_as_text(table: Table, name: str, separator: str | None) -> Table:
         return table
     lists = columns[at].to_pylist()
     texts = [separator.join(str(each) for each in row or () if each is not None) for row in lists]
-    columns[at] = pa.array(texts, pa.large_string())
+    columns[at] = from_strings(texts)
     return replace(table, columns=columns)
 
 

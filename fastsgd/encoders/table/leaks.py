@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.columns import Column
 from fastsgd.io._table import Table
 
@@ -34,7 +33,7 @@ def find_leaks(
         values = []
         for table in tables:
             (position,) = table.find([column.name])
-            cells = column.prepared(Cells.read(table, position, column.notation))
+            cells = column.cells(table, position)
             values.append(
                 cells.by_row(cells.keys if column.role == "categorical" else cells.numbers)
             )

@@ -6,26 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsgd._kernels.cells import measure_texts
 from fastsgd.constants import FEWEST_IDS, INTEGER_REPEATS, MANY_CATEGORIES, MOST_OF
 from fastsgd.encoders.table.amounts import AmountSurvey, gap_advice
-from fastsgd.encoders.table.arrays import Declared
 from fastsgd.encoders.table.cells import (
     FRACTION,
     GAP,
-    SPACES,
     USUAL_GAPS,
     WHOLE,
     WORD,
     Cells,
     Notation,
 )
-from fastsgd.encoders.table.date_formats import ORDERS, format_advice
-from fastsgd.encoders.table.dates import DateSurvey
+from fastsgd.encoders.table.date_formats import format_advice
+from fastsgd.encoders.table.dates import ORDERS, DateSurvey
 from fastsgd.encoders.table.drift import Usual
+from fastsgd.encoders.table.frames import Declared
 from fastsgd.encoders.table.summaries import KeySample
-from fastsgd.io._arrow import pc
-from fastsgd.io._table import Table, quoted
+from fastsgd.io._arrow import from_numpy, pc
+from fastsgd.io._table import SPACES, Table, quoted
 
 ROLES = ("numeric", "categorical", "integer", "date", "time", "text", "ignored")
 
@@ -69,7 +67,7 @@ class Survey:
             self._highest = max(self._highest, whole.max())
         guessed = self.named_role is None and cells.declared != "categories"
         if n_of_kind[WORD]:
-            words, unspaced, marked = measure_texts(cells.values) @ (counts * (kinds == WORD))
+            words, unspaced, marked = cells.reading.measures() @ (counts * (kinds == WORD))
             self._n_words, self._n_unspaced = self._n_words + words, self._n_unspaced + unspaced
             self._n_marked += marked
             if guessed or self.named_role == "numeric":
@@ -83,7 +81,9 @@ class Survey:
     def _with_its_levels(self, cells: Cells) -> Cells:
         """A level such as NA is then a value of this column for good, also as a plain string."""
         if self._levels_are_values and self.named_role in (None, "categorical"):
-            levels = pc.utf8_trim(cells.values.filter(cells.kinds == GAP), SPACES).unique()
+            levels = pc.utf8_trim(
+                cells.arrow.filter(from_numpy(cells.kinds == GAP)), SPACES
+            ).unique()
             missing = tuple(w for w in self.notation.missing if w not in levels.to_pylist())
             self.notation = self.notation._replace(missing=missing)
         by_spelling = self.named_role in (None, "categorical")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastsgd.core.row_data import RowData
+from fastsgd.encoders.table.amounts import amounts_of, read_amounts
 from fastsgd.encoders.table.cells import GAP, Cells, Notation
-from fastsgd.encoders.table.targets import amounts_of, read_amounts
 from fastsgd.io._table import Table, folded, quoted
 
 

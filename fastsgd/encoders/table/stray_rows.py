@@ -8,9 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
+from fastsgd.encoders.table.amounts import amounts_of
 from fastsgd.encoders.table.cells import Cells
-from fastsgd.encoders.table.targets import amounts_of
-from fastsgd.io._arrow import pa, pc
+from fastsgd.io._arrow import pa, pc, text_scalar, to_numpy
 from fastsgd.io._table import Table, quoted
 
 _FEWEST_SUMMED = 4  # The last of fewer may be their sum by chance.
@@ -57,13 +57,17 @@ def _refuse_header(table: Table, target: str) -> None:
     """As where files were joined end to end."""
     (at,) = table.find([target])
     labels = table.columns[at]
-    if labels.type != pa.large_string() or not pc.equal(labels, table.names[at]).true_count:
+    if (
+        labels.type != pa.large_string()
+        or not pc.equal(labels, text_scalar(table.names[at])).true_count
+    ):
         return
     same = np.ones(table.n_rows, bool)
     for name, column in zip(table.names, table.columns, strict=True):
         if not pa.types.is_large_string(column.type):
             return
-        same &= np.asarray(pc.equal(column, name).fill_null(name.startswith("Unnamed: ")))
+        is_unnamed = name.startswith("Unnamed: ") & to_numpy(column.is_null())
+        same &= to_numpy(pc.equal(column, text_scalar(name))) | is_unnamed
     if same.any() and len(table.names) > 1:
         raise ValueError(
             f"The header comes again in {table.place(int(same.argmax()))}. Remove that row."

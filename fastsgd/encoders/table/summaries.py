@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from fastsgd.io._arrow import pa
-
 _NO_COUNTS = np.empty(0, np.int64)
 
 
@@ -78,29 +76,3 @@ class Histogram:
         floors = self._rounded(floors)
         starts = np.flatnonzero(np.append(True, floors[1:] != floors[:-1]))
         return floors[starts], np.add.reduceat(counts, starts)
-
-
-class Tally:
-    """Exact counts of Arrow values, in the order in which they first came."""
-
-    def __init__(self) -> None:
-        self._values: list[pa.Array] = []
-        self._counts: list[np.ndarray] = []
-        self._n_waiting = 0
-
-    def add(self, values: pa.Array, counts: np.ndarray) -> None:
-        self._values.append(values)
-        self._counts.append(counts)
-        self._n_waiting += len(values)
-        # Merging only when as many wait as are merged keeps the time linear.
-        if len(self._values) > 1 and self._n_waiting > len(self._values[0]):
-            self.total()
-
-    def total(self) -> tuple[pa.Array, np.ndarray]:
-        if not self._values:
-            return pa.array([], pa.large_string()), _NO_COUNTS
-        coded = pa.concat_arrays(self._values).dictionary_encode()
-        counts = np.bincount(coded.indices.to_numpy(), np.concatenate(self._counts))
-        self._values, self._counts = [coded.dictionary], [counts.astype(np.int64)]
-        self._n_waiting = 0
-        return self._values[0], self._counts[0]

@@ -1,4 +1,4 @@
-"""The target and weight columns of a table in a file."""
+"""The target column of a table in a file."""
 
 import unicodedata
 import warnings
@@ -9,11 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastsgd.encoders.table.amounts import (
-    AmountSurvey,
-    are_dressed_numbers,
-    with_unit,
-)
+from fastsgd.encoders.table.amounts import are_dressed_numbers
 from fastsgd.encoders.table.cells import (
     FRACTION,
     GAP,
@@ -23,9 +19,9 @@ from fastsgd.encoders.table.cells import (
     WORD,
     Cells,
     Notation,
-    read_words,
+    read_cells,
 )
-from fastsgd.io._arrow import pa, pc
+from fastsgd.io._arrow import from_strings, pc, to_numpy
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._table import Table, quoted, spelt
@@ -75,31 +71,6 @@ def with_target(
         count.report(target)
 
 
-def amounts_of(cells: Cells) -> np.ndarray:
-    """The numbers, also if all but 0 have one unit. NaN for a cell that is none."""
-    words = cells.kinds == WORD
-    if words.any() and not np.nan_to_num(cells.numbers).any():
-        survey = AmountSurvey()
-        survey.add(cells, words)
-        if reading := survey.reading(cells.table):
-            return with_unit(cells, reading[0], survey.unit)
-    return cells.numbers
-
-
-def read_amounts(table: Table, name: str) -> np.ndarray:
-    cells = Cells.named(table, name)
-    if (unfit := ~np.isfinite(numbers := amounts_of(cells))).any():
-        example, advice = cells.first(unfit), "Write a plain number there."
-        if (words := unfit & (cells.kinds == WORD)).any():
-            survey = AmountSurvey()
-            survey.add(cells, words)
-            example, advice = survey.fault(None, table, cells.notation)
-        raise ValueError(
-            f"Column {quoted(name)} has {example}, which is not a finite number. {advice}"
-        )
-    return cells.by_row(numbers)
-
-
 class Classes:
     """Labels as they were written. Only 1 and 1.0, or True and TRUE, are the same one."""
 
@@ -126,11 +97,11 @@ class Classes:
             )
 
     def _refuse_amounts(self, name: str) -> None:
-        texts = pa.array(self._texts, pa.large_string())
-        kinds = read_words(self._texts, _notation(self._dialect))[0]
+        texts = from_strings(self._texts)
+        kinds = read_cells(texts, _notation(self._dialect)).kinds
         dressed = (kinds == WORD) & are_dressed_numbers(texts)
         n_numbers = np.count_nonzero((kinds != WORD) | dressed)
-        fractions = (kinds == FRACTION) | (dressed & np.asarray(pc.match_like(texts, "%_,_%")))
+        fractions = (kinds == FRACTION) | (dressed & to_numpy(pc.match_like(texts, "%_,_%")))
         if n_numbers > MOST_NUMBERED_CLASSES:
             sign = f"{n_numbers:,} different numbers or more"
         elif fractions.any() and 2 * n_numbers > len(texts):
@@ -144,7 +115,8 @@ class Classes:
 
     def warn_of_slips(self, name: str) -> None:
         """Of two labels that differ only in letter case or spaces, or as True and 1 do."""
-        kinds, numbers, _ = read_words(self._texts, _notation(self._dialect))
+        reading = read_cells(self._texts, _notation(self._dialect))
+        kinds, numbers = reading.kinds, reading.numbers
         firsts: dict[Meaning, str] = {}
         for text, kind, number in zip(self._texts, kinds, numbers.tolist(), strict=True):
             loose = number if kind in (WHOLE, TRUTH) else " ".join(text.casefold().split())
@@ -189,7 +161,7 @@ class Classes:
 
 def _distinct_labels(table: Table, name: str) -> tuple[list[str], np.ndarray]:
     coded = table.column(name).dictionary_encode()
-    return [label.strip() for label in spelt(coded.dictionary)], coded.indices.to_numpy()
+    return [label.strip() for label in spelt(coded.dictionary)], to_numpy(coded.indices)
 
 
 def _notation(dialect: Dialect) -> Notation:
@@ -197,7 +169,8 @@ def _notation(dialect: Dialect) -> Notation:
 
 
 def _meanings(texts: list[str], dialect: Dialect) -> list[Meaning]:
-    kinds, numbers, _ = read_words(texts, _notation(dialect))
+    reading = read_cells(texts, _notation(dialect))
+    kinds, numbers = reading.kinds, reading.numbers
     texts = [unicodedata.normalize("NFC", text) for text in texts]
     return [
         number if kind == WHOLE else text.lower() if kind == TRUTH else text

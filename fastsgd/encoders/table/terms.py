@@ -8,15 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.encoders.table.cells import Cells, Notation
+from fastsgd.encoders.table.cells import Notation, read_cells
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Axis, Cross
 from fastsgd.encoders.table.dates import DAY
-from fastsgd.encoders.table.encoding import TableEncoding
+from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
 from fastsgd.encoders.table.features import Bins, Categories, DatePart, Gap, Value
 from fastsgd.encoders.table.words import Words
-from fastsgd.io._arrow import pa
-from fastsgd.io._table import Table
 
 Key = str | tuple[str, str]  # A column's name, or those of a cross.
 
@@ -111,14 +109,14 @@ def _column_terms(column: Column, weights: sp.csr_array) -> Iterator[Term]:
         return Term(column.name, part, (levels,), places, effects, shares, column.role == "text")
 
     def at(numbers: np.ndarray) -> sp.csr_array:
-        return _rows_of_numbers(column, numbers, ends) @ weights
+        return _rows_of_numbers(column, numbers) @ weights
 
     value, bins, categories = (by_kind.get(kind) for kind in (Value, Bins, Categories))
     parts = [(each, k) for k, each in enumerate(column.features) if isinstance(each, DatePart)]
     if isinstance(categories, Categories):
         levels, effects = _levels_of(categories, column), weights[ends[-2] :]
         if levels.numbers is not None:
-            effects = at(levels.numbers[: len(categories.spellings)])
+            effects = at(levels.numbers[: len(categories.keys)])
             effects = sp.vstack(
                 [effects, weights[len(weights.indptr) - 1 - categories.rare :]], "csr"
             )
@@ -150,21 +148,17 @@ def _column_terms(column: Column, weights: sp.csr_array) -> Iterator[Term]:
         yield term(Levels([]), weights[:0], np.empty(0))
 
 
-def _rows_of_numbers(column: Column, numbers: np.ndarray, ends: Sequence[int]) -> sp.csr_array:
+def _rows_of_numbers(column: Column, numbers: np.ndarray) -> sp.csr_array:
     """The column's own output columns, for cells that hold these numbers."""
-    cells = Cells(Table([], [], len(numbers)), column.name, pa.array(numbers), None, Notation(()))
-    rows = sp.csr_array((len(numbers), ends[-1]))
-    for (places, values, _), start in zip(column.encode(cells), ends, strict=False):
-        at = np.flatnonzero(places >= 0)
-        values = np.ones(len(at)) if values is None else values[at]
-        rows += sp.csr_array((values, (at, start + places[at])), rows.shape)
-    return rows
+    alone = TableEncoding([column], True, None, np.dtype(np.float64), None)
+    encoded = column.coder.encode(read_cells(np.ascontiguousarray(numbers), Notation(())))
+    return sp.csr_array(as_matrix(alone.rows([encoded])))
 
 
 def _levels_of(feature: Categories | DatePart, column: Column) -> Levels:
     if isinstance(feature, DatePart):
         return Levels([name.lstrip() for name in feature.names("")], feature.seen.astype(float))
-    names = [text or MISSING for text in feature.spellings.to_pylist()] + [RARE] * feature.rare
+    names = [text or MISSING for text in feature.spellings()] + [RARE] * feature.rare
     if column.role != "integer":
         return Levels(names)
     return Levels(names, np.array([np.nan if k in (MISSING, RARE) else float(k) for k in names]))

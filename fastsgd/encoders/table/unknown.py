@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from fastsgd.encoders.corpus import Corpus
-from fastsgd.encoders.table.cells import GAP, Cells
 from fastsgd.encoders.table.encoding import TableEncoding
 from fastsgd.encoders.table.features import Categories
 from fastsgd.encoders.table.words import Words
@@ -34,15 +33,13 @@ class Unknown:
             return
         for column in encoding.used:
             (position,) = table.find([column.name])
-            cells = column.prepared(Cells.read(table, position, column.notation))
-            for feature in column.features:
+            cells = column.cells(table, position)
+            for k, feature in enumerate(column.features):
                 if isinstance(feature, Words) and feature.width:
                     corpus = Corpus(feature.counter.analyzer, cells.texts())
                     self._note_words(column.name, feature.terms, corpus)
                 elif isinstance(feature, Categories):
-                    places = feature.encode(cells).columns
-                    lacking = (places < 0) | (places == len(feature.spellings))
-                    keys = cells.keys[lacking & (cells.kinds != GAP)]
+                    keys = cells.keys[feature.lacks(column.encode(cells).columns(k), cells)]
                     self._note("categories", column.name, keys.tolist())
 
     def _note_words(self, column: str, known: Callable[[], Iterable[str]], found: Corpus) -> None:

@@ -6,8 +6,8 @@ from numbers import Integral
 import numpy as np
 import scipy.sparse as sp
 
-from fastsgd.encoders.table.summaries import Tally
-from fastsgd.encoders.table.words import idf, in_order
+from fastsgd.encoders.table.tally import Tally
+from fastsgd.encoders.table.words import idf
 from fastsgd.encoders.vectorizers import CountVectorizer, Vectorizer
 from fastsgd.io._arrow import pa
 
@@ -30,7 +30,7 @@ def fit_in_batches(vectorizer: Vectorizer, batches: Iterable[list[str]]) -> None
         _fit_on_nothing(vectorizer)
         rows_with = rows_tally.total()[1]
     else:
-        (terms, rows_with), (_, totals) = in_order(rows_tally), in_order(totals_tally)
+        (terms, rows_with), (_, totals) = rows_tally.in_order(), totals_tally.in_order()
         kept = _within_limits(vectorizer, n_rows, rows_with, totals.astype(vectorizer.dtype))
         _teach(vectorizer, terms.take(kept))
         rows_with = rows_with[kept]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsgd._kernels.table_rows import Encoded
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import ONE_HOT, Axis
-from fastsgd.encoders.table.encoding import Encoded
 from fastsgd.encoders.table.features import LARGEST_NUMBER, DatePart, Value
 
 Pieces = Sequence[Sequence[Encoded]]  # Some rows of a table, in pieces of all its used columns.
@@ -73,7 +73,7 @@ def views_of(columns: Sequence[Column], pieces: Pieces, k: int) -> list[View]:
     views, own = [], [piece[k] for piece in pieces]
     for at, feature in enumerate(columns[k].features):
         if isinstance(feature, Value):
-            numbers = np.concatenate([cells.by_row(cells.numbers) for cells, _ in own])
+            numbers = np.concatenate([each.by_row(each.reading.numbers) for each in own])
             ordered = np.sort(numbers[np.abs(numbers) < LARGEST_NUMBER])
             if len(ordered) and ordered[0] < ordered[-1]:
                 views.append(View(k, None, numbers, ordered))
@@ -84,6 +84,6 @@ def views_of(columns: Sequence[Column], pieces: Pieces, k: int) -> list[View]:
             if isinstance(feature, DatePart)
             else isinstance(feature, ONE_HOT)
         ):
-            levels = [cells.by_row(entries[at].columns) for cells, entries in own]
+            levels = [each.by_row(each.columns(at)) for each in own]
             views.append(View(k, at, np.concatenate(levels)))
     return views
