@@ -25,6 +25,7 @@ highlight_language = "none"
 smartquotes = False  # They would turn --option into a dash.
 myst_heading_anchors = 3
 napoleon_use_ivar = True
+strip_signature_backslash = True  # Or an attribute such as coef_ loses its underscore.
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator"}
@@ -56,6 +57,11 @@ def shorten_inherited(app, what, name, member, options, lines):
         lines[:] = ["As in scikit-learn."]
 
 
+def keep_backslashes(app, what, name, member, options, lines):
+    """Those in the default of `token_pattern` would be read as escapes."""
+    lines[:] = [line.replace("\\", "\\\\") if line.startswith(":type") else line for line in lines]
+
+
 def link_to_gallery(app, *arguments):
     """A page links to an example's script, and on the site that link leads to its output."""
     source = arguments[-1]
@@ -68,3 +74,4 @@ def setup(app):
     app.connect("include-read", link_to_gallery)
     app.connect("autodoc-skip-member", skip_routing)
     app.connect("autodoc-process-docstring", shorten_inherited)
+    app.connect("autodoc-process-docstring", keep_backslashes)

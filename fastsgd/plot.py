@@ -131,8 +131,8 @@ def path(alphas: Any, coefs: Any, *, ax: Axes | None = None) -> Axes:
 def effects(model: Any, *, columns: Sequence[str | tuple[str, str]] | None = None) -> Figure:
     """What `fastsgd.effects` gives: a curve for numbers, bars for levels, a heat map for a cross.
 
-    A date has a panel for each of its parts. Of many levels or words, the 20 that matter most are
-    drawn. Of many classes, ten are, and a heat map shows the one that its cross moves most.
+    A date has a panel for each of its parts. A panel shows at most the 20 levels or words that
+    matter most, and at most ten classes. A heat map shows the one class that its cross moves most.
 
     Parameters
     ----------

@@ -32,20 +32,22 @@ class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
     Parameters
     ----------
     loss : str, default='log_loss'
-        What a wrong score costs: 'hinge', 'perceptron', 'squared_hinge', 'modified_huber',
+        The loss that training minimises: 'hinge', 'perceptron', 'squared_hinge', 'modified_huber',
         'log_loss', 'squared_error', 'huber', 'epsilon_insensitive', 'squared_epsilon_insensitive'.
         'log_loss' and 'modified_huber' give probabilities.
     penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        The penalty on the weights. 'l2' is half the sum of their squares, 'l1' is the sum of their
+        absolute values, and 'elasticnet' mixes the two.
     alpha : float or 'auto', default=2e-05
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
-        does best on held-out rows.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C). 'auto'
+        chooses the value that does best on held-out rows.
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most epochs.
+        The limit on the number of epochs, which are passes over the rows.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -55,21 +57,23 @@ class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
         1 shows a progress bar.
     cv : int, splitter, pairs of row numbers or None, default=None
         The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out a
-        fifth of the rows, or takes 5 folds of fewer than 5,000.
+        random fifth of the rows, or uses 5 folds if there are fewer than 5,000 rows. If you will
+        predict later rows, pass a `TimeSeriesSplit`.
     scoring : str, callable or None, default=None
-        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
-        accuracy under a hinge. It also replaces `score` in `early_stopping`.
+        What alpha='auto' maximises, such as 'roc_auc'. With None, the lowest value of the model's
+        own loss wins, or under a hinge or the perceptron loss the highest accuracy. If it is set,
+        `early_stopping` goes by it too.
     l1_ratio : float or None, default=0.15
         The L1 share of the 'elasticnet' penalty.
     tol : float or None, default=0.001
-        The least gain that counts as progress, relative to the objective. None runs all `max_iter`
-        epochs.
+        An epoch counts as progress if it lowers the objective by more than this share. None runs
+        all `max_iter` epochs.
     n_iter_no_change : int, default=5
         How many epochs in a row must bring no progress before training stops.
     early_stopping : bool or 'auto', default='auto'
         Stop when the score on held-out rows stops improving, and keep the best epoch. The rows are
-        `X_val` if that is given, and otherwise part of X. 'auto' holds out part of X if that has at
-        least 500 rows and `tol` is set, and only scores `X_val`.
+        `X_val` if that is given, and otherwise part of X. 'auto' stops early if X has at least 500
+        rows and `tol` is not None. It always holds out part of X, so `X_val` stays a fair test.
     validation_fraction : float, default=0.1
         The share of the rows that `early_stopping` holds out.
     shuffle : bool, default=True
@@ -78,14 +82,15 @@ class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
         How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. 'uniform'
         draws with replacement.
     half_life : float or None, default=None
-        In `partial_fit`, a row counts half as much after that many more rows. With None, the past
-        fades when the data changes. It needs the step rule 'auto'.
+        In `partial_fit`, a row counts half as much after that many more rows. With None, the model
+        forgets its older rows only when it notices that the data has changed. It needs the step
+        rule 'auto'.
     degree : int, default=2
         The polynomial's highest total degree.
     n_factors : int, default=16
-        The length of each column's embedding. All degrees from 2 up share the factors.
+        How many factors each column has. All degrees from 2 up share the factors.
     interaction_only : bool, default=True
-        Leave out the monomials in which a column occurs more than once.
+        Leave out the products in which a column occurs more than once, such as its square.
     class_weight : dict, 'balanced' or None, default=None
         Multiplies the weights of each class's rows. 'balanced' gives all classes the same total.
     multi_class : {'ovr', 'multinomial'}, default='ovr'
@@ -105,7 +110,7 @@ class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
     classes_ : array
         The class labels, sorted.
     factors_ : array of shape (outputs, columns, n_factors)
-        A column that training never met has zeros.
+        The factors of each column. Those of a column that training never met are 0.
     factor_alpha_ : float
         The strength of the L2 penalty on `factors_`: 3 * alpha * the loss's typical slope.
     n_iter_ : int
@@ -140,20 +145,22 @@ class FMRegressor(recipes.FMRegressor, StochasticRegressor, BaseFM):
     Parameters
     ----------
     loss : str, default='squared_error'
-        What a wrong score costs: 'squared_error', 'huber', 'epsilon_insensitive',
-        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. The last three
-        have a log link, so `predict` gives exp(score).
+        The loss that training minimises: 'squared_error', 'huber', 'epsilon_insensitive',
+        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. Under the last
+        three, the score is the logarithm of what `predict` gives.
     penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        The penalty on the weights. 'l2' is half the sum of their squares, 'l1' is the sum of their
+        absolute values, and 'elasticnet' mixes the two.
     alpha : float or 'auto', default=2e-05
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
-        does best on held-out rows.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C). 'auto'
+        chooses the value that does best on held-out rows.
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most epochs.
+        The limit on the number of epochs, which are passes over the rows.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -163,21 +170,23 @@ class FMRegressor(recipes.FMRegressor, StochasticRegressor, BaseFM):
         1 shows a progress bar.
     cv : int, splitter, pairs of row numbers or None, default=None
         The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out a
-        fifth of the rows, or takes 5 folds of fewer than 5,000.
+        random fifth of the rows, or uses 5 folds if there are fewer than 5,000 rows. If you will
+        predict later rows, pass a `TimeSeriesSplit`.
     scoring : str, callable or None, default=None
-        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
-        accuracy under a hinge. It also replaces `score` in `early_stopping`.
+        What alpha='auto' maximises, such as 'roc_auc'. With None, the lowest value of the model's
+        own loss wins, or under a hinge or the perceptron loss the highest accuracy. If it is set,
+        `early_stopping` goes by it too.
     l1_ratio : float or None, default=0.15
         The L1 share of the 'elasticnet' penalty.
     tol : float or None, default=0.001
-        The least gain that counts as progress, relative to the objective. None runs all `max_iter`
-        epochs.
+        An epoch counts as progress if it lowers the objective by more than this share. None runs
+        all `max_iter` epochs.
     n_iter_no_change : int, default=5
         How many epochs in a row must bring no progress before training stops.
     early_stopping : bool or 'auto', default='auto'
         Stop when the score on held-out rows stops improving, and keep the best epoch. The rows are
-        `X_val` if that is given, and otherwise part of X. 'auto' holds out part of X if that has at
-        least 500 rows and `tol` is set, and only scores `X_val`.
+        `X_val` if that is given, and otherwise part of X. 'auto' stops early if X has at least 500
+        rows and `tol` is not None. It always holds out part of X, so `X_val` stays a fair test.
     validation_fraction : float, default=0.1
         The share of the rows that `early_stopping` holds out.
     shuffle : bool, default=True
@@ -186,14 +195,15 @@ class FMRegressor(recipes.FMRegressor, StochasticRegressor, BaseFM):
         How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. 'uniform'
         draws with replacement.
     half_life : float or None, default=None
-        In `partial_fit`, a row counts half as much after that many more rows. With None, the past
-        fades when the data changes. It needs the step rule 'auto'.
+        In `partial_fit`, a row counts half as much after that many more rows. With None, the model
+        forgets its older rows only when it notices that the data has changed. It needs the step
+        rule 'auto'.
     degree : int, default=2
         The polynomial's highest total degree.
     n_factors : int, default=16
-        The length of each column's embedding. All degrees from 2 up share the factors.
+        How many factors each column has. All degrees from 2 up share the factors.
     interaction_only : bool, default=True
-        Leave out the monomials in which a column occurs more than once.
+        Leave out the products in which a column occurs more than once, such as its square.
     quantile : float, default=0.5
         The quantile that loss='quantile' estimates.
     power : float, default=1.5
@@ -211,7 +221,7 @@ class FMRegressor(recipes.FMRegressor, StochasticRegressor, BaseFM):
     intercept_ : array of shape (1,)
         Added to each score.
     factors_ : array of shape (outputs, columns, n_factors)
-        A column that training never met has zeros.
+        The factors of each column. Those of a column that training never met are 0.
     factor_alpha_ : float
         The strength of the L2 penalty on `factors_`: 3 * alpha * the loss's typical slope.
     n_iter_ : int

@@ -25,24 +25,27 @@ class BaseKernel(Estimator):
 
 
 class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
-    """A kernel classifier at the optimum of weighted mean loss plus alpha / 2 * a'Ka.
+    """A kernel classifier, like scikit-learn's SVC, for sparse or dense rows.
 
     Parameters
     ----------
     loss : str, default='hinge'
-        What a wrong score costs: 'hinge', 'squared_hinge', 'modified_huber', 'log_loss',
+        The loss that training minimises: 'hinge', 'squared_hinge', 'modified_huber', 'log_loss',
         'squared_error', 'huber', 'epsilon_insensitive', 'squared_epsilon_insensitive'. 'log_loss'
-        and 'modified_huber' give probabilities. A loss with a kink needs some L2 penalty.
+        and 'modified_huber' give probabilities. A loss with a corner, such as
+        'epsilon_insensitive', needs an L2 penalty.
     penalty : {'l2', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        'l2' is a'Ka / 2, where a is `dual_coef_`, and K holds the kernel's values between the
+        support vectors.
     alpha : float, default=0.0001
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C).
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most iterations of the solver.
+        The limit on the number of the solver's iterations.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -61,12 +64,12 @@ class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
     coef0 : float, default=1.0
         The constant in the 'poly' kernel.
     n_components : int or None, default=None
-        None is exact. A number confines the expansion to that many rows, drawn at random, which
-        makes the time linear in the rows.
+        With None, the model is exact. With a number, it is built from only that many training rows,
+        drawn at random, and the time of a fit grows in proportion to the rows.
     cache_size : float, default=256
         The memory, in MiB, that may be spent on keeping kernel values or landmark features.
     tol : float, default=0.0001
-        The relative distance from the optimal objective that is allowed.
+        How far the objective may end above its optimum, as a share of the optimum.
     class_weight : dict, 'balanced' or None, default=None
         Multiplies the weights of each class's rows. 'balanced' gives all classes the same total.
     multi_class : {'ovr', 'multinomial'}, default='ovr'
@@ -82,7 +85,7 @@ class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
     classes_ : array
         The class labels, sorted.
     support_ : array of int
-        The training rows in the expansion.
+        The numbers of the training rows that the model keeps.
     support_vectors_ : array, or CSR if X was sparse
         Those rows.
     dual_coef_ : array of shape (outputs, support vectors)
@@ -90,8 +93,8 @@ class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
     gamma_ : float
         The value of `gamma` that was used.
     gap_ : float
-        A proven bound on the relative distance from the optimal objective. NaN if neither a penalty
-        nor a constraint confines the weights.
+        The objective is proven to lie at most this share above its optimum. It is NaN if neither a
+        penalty nor a constraint confines the weights.
     n_iter_ : int
         The epochs or iterations of the last call.
     history_ : dict of lists
@@ -112,26 +115,29 @@ class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
 
 
 class KernelRegressor(recipes.KernelRegressor, Regressor, BaseKernel):
-    """A kernel regressor at the optimum of weighted mean loss plus alpha / 2 * a'Ka.
+    """A kernel regressor, like scikit-learn's KernelRidge and SVR, for sparse or dense rows.
 
     With `penalty=None`, squared error gives the best fit that has the smallest norm.
 
     Parameters
     ----------
     loss : str, default='squared_error'
-        What a wrong score costs: 'squared_error', 'huber', 'epsilon_insensitive',
-        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. The last three
-        have a log link, so `predict` gives exp(score). A loss with a kink needs some L2 penalty.
+        The loss that training minimises: 'squared_error', 'huber', 'epsilon_insensitive',
+        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. Under the last
+        three, the score is the logarithm of what `predict` gives. A loss with a corner, such as
+        'epsilon_insensitive', needs an L2 penalty.
     penalty : {'l2', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        'l2' is a'Ka / 2, where a is `dual_coef_`, and K holds the kernel's values between the
+        support vectors.
     alpha : float, default=0.0001
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C).
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most iterations of the solver.
+        The limit on the number of the solver's iterations.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -150,12 +156,12 @@ class KernelRegressor(recipes.KernelRegressor, Regressor, BaseKernel):
     coef0 : float, default=1.0
         The constant in the 'poly' kernel.
     n_components : int or None, default=None
-        None is exact. A number confines the expansion to that many rows, drawn at random, which
-        makes the time linear in the rows.
+        With None, the model is exact. With a number, it is built from only that many training rows,
+        drawn at random, and the time of a fit grows in proportion to the rows.
     cache_size : float, default=256
         The memory, in MiB, that may be spent on keeping kernel values or landmark features.
     tol : float, default=0.0001
-        The relative distance from the optimal objective that is allowed.
+        How far the objective may end above its optimum, as a share of the optimum.
     quantile : float, default=0.5
         The quantile that loss='quantile' estimates.
     power : float, default=1.5
@@ -169,7 +175,7 @@ class KernelRegressor(recipes.KernelRegressor, Regressor, BaseKernel):
     intercept_ : array of shape (1,)
         Added to each score.
     support_ : array of int
-        The training rows in the expansion.
+        The numbers of the training rows that the model keeps.
     support_vectors_ : array, or CSR if X was sparse
         Those rows.
     dual_coef_ : array of shape (outputs, support vectors)
@@ -177,8 +183,8 @@ class KernelRegressor(recipes.KernelRegressor, Regressor, BaseKernel):
     gamma_ : float
         The value of `gamma` that was used.
     gap_ : float
-        A proven bound on the relative distance from the optimal objective. NaN if neither a penalty
-        nor a constraint confines the weights.
+        The objective is proven to lie at most this share above its optimum. It is NaN if neither a
+        penalty nor a constraint confines the weights.
     n_iter_ : int
         The epochs or iterations of the last call.
     history_ : dict of lists

@@ -42,25 +42,28 @@ class BaseLinear(LinearEstimator):
 
 
 class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
-    """A linear classifier at the optimum of weighted mean loss plus penalty.
+    """A linear classifier that is fitted to the optimum of its objective, with a proof.
 
     Parameters
     ----------
     loss : str, default='log_loss'
-        What a wrong score costs: 'hinge', 'squared_hinge', 'modified_huber', 'log_loss',
+        The loss that training minimises: 'hinge', 'squared_hinge', 'modified_huber', 'log_loss',
         'squared_error', 'huber', 'epsilon_insensitive', 'squared_epsilon_insensitive'. 'log_loss'
-        and 'modified_huber' give probabilities. A loss with a kink needs some L2 penalty.
+        and 'modified_huber' give probabilities. A loss with a corner, such as
+        'epsilon_insensitive', needs an L2 penalty.
     penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        The penalty on the weights. 'l2' is half the sum of their squares, 'l1' is the sum of their
+        absolute values, and 'elasticnet' mixes the two.
     alpha : float or 'auto', default=0.0001
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
-        does best on held-out rows.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C). 'auto'
+        chooses the value that does best on held-out rows.
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most iterations of the solver.
+        The limit on the number of the solver's iterations.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -69,21 +72,22 @@ class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
     verbose : int, default=0
         1 shows a progress bar.
     cv : int, splitter, pairs of row numbers or None, default=None
-        The folds on which alpha='auto' scores. None holds out a fifth of the rows, or takes 5 folds
-        of fewer than 5,000.
+        The folds on which alpha='auto' scores. None holds out a random fifth of the rows, or uses 5
+        folds if there are fewer than 5,000 rows. If you will predict later rows, pass a
+        `TimeSeriesSplit`.
     scoring : str, callable or None, default=None
-        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
-        accuracy under a hinge.
+        What alpha='auto' maximises, such as 'roc_auc'. With None, the lowest value of the model's
+        own loss wins, or under a hinge or the perceptron loss the highest accuracy.
     l1_ratio : float or None, default=0.15
         The L1 share of the 'elasticnet' penalty.
     warm_start : bool, default=False
         Whether `fit` starts from the fitted `coef_` and `intercept_`.
     solver : {'auto', 'normal', 'newton', 'sdca', 'cd', 'gd', 'saga'}, default='auto'
-        'auto' chooses from the loss, the penalty and the data, and changes course if progress
-        stalls.
+        'auto' chooses a solver for the loss, the penalty and the data, and switches to another if
+        progress stalls.
     tol : float, default=0.0001
-        The relative distance from the optimal objective that is allowed. With solver='gd' it limits
-        the norm of the gradient instead, and with 'newton' that of the step.
+        How far the objective may end above its optimum, as a share of the optimum. With solver='gd'
+        it limits the norm of the gradient instead, and with 'newton' that of the step.
     bounds : a pair (low, high), or None, default=None
         Limits on each weight. A side is None, a number, or one number for each column.
     l1_radius : float or None, default=None
@@ -108,10 +112,10 @@ class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
     classes_ : array
         The class labels, sorted.
     gap_ : float
-        A proven bound on the relative distance from the optimal objective. NaN if neither a penalty
-        nor a constraint confines the weights.
+        The objective is proven to lie at most this share above its optimum. It is NaN if neither a
+        penalty nor a constraint confines the weights.
     solver_ : str
-        What ran, such as 'sdca', or 'sdca+newton' after a change of course.
+        The method that ran, such as 'sdca', or 'sdca+newton' if a second one took over.
     n_iter_ : int
         The epochs or iterations of the last call.
     history_ : dict of lists
@@ -132,25 +136,28 @@ class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
 
 
 class LinearRegressor(recipes.LinearRegressor, OffsetRegressor, BaseLinear):
-    """A linear regressor at the optimum of weighted mean loss plus penalty.
+    """A linear regressor that is fitted to the optimum of its objective, with a proof.
 
     Parameters
     ----------
     loss : str, default='squared_error'
-        What a wrong score costs: 'squared_error', 'huber', 'epsilon_insensitive',
-        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. The last three
-        have a log link, so `predict` gives exp(score). A loss with a kink needs some L2 penalty.
+        The loss that training minimises: 'squared_error', 'huber', 'epsilon_insensitive',
+        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. Under the last
+        three, the score is the logarithm of what `predict` gives. A loss with a corner, such as
+        'epsilon_insensitive', needs an L2 penalty.
     penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        The penalty on the weights. 'l2' is half the sum of their squares, 'l1' is the sum of their
+        absolute values, and 'elasticnet' mixes the two.
     alpha : float or 'auto', default=0.0001
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
-        does best on held-out rows.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C). 'auto'
+        chooses the value that does best on held-out rows.
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most iterations of the solver.
+        The limit on the number of the solver's iterations.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -159,21 +166,22 @@ class LinearRegressor(recipes.LinearRegressor, OffsetRegressor, BaseLinear):
     verbose : int, default=0
         1 shows a progress bar.
     cv : int, splitter, pairs of row numbers or None, default=None
-        The folds on which alpha='auto' scores. None holds out a fifth of the rows, or takes 5 folds
-        of fewer than 5,000.
+        The folds on which alpha='auto' scores. None holds out a random fifth of the rows, or uses 5
+        folds if there are fewer than 5,000 rows. If you will predict later rows, pass a
+        `TimeSeriesSplit`.
     scoring : str, callable or None, default=None
-        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
-        accuracy under a hinge.
+        What alpha='auto' maximises, such as 'roc_auc'. With None, the lowest value of the model's
+        own loss wins, or under a hinge or the perceptron loss the highest accuracy.
     l1_ratio : float or None, default=0.15
         The L1 share of the 'elasticnet' penalty.
     warm_start : bool, default=False
         Whether `fit` starts from the fitted `coef_` and `intercept_`.
     solver : {'auto', 'normal', 'newton', 'sdca', 'cd', 'gd', 'saga'}, default='auto'
-        'auto' chooses from the loss, the penalty and the data, and changes course if progress
-        stalls.
+        'auto' chooses a solver for the loss, the penalty and the data, and switches to another if
+        progress stalls.
     tol : float, default=0.0001
-        The relative distance from the optimal objective that is allowed. With solver='gd' it limits
-        the norm of the gradient instead, and with 'newton' that of the step.
+        How far the objective may end above its optimum, as a share of the optimum. With solver='gd'
+        it limits the norm of the gradient instead, and with 'newton' that of the step.
     bounds : a pair (low, high), or None, default=None
         Limits on each weight. A side is None, a number, or one number for each column.
     l1_radius : float or None, default=None
@@ -195,10 +203,10 @@ class LinearRegressor(recipes.LinearRegressor, OffsetRegressor, BaseLinear):
     intercept_ : array of shape (1,)
         Added to each score.
     gap_ : float
-        A proven bound on the relative distance from the optimal objective. NaN if neither a penalty
-        nor a constraint confines the weights.
+        The objective is proven to lie at most this share above its optimum. It is NaN if neither a
+        penalty nor a constraint confines the weights.
     solver_ : str
-        What ran, such as 'sdca', or 'sdca+newton' after a change of course.
+        The method that ran, such as 'sdca', or 'sdca+newton' if a second one took over.
     n_iter_ : int
         The epochs or iterations of the last call.
     history_ : dict of lists

@@ -26,18 +26,18 @@ LEAST_L1_SHARE = 1e-3  # L2 never zeroes a weight: its grid starts where this mu
 def regularization_path(
     estimator: Any, X: Any, y: Any, alphas: Any = None, *, sample_weight: Any = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fit a copy of a LinearClassifier or LinearRegressor at each alpha, each from the last.
+    """Fit a linear model at many values of alpha, starting each fit from the one before.
 
     Parameters
     ----------
     estimator : LinearClassifier or LinearRegressor
-        With a penalty. It is left as it is.
+        It must have a penalty. A copy is fitted, so the estimator is left as it is.
     X, y : arrays
         As in its `fit`.
     alphas : list of float, optional
-        They keep their order. By default there are 50, falling from the least alpha that zeroes
-        every weight to a thousandth of it. A pure L2 penalty starts a thousand times higher,
-        where the weights are nearly 0.
+        The values of alpha, in the order that the results will have. By default there are 50,
+        falling from the least alpha that zeroes every weight to a thousandth of it. A pure L2
+        penalty starts a thousand times higher, where the weights are nearly 0.
     sample_weight : array, optional
         How much each row counts.
 

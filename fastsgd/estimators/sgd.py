@@ -75,20 +75,22 @@ class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
     Parameters
     ----------
     loss : str, default='hinge'
-        What a wrong score costs: 'hinge', 'perceptron', 'squared_hinge', 'modified_huber',
+        The loss that training minimises: 'hinge', 'perceptron', 'squared_hinge', 'modified_huber',
         'log_loss', 'squared_error', 'huber', 'epsilon_insensitive', 'squared_epsilon_insensitive'.
         'log_loss' and 'modified_huber' give probabilities.
     penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        The penalty on the weights. 'l2' is half the sum of their squares, 'l1' is the sum of their
+        absolute values, and 'elasticnet' mixes the two.
     alpha : float or 'auto', default=0.0001
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
-        does best on held-out rows.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C). 'auto'
+        chooses the value that does best on held-out rows.
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most epochs.
+        The limit on the number of epochs, which are passes over the rows.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -98,17 +100,19 @@ class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
         1 shows a progress bar, and 2 also prints the plan of a default fit.
     cv : int, splitter, pairs of row numbers or None, default=None
         The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out a
-        fifth of the rows, or takes 5 folds of fewer than 5,000.
+        random fifth of the rows, or uses 5 folds if there are fewer than 5,000 rows. If you will
+        predict later rows, pass a `TimeSeriesSplit`.
     scoring : str, callable or None, default=None
-        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
-        accuracy under a hinge. It also replaces `score` in `early_stopping`.
+        What alpha='auto' maximises, such as 'roc_auc'. With None, the lowest value of the model's
+        own loss wins, or under a hinge or the perceptron loss the highest accuracy. If it is set,
+        `early_stopping` goes by it too.
     l1_ratio : float or None, default=0.15
         The L1 share of the 'elasticnet' penalty.
     warm_start : bool, default=False
         Whether `fit` starts from the fitted `coef_` and `intercept_`.
     tol : float or None, default=0.001
-        The least gain that counts as progress, relative to the objective. None runs all `max_iter`
-        epochs.
+        An epoch counts as progress if it lowers the objective by more than this share. None runs
+        all `max_iter` epochs.
     n_iter_no_change : int, default=5
         How many epochs in a row must bring no progress before training stops.
     early_stopping : bool, default=False
@@ -122,20 +126,22 @@ class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
         How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. 'uniform'
         draws with replacement.
     half_life : float or None, default=None
-        In `partial_fit`, a row counts half as much after that many more rows. With None, the past
-        fades when the data changes. It needs the step rule 'auto'.
+        In `partial_fit`, a row counts half as much after that many more rows. With None, the model
+        forgets its older rows only when it notices that the data has changed. It needs the step
+        rule 'auto'.
     learning_rate : str, default='auto'
         The step rule. 'auto' chooses its method and needs no tuning. 'adagrad' and 'ftrl' give each
         weight its own step. 'constant', 'optimal', 'invscaling', 'adaptive', 'pa1' and 'pa2' are
         scikit-learn's.
     eta0 : float, default=0.01
-        The step size of the rules that take one. 'auto' and 'optimal' do not.
+        The step size. The rules 'auto' and 'optimal' do not use it.
     power_t : float, default=0.5
         The exponent of the 'invscaling' rule.
     average : bool or int, default=False
-        Use the plain mean of the weights over all steps, or from that many rows on.
+        With True, the model is the plain mean of the weights over all steps. With a number, the
+        mean starts after that many rows.
     stopping : {'objective', 'weights'}, default='objective'
-        What `tol` applies to.
+        Whether `tol` applies to the fall in the objective, or to how far the weights move.
     grow : bool, default=False
         Let `partial_fit` take classes and columns that first appear later. Rows may then be
         narrower or wider than those before, also in `predict`.
@@ -159,7 +165,7 @@ class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
     classes_ : array
         The class labels, sorted.
     solver_ : str
-        What ran, such as 'sdca', or 'sdca+newton' after a change of course.
+        The method that ran, such as 'sdca', or 'sdca+newton' if a second one took over.
     n_iter_ : int
         The epochs or iterations of the last call.
     history_ : dict of lists
@@ -213,20 +219,22 @@ class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
     Parameters
     ----------
     loss : str, default='squared_error'
-        What a wrong score costs: 'squared_error', 'huber', 'epsilon_insensitive',
-        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. The last three
-        have a log link, so `predict` gives exp(score).
+        The loss that training minimises: 'squared_error', 'huber', 'epsilon_insensitive',
+        'squared_epsilon_insensitive', 'quantile', 'poisson', 'tweedie', 'gamma'. Under the last
+        three, the score is the logarithm of what `predict` gives.
     penalty : {'l2', 'l1', 'elasticnet', None}, default='l2'
-        The penalty on the weights: half their squares, their sizes, a mix, or none.
+        The penalty on the weights. 'l2' is half the sum of their squares, 'l1' is the sum of their
+        absolute values, and 'elasticnet' mixes the two.
     alpha : float or 'auto', default=0.0001
-        The penalty's strength; 1 / (rows * C) for scikit-learn's C. 'auto' chooses the one that
-        does best on held-out rows.
+        The penalty's strength. scikit-learn's C corresponds to alpha = 1 / (rows * C). 'auto'
+        chooses the value that does best on held-out rows.
     fit_intercept : bool, default=True
         Whether there is an intercept. It is never penalised.
     epsilon : float, default=0.1
-        The width of 'huber' and of the insensitive losses.
+        The error beyond which 'huber' becomes linear, and within which the 'insensitive' losses are
+        0.
     max_iter : int, default=1000
-        The most epochs.
+        The limit on the number of epochs, which are passes over the rows.
     n_jobs : int or None, default=None
         Threads for fitting and predicting: None is one, and -1 all cores. The same seed and
         `n_jobs` give the same model.
@@ -236,17 +244,19 @@ class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
         1 shows a progress bar, and 2 also prints the plan of a default fit.
     cv : int, splitter, pairs of row numbers or None, default=None
         The folds on which alpha='auto' scores, unless `fit` is given `X_val`. None holds out a
-        fifth of the rows, or takes 5 folds of fewer than 5,000.
+        random fifth of the rows, or uses 5 folds if there are fewer than 5,000 rows. If you will
+        predict later rows, pass a `TimeSeriesSplit`.
     scoring : str, callable or None, default=None
-        What alpha='auto' maximises, such as 'roc_auc'. None means minus the model's own loss, or
-        accuracy under a hinge. It also replaces `score` in `early_stopping`.
+        What alpha='auto' maximises, such as 'roc_auc'. With None, the lowest value of the model's
+        own loss wins, or under a hinge or the perceptron loss the highest accuracy. If it is set,
+        `early_stopping` goes by it too.
     l1_ratio : float or None, default=0.15
         The L1 share of the 'elasticnet' penalty.
     warm_start : bool, default=False
         Whether `fit` starts from the fitted `coef_` and `intercept_`.
     tol : float or None, default=0.001
-        The least gain that counts as progress, relative to the objective. None runs all `max_iter`
-        epochs.
+        An epoch counts as progress if it lowers the objective by more than this share. None runs
+        all `max_iter` epochs.
     n_iter_no_change : int, default=5
         How many epochs in a row must bring no progress before training stops.
     early_stopping : bool, default=False
@@ -260,20 +270,22 @@ class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
         How rows are shuffled. 'block' is faster, but unsafe on rows sorted by label. 'uniform'
         draws with replacement.
     half_life : float or None, default=None
-        In `partial_fit`, a row counts half as much after that many more rows. With None, the past
-        fades when the data changes. It needs the step rule 'auto'.
+        In `partial_fit`, a row counts half as much after that many more rows. With None, the model
+        forgets its older rows only when it notices that the data has changed. It needs the step
+        rule 'auto'.
     learning_rate : str, default='auto'
         The step rule. 'auto' chooses its method and needs no tuning. 'adagrad' and 'ftrl' give each
         weight its own step. 'constant', 'optimal', 'invscaling', 'adaptive', 'pa1' and 'pa2' are
         scikit-learn's.
     eta0 : float, default=0.01
-        The step size of the rules that take one. 'auto' and 'optimal' do not.
+        The step size. The rules 'auto' and 'optimal' do not use it.
     power_t : float, default=0.25
         The exponent of the 'invscaling' rule.
     average : bool or int, default=False
-        Use the plain mean of the weights over all steps, or from that many rows on.
+        With True, the model is the plain mean of the weights over all steps. With a number, the
+        mean starts after that many rows.
     stopping : {'objective', 'weights'}, default='objective'
-        What `tol` applies to.
+        Whether `tol` applies to the fall in the objective, or to how far the weights move.
     grow : bool, default=False
         Let `partial_fit` take classes and columns that first appear later. Rows may then be
         narrower or wider than those before, also in `predict`.
@@ -294,7 +306,7 @@ class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
     intercept_ : array of shape (1,)
         Added to each score.
     solver_ : str
-        What ran, such as 'sdca', or 'sdca+newton' after a change of course.
+        The method that ran, such as 'sdca', or 'sdca+newton' if a second one took over.
     n_iter_ : int
         The epochs or iterations of the last call.
     history_ : dict of lists

@@ -123,7 +123,7 @@ def iter_svmlight(
     n_features : int
         The width of X. It is required, since the start of a stream cannot tell it.
     zero_based : bool
-        Whether the first column is written as 0. It is required likewise.
+        Whether the first column is written as 0. It is required for the same reason.
     batch_size : int, default=10000
         The rows of a batch.
     dtype, multilabel, query_id, offset, length, n_jobs : optional
