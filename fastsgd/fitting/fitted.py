@@ -130,6 +130,8 @@ class Fitted:
         if regression and tree.has("labels"):
             tree.refuse("labels", "be null for a regressor")
         labels = Labels() if regression else Labels.read(tree.section("labels"))
+        if not regression and len(labels.array) < function_type.least_classes:
+            tree.refuse("labels", f"hold at least {function_type.least_classes} classes")
         function, weights = function_type.read(
             tree.section("model"), schema.n_features, labels.outputs
         )

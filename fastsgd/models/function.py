@@ -28,6 +28,7 @@ class PredictionFunction(ABC):
     """The shape of a model. Its scores leave out the intercept."""
 
     editable: ClassVar[bool] = False  # Whether training can go on from weights alone.
+    least_classes: ClassVar[int] = 1  # A stream may have met only one so far.
 
     @classmethod
     @abstractmethod

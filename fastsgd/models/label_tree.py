@@ -45,6 +45,8 @@ class LabelTree(PredictionFunction):
     labels: np.ndarray  # int32, trees x labels: the label at each place of the last depth.
     logistic: bool  # Whether the nodes were trained under the log loss, or the squared hinge.
 
+    least_classes = 2
+
     @classmethod
     def unfitted(cls, n_columns: int) -> Self:
         return cls(np.ones(1, np.int64), np.empty((0, 0), np.int32), False)
@@ -52,12 +54,14 @@ class LabelTree(PredictionFunction):
     @classmethod
     def read(cls, fields: Section, n_columns: int, outputs: int) -> tuple[Self, Weights]:
         n_labels, widths = max(outputs, 2), fields.array("widths", (None,), ["int64"])
-        rising = len(widths) > 1 and (widths[1:] > widths[:-1]).all()
-        if not (rising and widths[0] == 1 and widths[-1] == n_labels):
-            fields.refuse("widths", f"rise from 1 to the {n_labels:,} classes")
+        # With fewer than two children to a node, a small file could ask for any amount of memory.
+        ends = 1 < len(widths) <= 32 and widths[0] == 1 and widths[-1] == n_labels
+        if not (ends and (widths[1:] // 2 >= widths[:-1]).all()):
+            fields.refuse("widths", f"rise from 1 to the {n_labels:,} classes, at least doubling")
         labels = fields.array("labels", (None, n_labels), ["int32"])
         tree = cls(widths, labels, fields.flag("logistic"))
-        if not (0 < tree.n_outputs <= MOST_INDEX and (np.sort(labels) == range(n_labels)).all()):
+        whole = (np.array_equal(np.sort(order), np.arange(n_labels)) for order in labels)
+        if not (0 < tree.n_outputs <= MOST_INDEX and all(whole)):
             fields.refuse("labels", "hold each class once for each tree")
         weights = fields.weights("weights", (n_columns, tree.n_outputs), ["float32"], sparse=True)
         return tree, tree.indexed(weights)

@@ -119,6 +119,7 @@ def test_the_model_follows_the_seed_and_not_the_threads(monkeypatch):
         for n_jobs, seed in [(1, 5), (3, 5), (1, 6)]
     )
     assert_same_ranking(one, three, X)
+    assert_same_ranking(one, LabelTreeClassifier(n_trees=2, n_jobs=999, random_state=5).fit(X, Y))
     assert not np.array_equal(one.top_k(X_NEW)[1], other.top_k(X_NEW)[1])
 
 
@@ -144,22 +145,30 @@ def test_rows_without_weight_are_absent(model):
 
 
 def test_weights_multiply_c():
-    weighted = LabelTreeClassifier(C=0.25).fit(X, Y, np.full(2000, 8))
-    assert_allclose(
-        weighted.top_k(X_NEW)[1], LabelTreeClassifier(C=2).fit(X, Y).top_k(X_NEW)[1], 1e-4
-    )
+    expected = LabelTreeClassifier(C=2).fit(X, Y).top_k(X_NEW)[1]
+    for weight in (1e-200, 8, 1e200):
+        weighted = LabelTreeClassifier(C=2 / weight).fit(X, Y, np.full(2000, weight))
+        assert_allclose(weighted.top_k(X_NEW)[1], expected, 1e-4)
     with pytest.warns(
         ConvergenceWarning, match="is 1e-06, which leaves few weights above prune=0.1"
     ):
         LabelTreeClassifier().fit(X, Y, np.full(2000, 1e-6))
 
 
-@pytest.mark.parametrize("C", [1e-300, 1e30, 1e300])
+@pytest.mark.parametrize("C", [5e-324, 1e-30, 1e30])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("loss", ["squared_hinge", "log_loss"])
-def test_any_c_gives_scores(C, loss):
-    scores = LabelTreeClassifier(C=C, loss=loss).fit(X[:200], Y[:200]).top_k(X_NEW)[1]
+@pytest.mark.parametrize("weights", [None, np.logspace(-320, 0, 200)])
+def test_any_c_gives_scores(C, loss, weights):
+    scores = LabelTreeClassifier(C=C, loss=loss).fit(X[:200], Y[:200], weights).top_k(X_NEW)[1]
+    assert scores.shape == (200, 5)
     assert ((scores >= 0) & (scores <= 1)).all()
+
+
+@pytest.mark.parametrize(("C", "weight"), [(1e300, 1), (1, 1e300), (1e300, 1e300)])
+def test_costs_beyond_float32_are_refused(C, weight):
+    with pytest.raises(ValueError, match="C times the largest row weight"):
+        LabelTreeClassifier(C=C).fit(X, Y, np.r_[weight, np.ones(1999)])
 
 
 def test_nodes_that_do_not_converge_are_reported():
@@ -219,7 +228,22 @@ def test_a_stored_tree_answers_as_it_did():
     [
         ("widths", lambda widths: widths[::-1], "rise from 1 to the 300 classes"),
         ("widths", lambda widths: widths + np.eye(3, dtype=int)[1], "weights must have shape"),
+        ("widths", lambda widths: widths * [1, 0, 1], "at least doubling"),
+        ("widths", lambda widths: widths * [1, -1, 1], "at least doubling"),
+        ("widths", lambda widths: widths * [1, 2**60, 1], "at least doubling"),
+        ("widths", lambda _: np.arange(1, 301), "at least doubling"),
+        ("widths", lambda widths: widths[:0], "rise from 1"),
         ("labels", lambda labels: labels + 1, "each class once"),
+        ("labels", lambda labels: labels - 1, "each class once"),
+        ("labels", lambda labels: labels // 2, "each class once"),
+        ("labels", lambda labels: labels[:0], "each class once"),
+        ("labels", lambda labels: labels[:, 1:], "labels must have shape"),
+        ("labels", lambda labels: labels[[0, 0]], "weights must have shape"),
+        ("labels", lambda labels: labels.astype(np.int64), "hold int32"),
+        ("intercept", lambda intercept: intercept[1:], "intercept must have shape"),
+        ("intercept", lambda intercept: intercept * np.nan, "no NaN"),
+        ("weights", lambda weights: weights * np.inf, "no NaN or infinity"),
+        ("weights.positions", lambda places: places[::-1], "ascending"),
         ("weights", lambda weights: weights.astype(float), "hold float32"),
         ("weights.positions", lambda places: places * 2, "within its shape"),
     ],
@@ -227,10 +251,51 @@ def test_a_stored_tree_answers_as_it_did():
 def test_a_damaged_file_is_refused(model, member, change, message, tmp_path):
     model.save(path := tmp_path / "model")
     tree, arrays = unpack(path)
-    arrays[f"model.{member}.npy"] = change(arrays[f"model.{member}.npy"])
+    changed = arrays[f"model.{member}.npy"] = change(arrays[f"model.{member}.npy"])
+    if not member.startswith("weights"):
+        tree["model"][member]["shape"] = changed.shape
     pack(path, tree, arrays)
-    with pytest.raises(ValueError, match=message):
+    for reader in (fastsgd.load, fastsgd.Predictor):
+        with pytest.raises(ValueError, match=message):
+            reader(path)
+
+
+def test_a_file_with_one_class_is_refused(tmp_path):
+    LabelTreeClassifier().fit(np.eye(2), ["a", "b"]).save(path := tmp_path / "model")
+    tree, arrays = unpack(path)
+    tree["labels"]["classes"] = ["a"]
+    pack(path, tree, arrays)
+    with pytest.raises(ValueError, match="labels must hold at least 2 classes"):
         fastsgd.load(path)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_crafted_tree_that_loads_ranks_every_row(seed, tmp_path):
+    """Of a shape that no fit gives, with weights whose sums overflow."""
+    rng, widths = np.random.default_rng(seed), [50]
+    while widths[0] > 1:
+        widths.insert(0, rng.integers(1, widths[0] // 2 + 1))
+    n_trees = rng.integers(1, 4)
+    shape = 50, n_trees * sum(widths[1:])
+    weights = rng.choice([-3e38, 1, 3e38], shape) * (rng.random(shape) < rng.random((50, 1)))
+    crafted = {
+        "widths": np.array(widths),
+        "labels": np.array([rng.permutation(50) for _ in range(n_trees)], np.int32),
+        "weights": weights.astype(np.float32),
+        "intercept": rng.choice([-1e308, 0, 1e308], shape[1]),
+    }
+    LabelTreeClassifier(beam=1).fit(np.eye(50), np.arange(50)).save(path := tmp_path / "model")
+    tree, arrays = unpack(path)
+    tree["model"]["logistic"] = seed % 2 == 1
+    for name, array in crafted.items():
+        tree["model"][name] = {"shape": array.shape, "values": f"{name}.npy", "positions": None}
+        arrays[f"{name}.npy"] = array
+    pack(path, tree, arrays)
+    loaded, rows = fastsgd.load(path), rng.normal(size=(20, 50))
+    for k in (1, 7, 26, 50):
+        labels, scores = loaded.top_k(rows, k)
+        assert [len(set(row)) for row in labels] == [k] * 20
+        assert ((scores >= 0) & (scores <= 1)).all()
 
 
 def test_in_a_pipeline():

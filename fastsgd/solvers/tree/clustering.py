@@ -86,7 +86,6 @@ def label_vectors(examples: Examples, scratch: list[np.ndarray]) -> LabelVectors
     the first halvings of a large tree would follow their noise, and tear related labels apart.
     """
     vectors, offsets, weights = LabelVectors(examples.n_labels), examples.offsets, examples.weights
-    weights = None if weights is None else weights / weights.max()  # They are summed in float32.
     cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], ROWS_PER_TASK))
     tasks = list(pairwise(np.unique([*cuts, examples.n_labels]).tolist()))
 

@@ -11,11 +11,15 @@ from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Batch
 from fastsgd.core.threads import map_range
 
+# Of a row: C times its weight. Nodes are trained in float32.
+LEAST_COST, MOST_COST = 1e-30, 1e30
+
 
 @dataclass(frozen=True, slots=True)
 class Examples:
     rows: Rows  # float32
-    weights: np.ndarray | None
+    weights: np.ndarray | None  # Divided by the largest, since they are summed in float32.
+    heaviest: float  # That largest.
     counted: np.ndarray  # The rows of positive weight. No label lists any other.
     offsets: np.ndarray  # int64. Label l has members[offsets[l]:offsets[l + 1]].
     members: np.ndarray  # int32
@@ -39,7 +43,11 @@ class Examples:
         by_label = (flags if len(counted) == rows.n_rows else flags[counted]).tocsc()
         rows = Rows(rows.offsets, rows.columns, unit, rows.n_columns)
         offsets = by_label.indptr.astype(np.int64)
-        return cls(rows, targets.weights, counted, offsets, counted[by_label.indices])
+        weights, heaviest = targets.weights, 1.0
+        if weights is not None:
+            heaviest = float(weights.max())
+            weights = np.maximum(weights / heaviest, LEAST_COST)
+        return cls(rows, weights, heaviest, counted, offsets, counted[by_label.indices])
 
     @property
     def n_labels(self) -> int:

@@ -10,12 +10,13 @@ from fastsgd.core.targets import Batch
 from fastsgd.core.tasks import share_out
 from fastsgd.models.label_tree import LabelTree, first_children
 from fastsgd.models.model import Model
+from fastsgd.solvers.lanes.block import LANES
 from fastsgd.solvers.loop import empty_history
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.task import Outcome
 from fastsgd.solvers.tree.clustering import clustered_labels, label_bounds, tree_widths
 from fastsgd.solvers.tree.collector import NodeCollector
-from fastsgd.solvers.tree.examples import Examples
+from fastsgd.solvers.tree.examples import LEAST_COST, MOST_COST, Examples
 from fastsgd.solvers.tree.nodes import Node, NodeTrainer
 
 
@@ -30,15 +31,20 @@ class TreeSettings:
 
 def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) -> Outcome:
     examples = Examples.of(batch, threads)
+    if (C := max(settings.C * examples.heaviest, LEAST_COST)) > MOST_COST:
+        raise ValueError(
+            f"C times the largest row weight is {C:.3g}, but the limit is {MOST_COST:g}. Lower C, "
+            "or scale the row weights down."
+        )
     widths = tree_widths(examples.n_labels)
+    threads = min(threads, settings.n_trees * -(-examples.n_labels // LANES))  # Each needs room.
     seeds = np.random.default_rng(settings.seed).integers(1 << 62, size=settings.n_trees).tolist()
     with progress_bar(settings.verbose, len(seeds) * int(widths[1:].sum()), "nodes") as bar:
         orders = clustered_labels(examples, widths.tolist(), seeds, threads)
         tree = LabelTree(widths, orders, loss.logistic)
         collector = NodeCollector(batch.rows.n_columns, tree.n_outputs)
         trainers = [
-            NodeTrainer(node, examples, loss, settings.C, settings.prune)
-            for node in nodes_of(tree, seeds)
+            NodeTrainer(node, examples, loss, C, settings.prune) for node in nodes_of(tree, seeds)
         ]
         scratch = np.empty((threads, batch.rows.n_rows), np.int32)
 
