@@ -125,7 +125,10 @@ def test_fm_beside_boosting(race, report, flights):
     report("`FMClassifier` against `HistGradientBoostingClassifier`", "flights", *found)
 
 
-@pytest.mark.parametrize(("loss", "options"), [("log_loss", []), ("hinge", ["--model", "svm"])])
+@pytest.mark.parametrize(
+    ("loss", "options"),
+    [("log_loss", "--alpha 1e-4"), ("hinge", "--model svm"), ("log_loss", "")],
+)
 def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
     table, source = raw("reviews.csv.gz"), tmp_path / "reviews.csv.gz"
     cut = int(0.8 * len(table))
@@ -136,7 +139,7 @@ def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
     def command(seed):
         model = tmp_path / "model"
         line = "train", source, "--target", "label", "-o", model, "--seed", seed
-        process("-m", "fastsgd", *line, *options)
+        process("-m", "fastsgd", *line, *options.split())
         return lambda test: fastsgd.load(model).predict(test)
 
     def script(seed):
@@ -148,8 +151,9 @@ def test_file_to_saved_model(race, report, raw, tmp_path, loss, options):
     )
     note = f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s; "
     note += f"accuracy {ours.quality:.3f} against {theirs.quality:.3f}"
-    group = "Reviews, CSV file to saved model, whole processes (target 2.5x)"
-    report(group, loss, theirs.seconds / ours.seconds, note)
+    group = "Reviews, CSV file to saved model, as whole processes"
+    case = f"`train {options}`" if options else "`train` with nothing set, which searches for alpha"
+    report(group, case, theirs.seconds / ours.seconds, note)
 
 
 @pytest.mark.long

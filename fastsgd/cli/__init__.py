@@ -1,5 +1,6 @@
 """The `fastsgd` command. Nothing heavy is imported until the arguments have been understood."""
 
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OverflowError, ImportError) as error:
         tell(f"error: {_worded_for_the_shell(str(error))}")
         return 1
+    if argv is None:  # The process ends here, and Python need not look for garbage on its way out.
+        gc.freeze()
     return 0
 
 
