@@ -82,7 +82,7 @@ def _searched(
     if job.fallback_alpha is None:
         return search_alpha(job, reader, source, held)
     if source.n_rows >= LEAST_UNASKED_ROWS:
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        with suppress(ValueError, MemoryError), warnings.catch_warnings(action="ignore"):
             return search_alpha(job, reader, source, None)
     return job.at(job.fallback_alpha), None
 

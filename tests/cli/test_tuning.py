@@ -13,11 +13,13 @@ from sklearn.pipeline import make_pipeline
 import fastsgd
 from fastsgd.cli.arguments import REGRESSING_LOSSES
 from fastsgd.core.loss import LOSSES
+from fastsgd.io._table import sampled_rows
 from tests.tables import trips
 
 RNG = np.random.default_rng(0)
 TABLE, SCORE = trips()
 LATE = np.where(SCORE + RNG.logistic(size=2000) / 2 > 0, "yes", "no")
+CODES = RNG.integers(300, size=2000)
 TRAIN = "train t.csv --target y -o m --seed 0"
 PAIRS = [["east", "north"], ["origin", "hour"]]
 BOTH_WAYS = pytest.mark.parametrize("way", ["", " --stream"], ids=["loaded", "streamed"])
@@ -97,6 +99,24 @@ def test_a_search_that_nobody_asked_for_causes_no_error(run, table, options, way
     assert len(run("predict m t.csv").out.split()) == len(table)
 
 
+def test_rows_that_count_need_not_be_in_the_sample_for_crosses(run, monkeypatch):
+    monkeypatch.setattr("fastsgd.encoders.table.crossing.CROSS_ROWS", 100)
+    weights = ~np.isin(np.arange(2000), sampled_rows(2000, 100))
+    write(TABLE.assign(y=LATE, w=1 * weights))
+    assert "chose no crosses" in run(f"{TRAIN} --weight w").err
+
+
+def test_it_says_so_when_it_cannot_search(run):
+    write(TABLE.assign(y=["a", "b"] * 1000)[:12])
+    assert "kept the default alpha 0.0001" in run(TRAIN).err
+
+
+def test_a_tuned_model_goes_on_without_a_penalty(run):
+    run(TRAIN)
+    run("train t.csv --init m -o n --penalty none")
+    assert fastsgd.load("n")[1].penalty is None
+
+
 def test_a_tuned_stream_resumes(run):
     line = f"{TRAIN} --stream --checkpoint c --json"
     first, expected = json.loads(run(line).out), run("predict m t.csv --proba").out
@@ -119,6 +139,9 @@ def test_a_loss_of_amounts_implies_the_task(run):
         (SCORE > 3, SCORE, "classify"),
         (LATE, np.where(LATE == "yes", "sorry", None), "classify"),
         (np.exp(SCORE), SCORE + RNG.normal(size=2000) / 50, "regress"),
+        (CODES % 2, [f"code{k}" for k in CODES], "classify"),
+        (np.sin(CODES), [f"code{k}" for k in CODES], "regress"),
+        ([f"any,tag{k % 5}" for k in CODES], CODES % 5, "classify --multilabel"),
     ],
 )
 def test_a_leak_gets_a_note(run, y, leak, task, way):

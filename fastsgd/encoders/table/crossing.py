@@ -98,6 +98,9 @@ def _with_named(
 def _with_chosen(
     encoding: TableEncoding, sample: Pieces, data: RowData, n_rows: int, loss_name: str | None
 ) -> TableEncoding:
+    weights = data.sample_weight
+    if weights is not None and len(weights) < n_rows and not weights.any():
+        return encoding  # The few rows that count are not in the sample.
     used, (targets, loss) = encoding.used, targets_of(data, loss_name)
     views = [view for k in range(len(used)) for view in views_of(used, sample, k)]
     if len(views) < 2 or not (targets.multilabel or np.ptp(targets.values)):

@@ -178,9 +178,12 @@ class TrainingFiles:
 
     def _seek_leaks(self, encoding: TableEncoding, tables: Batches) -> None:
         used = [column for column in encoding.used if column.role != "text"]
-        if self.seeks_leaks and self.label_separator is None and used:
+        if self.seeks_leaks and used:
             pieces, data = self._taken(tables, sampled_rows(self._n_rows, SAMPLED_ROWS))
-            self.leaks = find_leaks(used, pieces, data.y, self.classify)
+            y = data.y
+            if self.label_separator is not None:  # Each set of labels counts as one class.
+                y = y @ np.random.default_rng(0).integers(1 << 40, size=y.shape[1])
+            self.leaks = find_leaks(used, pieces, y, self.classify)
 
 
 def list_columns(sources: Sequence[File], dialect: Dialect) -> str:

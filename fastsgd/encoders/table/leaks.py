@@ -25,11 +25,12 @@ def find_leaks(
         return []
     ranks = (counts.cumsum() - counts / 2)[levels]
 
-    def changes(order: np.ndarray | slice) -> float:
-        steps = np.diff(ranks[order])
-        return float(np.count_nonzero(steps) - (len(counts) - 1) if classify else steps @ steps)
+    share, n_steps = (_CLASS_SHARE, len(counts) - 1) if classify else (_RANK_SHARE, 0)
 
-    def order_by(column: Column) -> np.ndarray:
+    def changes(steps: np.ndarray) -> float:
+        return float(np.count_nonzero(steps) if classify else steps @ steps)
+
+    def values_of(column: Column) -> np.ndarray:
         values = []
         for table in tables:
             (position,) = table.find([column.name])
@@ -37,7 +38,16 @@ def find_leaks(
             values.append(
                 cells.by_row(cells.keys if column.role == "categorical" else cells.numbers)
             )
-        return np.argsort(np.concatenate(values)[shuffled], kind="stable")
+        return np.concatenate(values)[shuffled]
 
-    most = changes(slice(None)) * (_CLASS_SHARE if classify else _RANK_SHARE)
-    return [each.name for each in columns if changes(order_by(each)) <= most]
+    def gives_away(values: np.ndarray) -> bool:
+        steps = np.diff(ranks[order := np.argsort(values, kind="stable")])
+        if changes(steps) - n_steps <= share * (changes(np.diff(ranks)) - n_steps):
+            return True
+        # Many categories bring many changes between them, so only those within one count.
+        within = values[order[1:]] == values[order[:-1]]
+        by_chance = np.diff(ranks[np.sort(order[1:][within])])
+        enough = within.mean() >= 0.5 and np.count_nonzero(by_chance) >= 2 * _FEWEST_CHANGES
+        return bool(enough) and changes(steps[within]) <= share * changes(by_chance)
+
+    return [each.name for each in columns if gives_away(values_of(each))]
