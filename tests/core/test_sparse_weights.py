@@ -1,14 +1,11 @@
 """Sparse weights are the array that they stand for, however they are put together."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 from fastsgd._kernels import linear, ranking
-from fastsgd.core import arrays, collector, sparse_weights
-from fastsgd.core.collector import SparseCollector
+from fastsgd.core import arrays, sparse_weights
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.sparse_weights import SparseWeights, entries, smallest
 
@@ -22,17 +19,6 @@ def array_of(n_outputs, dtype, density=0.1, n_columns=300):
     shares[::20], shares[1::20], shares[2::20], shares[3::20] = 0, 1, 0.5, 0.8
     shape = n_columns, n_outputs
     return (rng.normal(size=shape) * (rng.random(shape) < shares)).astype(dtype)
-
-
-def blocks_of(array, shuffled):
-    rng = np.random.default_rng(0)
-    order = rng.permutation if shuffled else np.arange
-    outputs, columns = (order(side).astype(np.int32) for side in array.shape[::-1])
-    for first in range(0, len(outputs), 16):
-        for part in np.array_split(columns, 3):
-            some, block = outputs[first : first + 16], np.full((len(part), 16), 7, np.float32)
-            block[:, : len(some)] = array[part][:, some]
-            yield some, part, block
 
 
 def assert_holds(weights, array):
@@ -67,19 +53,6 @@ def test_the_smaller_form_is_chosen():
     assert smallest(thick) is thick
     np.testing.assert_array_equal(smallest(SparseWeights.of(thick)), thick)
     assert isinstance(smallest(np.zeros((1000, 1))), np.ndarray)
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shuffled", [False, True])
-@pytest.mark.parametrize("waiting", [50, 10**6])
-@pytest.mark.parametrize("density", [0.05, 0.9])
-def test_blocks_are_collected_from_threads(dtype, shuffled, waiting, density, monkeypatch):
-    monkeypatch.setattr(collector, "WAITING", waiting)
-    array = array_of(70, np.float32, density).astype(dtype)
-    pruning = SparseCollector(300, 70, dtype, 0.5)
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(pruning.add, *zip(*blocks_of(array, shuffled), strict=True)))
-    assert_holds(pruning.finish(), array * (np.abs(array) > 0.5))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -1,50 +1,19 @@
 // Gathers the weights of blocks into one model. See solvers/lanes/collector.py.
 #pragma once
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "block.h"
+#include "masks.h"
 
 namespace {
-
-// Which of `count` numbers, at most 16, are not 0.
-template <class T> INLINE unsigned nonzero_bits(const T* from, int count) {
-#if defined(__AVX512F__)
-    const unsigned own = (1u << count) - 1;
-    if constexpr (sizeof(T) == 4) return _mm512_cmpneq_ps_mask(_mm512_maskz_loadu_ps(own, from), __m512{});
-    else
-        return _mm512_cmpneq_pd_mask(_mm512_maskz_loadu_pd(own, from), __m512d{}) |
-               (count > 8 ? _mm512_cmpneq_pd_mask(_mm512_maskz_loadu_pd(own >> 8, from + 8), __m512d{}) << 8 : 0);
-#else
-    unsigned bits = 0;
-    for (int k = 0; k < count; k++) bits |= unsigned(from[k] != 0) << k;
-    return bits;
-#endif
-}
-
-// Writes, side by side, those of 16 numbers whose bit is set. It touches no others.
-template <class T> INLINE void compress(const T* from, unsigned bits, T* to) {
-#if defined(__AVX512F__)
-    const auto first = [](unsigned some) { return (1u << __builtin_popcount(some)) - 1; };
-    if constexpr (sizeof(T) == 4) {
-        _mm512_mask_storeu_epi32(to, first(bits), _mm512_maskz_compress_epi32(bits, _mm512_maskz_loadu_epi32(bits, from)));
-    } else {
-        for (unsigned half = 0; half < 16; half += 8) {
-            const unsigned some = bits >> half & 255;
-            _mm512_mask_storeu_epi64(to, first(some), _mm512_maskz_compress_epi64(some, _mm512_maskz_loadu_epi64(some, from + half)));
-            to += __builtin_popcount(some);
-        }
-    }
-#else
-    for (; bits; bits &= bits - 1) *to++ = from[__builtin_ctz(bits)];
-#endif
-}
 
 struct Piece {  // A block's non-zeros. Bit k of a column's mask says that it has a value for output k.
     const int32_t* outputs;
     int32_t* columns;
     uint16_t* masks;
-    char* values;
+    char* values;  // With `SLACK` after them.
     int64_t item_size, n_outputs, n_columns, n_values;
 
     bool is_adjacent() const { return outputs[n_outputs - 1] - outputs[0] == n_outputs - 1; }
@@ -64,9 +33,9 @@ void append_part(const void* part, int64_t width, const int32_t* columns, int64_
         for (int64_t i = 0; i < count; i++) {
             const T* from = (const T*)part + i * width;
             const unsigned bits = nonzero_bits(from, own.n_outputs);
-            compress(from, bits, (T*)own.values + own.n_values);
+            own.n_values += compress(from, own.n_outputs, bits, (T*)own.values + own.n_values);
             own.columns[own.n_columns] = columns[i], own.masks[own.n_columns] = bits;
-            own.n_columns += bits != 0, own.n_values += __builtin_popcount(bits);
+            own.n_columns += bits != 0;
         }
         piece = own;
     });
@@ -99,25 +68,24 @@ int64_t copy_part(const void* part, int64_t width, const Piece& piece, void* arr
     return nonzeros;
 }
 
-// Takes the piece's last column off it, and writes that into a row of all outputs.
-// With `whole`, its outputs are 16 neighbours that are still 0 there, or the last few.
+// Takes the piece's first column off it, and writes that into a row of all outputs.
+// With `whole`, the 16 places from its first output on are its own, or nobody's.
 template <class To> INLINE void take_column(Piece& piece, To* row, bool whole) {
-    unsigned bits = piece.masks[--piece.n_columns];
-    piece.n_values -= __builtin_popcount(bits);
+    const unsigned bits = *piece.masks++;
     with_float(piece.item_size, [&](auto zero) __attribute__((always_inline)) {
-        const auto* from = (const decltype(zero)*)piece.values + piece.n_values;
-#if defined(__AVX512F__)
-        if constexpr (sizeof zero == 4) {
-            if (whole) return store(row + piece.outputs[0], convert<Vector<To, 16>>((Vector<float, 16>)_mm512_maskz_expandloadu_ps(bits, from)));
-        }
-#endif
-        for (; bits; bits &= bits - 1) row[piece.outputs[__builtin_ctz(bits)]] = *from++;
+        const auto* from = (const decltype(zero)*)piece.values;
+        if (whole) return expand(from, bits, row + piece.outputs[0]);
+        To spread[MOST_LANES];
+        expand(from, bits, spread);
+        for (int64_t k = 0; k < piece.n_outputs; k++) row[piece.outputs[k]] = spread[k];
     });
+    piece.columns++, piece.n_columns--, piece.values += piece.item_size * __builtin_popcount(bits);
 }
 
 void expand_piece(Piece piece, void* array, int64_t item_size, int64_t stride) {
+    const bool whole = piece.is_adjacent() && piece.n_outputs == MOST_LANES;
     with_float(item_size, [&](auto zero) {
-        while (piece.n_columns) take_column(piece, (decltype(zero)*)array + piece.columns[piece.n_columns - 1] * stride, false);
+        while (piece.n_columns) take_column(piece, (decltype(zero)*)array + *piece.columns * stride, whole);
     });
 }
 
@@ -137,38 +105,41 @@ int64_t padded_size(const int32_t* counts, int64_t n_columns, int64_t n_outputs)
 struct SparseView {
     const int32_t* counts;  // Of each column's non-zeros, those of the pieces included.
     int64_t* offsets;
-    int32_t* outputs;  // These two have grown to `size`, the new `padded_size`.
+    int32_t* outputs;  // These two have grown to `size`, the new `padded_size` and `SLACK` more.
     void* values;
     int64_t item_size, n_columns, n_outputs, size;
 };
 
-// Works in place, from the last column to the first. No piece has wider values than the weights.
+// Works in place: the weights so far move to the end of their arrays, and the merged ones never catch up.
 void merge_pieces(Piece* pieces, int64_t count, const SparseView weights) {
     with_float(weights.item_size, [&](auto zero) {
         using T = decltype(zero);
-        const int64_t n_outputs = weights.n_outputs;
-        std::vector<T> row(n_outputs + MOST_LANES);
-        std::vector<int32_t> numbers(row.size());
+        constexpr int STEP = std::max(LANES<int32_t>, 8);
+        const int64_t n_outputs = weights.n_outputs, held = weights.offsets[weights.n_columns];
+        std::vector<T> numbers_of_row(n_outputs + MOST_LANES);
+        std::vector<int32_t> all_outputs(numbers_of_row.size());
         std::vector<uint8_t> whole(count);
-        for (size_t k = 0; k < numbers.size(); k++) numbers[k] = k;
+        std::iota(all_outputs.begin(), all_outputs.end(), 0);
         for (int64_t p = 0; p < count; p++)
             whole[p] = pieces[p].is_adjacent() && pieces[p].n_outputs == std::min<int64_t>(MOST_LANES, n_outputs - pieces[p].outputs[0]);
-        T* values = (T*)weights.values;
-        for (int64_t j = weights.n_columns - 1, end = weights.size; j >= 0; j--) {
-            for (int64_t at = weights.offsets[j]; at < weights.offsets[j + 1]; at++) row[weights.outputs[at]] = values[at];
-            weights.offsets[j + 1] = end;
-            if (!weights.counts[j]) continue;
-            for (int64_t p = 0; p < count; p++)
-                if (pieces[p].n_columns && pieces[p].columns[pieces[p].n_columns - 1] == j) take_column(pieces[p], row.data(), whole[p]);
-            const int64_t length = padded(weights.counts[j], n_outputs);
-            end -= length;
-            for (int64_t k = 0, at = end; k < n_outputs; k += MOST_LANES) {
-                const unsigned all_here = (1u << std::min<int64_t>(MOST_LANES, n_outputs - k)) - 1;
-                const unsigned bits = nonzero_bits(&row[k], MOST_LANES) | (all_here & -unsigned(length == n_outputs));
-                compress(&row[k], bits, values + at), compress(&numbers[k], bits, weights.outputs + at);
-                store(&row[k], Vector<T, MOST_LANES>{});
-                at += __builtin_popcount(bits);
+        T *row = numbers_of_row.data(), *values = (T*)weights.values;
+        const int32_t* numbers = all_outputs.data();
+        const T* old_values = std::copy_backward(values, values + held, values + weights.size);
+        const int32_t* old_outputs = std::copy_backward(weights.outputs, weights.outputs + held, weights.outputs + weights.size);
+        for (int64_t j = 0, read = 0, written = 0; j < weights.n_columns; j++) {
+            for (const int64_t stop = weights.offsets[j + 1]; read < stop; read++) row[old_outputs[read]] = old_values[read];
+            if (weights.counts[j]) {
+                for (int64_t p = 0; p < count; p++)
+                    if (pieces[p].n_columns && *pieces[p].columns == j) take_column(pieces[p], row, whole[p]);
+                const unsigned padding = -unsigned(padded(weights.counts[j], n_outputs) == n_outputs);
+                for (int64_t k = 0; k < n_outputs; k += STEP) {
+                    const unsigned bits = nonzero_bits(row + k, STEP) | (padding & ((1u << std::min<int64_t>(STEP, n_outputs - k)) - 1));
+                    compress(numbers + k, STEP, bits, weights.outputs + written);
+                    written += compress(row + k, STEP, bits, values + written);
+                    std::fill(row + k, row + k + STEP, zero);
+                }
             }
+            weights.offsets[j + 1] = written;
         }
     });
 }

@@ -23,10 +23,10 @@ void score(const BlockView& view, const int32_t* rows, int64_t count, void* scor
             const int64_t i = rows[at];
             L found = dot<L>(block.X, entries_of(block.X, i), (T*)block.sums, block.threshold);
             if (const T lone = block.norms[i].lone * weight_of(block, i) * block.reach) {
-                const L a = load<L>((T*)block.duals + i * L::N);
+                const L a = L::at((T*)block.duals + i * L::N);
                 EACH_PART(p) found[p] += L::signs(block.members[i], p) * lone * a[p];
             }
-            store((T*)scores + at * L::N, found);
+            found.put((T*)scores + at * L::N);
         }
     });
 }
@@ -42,7 +42,7 @@ void sum_losses(const BlockView& block, const int32_t* rows, int64_t count, cons
         L scale[MOST_TRIALS], intercept[MOST_TRIALS];
         for (int t = 0; t < trials; t++) scale[t] = L::of(scales[t]), intercept[t] = L::of(intercepts[t]);
         sum_over<L, MOST_TRIALS>(count, totals, [&](L* sums, int64_t at) __attribute__((always_inline)) {
-            const L score = load<L>((const T*)scores + at * L::N);
+            const L score = L::at((const T*)scores + at * L::N);
             const T weight = weight_of(block, rows[at]);
             EACH_PART(p) {
                 const auto y = L::signs(block.members[rows[at]], p);
@@ -69,7 +69,7 @@ void sum_rooms(const BlockView& block, const int32_t* rows, int64_t count, PerLa
         const V per_high = all<V>(1 / block.shape.high);
         sum_over<L, 3>(count, totals, [&](L* sums, int64_t at) __attribute__((always_inline)) {
             const int64_t i = rows[at];
-            const L a = load<L>((T*)block.duals + i * L::N);
+            const L a = L::at((T*)block.duals + i * L::N);
             const T weight = weight_of(block, i);
             EACH_PART(p) {
                 const V signed_a = a[p] * L::signs(block.members[i], p);
@@ -93,8 +93,8 @@ void sum_heights(const BlockView& block, const int32_t* rows, int64_t count, con
         const L share = L::of(shares);
         sum_over<L, 4>(count, totals, [&](L* sums, int64_t at) __attribute__((always_inline)) {
             const int64_t i = rows[at];
-            const L a = load<L>((T*)block.duals + i * L::N);
-            const L score = scores ? load<L>((const T*)scores + at * L::N) : L{};
+            const L a = L::at((T*)block.duals + i * L::N);
+            const L score = scores ? L::at((const T*)scores + at * L::N) : L{};
             const T weight = weight_of(block, i), length = weight * std::sqrt(T(block.norms[i].squares));
             EACH_PART(p) {
                 const V y = L::signs(block.members[i], p), way = y * share[p];
@@ -133,7 +133,7 @@ void sum_weights(const BlockView& block, const void* anchor, double tie, const i
             const int64_t i = rows[at];
             if (!block.norms[i].lone) return;
             const T reach = weight_of(block, i) * block.reach, lone = block.norms[i].lone;
-            const L a = load<L>((T*)block.duals + i * L::N);
+            const L a = L::at((T*)block.duals + i * L::N);
             EACH_PART(p) sums[0][p] += (reach * a[p]) * (reach * lone * a[p]);
         });
     });

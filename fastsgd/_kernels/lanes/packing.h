@@ -135,12 +135,12 @@ void read_weights(const BlockView& block, const UsedColumns& used, int64_t start
             const int64_t source = used.sources ? used.sources[at] : at, lone = source < 0, i = ~source & -lone;
             const double value = !used.sources ? 0 : block.X.item_size == 4 ? ((float*)used.values)[at] : ((double*)used.values)[at];
             const T size = (1 - lone) + value * weight_of(block, i) * block.reach;
-            L found = load<L>(arrays[lone] + (source ^ -lone) * L::N);
+            L found = L::at(arrays[lone] + (source ^ -lone) * L::N);
             EACH_PART(p) {
                 const auto sign = L::signs(block.members[i] | (lone - 1), p);
                 found[p] = shrunk(found[p], all<typename L::V>(block.threshold)) * size * sign * scale[p] + 0;  // Never -0.
             }
-            store((T*)out + (at - start) * L::N, found);
+            found.put((T*)out + (at - start) * L::N);
         }
     });
 }

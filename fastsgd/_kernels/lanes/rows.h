@@ -1,5 +1,7 @@
 // Rows of X against columns x lanes. A non-zero costs one multiply-add for all the lanes.
 #pragma once
+#include <algorithm>
+
 #include "../simd/vectors.h"
 
 namespace {
@@ -35,10 +37,12 @@ INLINE void fetch_bytes(const void* start, int64_t count) {
         fetch((const void*)line);
 }
 
+// Only its start. The processor foresees the rest by itself.
 INLINE void fetch_row(const RowView& X, int64_t i) {
     const Entries row = entries_of(X, i);
-    if (X.column_stride) fetch_bytes(row.columns, 4 * row.length);
-    if (X.value_stride) fetch_bytes(row.values, X.item_size * row.length);
+    const int64_t length = std::min<int64_t>(row.length, 64);
+    if (X.column_stride) fetch_bytes(row.columns, 4 * length);
+    if (X.value_stride) fetch_bytes(row.values, X.item_size * length);
 }
 
 template <class V> INLINE V shrunk(V value, V threshold) {
@@ -55,14 +59,22 @@ template <class T_, int N_> struct Lanes {
     INLINE V& operator[](int p) { return part[p]; }
     INLINE const V& operator[](int p) const { return part[p]; }
 
+    // Part by part: a copy of the whole may go in narrower pieces, and the next read would wait for them.
+    static INLINE Lanes at(const T* from) {
+        Lanes lanes;
+        _Pragma("GCC unroll 8") for (int p = 0; p < PARTS; p++) lanes[p] = load<V>(from + p * WIDTH);
+        return lanes;
+    }
+    INLINE void put(T* to) const { _Pragma("GCC unroll 8") for (int p = 0; p < PARTS; p++) store(to + p * WIDTH, part[p]); }
+
     static INLINE Lanes of(const double* numbers) {
         T rounded[N];
         for (int k = 0; k < N; k++) rounded[k] = numbers[k];
-        return load<Lanes>(rounded);
+        return at(rounded);
     }
     INLINE void add_to(double* totals) const {
         T numbers[N];
-        store(numbers, *this);
+        put(numbers);
         for (int k = 0; k < N; k++) totals[k] += numbers[k];
     }
     // 1 in the lanes of part p whose bit is set, and -1 in the others.
@@ -107,22 +119,31 @@ INLINE L dot(const RowView& X, const Entries& row, const typename L::T* weights,
     return threshold ? dot_as<L, double, true>(row, weights, cut) : dot_as<L, double, false>(row, weights, cut);
 }
 
-template <class L, class Value> INLINE void add_as(const Entries& row, const L& steps, typename L::T* weights) {
+// Its own weights are in cache by now, so it fetches those of the `next` row meanwhile.
+template <class L, class Value>
+INLINE void add_as(const Entries& row, const L& steps, typename L::T* weights, const Entries& next) {
     using T = typename L::T;
     const Value* values = (const Value*)row.values;
-    const int32_t* columns = row.columns;
-    const int64_t length = row.length;
+    const int32_t *columns = row.columns, *upcoming = next.columns;
+    const int64_t length = row.length, both = std::min(length, next.length);
     const L step = steps;
-    _Pragma("GCC unroll 2") for (int64_t at = 0; at < length; at++) {
+    const auto add = [&](int64_t at) __attribute__((always_inline)) {
         T* column = weights + int64_t(columns[at]) * L::N;
         const T value = values[at];
         EACH_PART(p) store(column + p * L::WIDTH, load<typename L::V>(column + p * L::WIDTH) + value * step[p]);
+    };
+    int64_t at = 0;
+    _Pragma("GCC unroll 2") for (; at < both; at++) {
+        for (size_t line = 0; line < sizeof(L); line += 64) __builtin_prefetch((char*)weights + upcoming[at] * sizeof(L) + line);
+        add(at);
     }
+    _Pragma("GCC unroll 2") for (; at < length; at++) add(at);
 }
 
-template <class L> INLINE void add(const RowView& X, const Entries& row, const L& steps, typename L::T* weights) {
-    if (X.item_size == 4) add_as<L, float>(row, steps, weights);
-    else add_as<L, double>(row, steps, weights);
+template <class L>
+INLINE void add(const RowView& X, const Entries& row, const L& steps, typename L::T* weights, const Entries& next = {}) {
+    if (X.item_size == 4) add_as<L, float>(row, steps, weights, next);
+    else add_as<L, double>(row, steps, weights, next);
 }
 
 }  // namespace

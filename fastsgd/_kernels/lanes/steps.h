@@ -13,6 +13,7 @@ struct Tally {                       // Of each row just before its step.
 };
 
 constexpr int64_t RECORDS_AHEAD = 8, ROW_AHEAD = 3;
+constexpr size_t CACHED_BYTES = 2 << 20;  // Fewer weights are near enough to need no fetching.
 
 template <class L> INLINE void look_ahead(const BlockView& block, const int32_t* upcoming, int64_t left) {
     if (left > RECORDS_AHEAD) {
@@ -35,6 +36,7 @@ void take_steps(const BlockView& view, const Loss loss, const int32_t* order, in
     LaneState& state = *block.state;
     T *sums = (T*)block.sums, *duals = (T*)block.duals;
     const L bias = L::of(state.bias), margin = L::of(state.margin), live = L::of(state.live);
+    const bool fetches = sizeof(L) >= 64 && block.X.n_columns * sizeof(L) > CACHED_BYTES;
     for (int64_t first = 0; first < count; first += SUMMED_ROWS) {
         PerLane start;
         for (int k = 0; k < L::N; k++) start[k] = state.center[k] + state.bias[k] * state.tilt[k];
@@ -73,7 +75,8 @@ void take_steps(const BlockView& view, const Loss loss, const int32_t* order, in
             const T row_gap = weight * std::max(total(gap), T(0));
             block.row_gaps[i] = any_above(nearness, V{}) ? std::min(row_gap, T(1e30)) : -1;
             gaps += row_gap;
-            if (any_above(moved, V{})) add<L>(block.X, row, steps, sums);
+            if (!any_above(moved, V{})) continue;
+            add<L>(block.X, row, steps, sums, fetches && at + 1 < count ? entries_of(block.X, order[at + 1]) : Entries{});
         }
         tilt.add_to(state.tilt);
         losses.add_to(tally.loss), tally.gap += gaps;
@@ -93,7 +96,7 @@ void add_duals(const BlockView& block, const int32_t* rows, int64_t count) {
         using T = typename L::T;
         for (int64_t at = 0; at < count; at++) {
             const int64_t i = rows[at];
-            L steps = load<L>((T*)block.duals + i * L::N);
+            L steps = L::at((T*)block.duals + i * L::N);
             typename L::V moved = {};
             EACH_PART(p) {
                 steps[p] *= L::signs(block.members[i], p) * T(weight_of(block, i) * block.reach);

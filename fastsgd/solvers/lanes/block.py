@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from fastsgd import constants
 from fastsgd._kernels.lanes import compiled
-from fastsgd.core.arrays import aligned_empty, aligned_zeros
+from fastsgd.core.arrays import aligned_empty
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.threads import slices, stop_if_cancelled
@@ -50,9 +50,9 @@ class Block:
         if row_weights is not None:
             self.counted = self.counted[row_weights > 0]
         self.total_weight = float(rows.n_rows if row_weights is None else row_weights.sum())
-        self.duals = aligned_zeros((rows.n_rows, width), dtype)
-        self.sums = aligned_zeros((rows.n_columns, width), dtype)
-        self.tie, self.anchor = tie, aligned_zeros(self.sums.shape, dtype) if tie else None
+        self.duals = _written_zeros((rows.n_rows, width), dtype)
+        self.sums = _written_zeros((rows.n_columns, width), dtype)
+        self.tie, self.anchor = tie, _written_zeros(self.sums.shape, dtype) if tie else None
         strength = penalty.l2 * (1 + tie)
         self.reach, self.threshold = 1 / (strength * self.total_weight), penalty.l1 / strength
         self.state = np.zeros((5, LANES))
@@ -139,3 +139,10 @@ class Block:
             compiled().read_weights(self, start, stop, factors, out)
             own = np.arange(start, stop, dtype=np.int32) if columns is None else columns[start:stop]
             yield own, out[: stop - start]
+
+
+def _written_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """A step reads before it writes, so a page that was left untouched would fault twice."""
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array

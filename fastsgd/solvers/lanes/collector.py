@@ -20,6 +20,7 @@ from fastsgd.solvers.task import Room
 
 WAITING_BYTES = 48 << 20  # Of pieces, since a merge moves all the weights before them.
 LEAST_JUDGED = 1 << 21  # Weights. Fewer may as well stay sparse until the end.
+SLACK = 16  # After a list of numbers, as in _kernels/lanes/masks.h.
 Parts = Iterable[tuple[np.ndarray, np.ndarray]]  # As `Block.parts` gives them.
 
 
@@ -34,14 +35,14 @@ class _Piece(NamedTuple):
     @classmethod
     def of(cls, outputs: np.ndarray, parts: Parts, n_used: int, dtype: DTypeLike) -> "_Piece":
         # Pages that stay untouched cost nothing, and a large array gets cheaper ones.
-        values, sizes = np.empty(n_used * len(outputs), dtype), (0, 0)
+        values, sizes = np.empty(n_used * len(outputs) + SLACK, dtype), (0, 0)
         columns, masks = np.empty(n_used, np.int32), np.empty(n_used, np.uint16)
         piece = cls(outputs, columns, masks, values)
         for own, part in parts:
             sizes = compiled().append_part(part.astype(dtype, copy=False), own, piece, *sizes)
-        for array, size in ((columns, sizes[0]), (masks, sizes[0]), (values, sizes[1])):
+        for array, size in ((columns, sizes[0]), (masks, sizes[0]), (values, sizes[1] + SLACK)):
             array.resize(size, refcheck=False)
-        return piece
+        return piece._replace(values=values[:-SLACK])
 
 
 class WeightCollector:
@@ -113,10 +114,15 @@ class WeightCollector:
             compiled().count_weights(piece, self._counts)
         size = compiled().padded_size(self._counts, self._shape[1])
         if len(self._values):
-            self._outputs.resize(size, refcheck=False)
-            self._values.resize(size, refcheck=False)
+            self._resize(size + SLACK)
         else:
-            self._outputs, self._values = np.empty(size, np.int32), np.empty(size, self._dtype)
+            self._outputs = np.empty(size + SLACK, np.int32)
+            self._values = np.empty(size + SLACK, self._dtype)
         arrays = self._offsets, self._outputs, self._values
         compiled().merge_pieces(self._waiting, self._counts, self._shape[1], *arrays)
         self._waiting.clear()
+        self._resize(size)
+
+    def _resize(self, size: int) -> None:
+        self._outputs.resize(size, refcheck=False)
+        self._values.resize(size, refcheck=False)
