@@ -1,10 +1,20 @@
-"""Label trees against napkinXC and Omikuji, with defaults on all sides; and pruned models."""
+"""`LabelTreeClassifier` against napkinXC's `PLT`, on one thread, with defaults on both sides.
+
+The rows are the tf-idf of the descriptions of Debian's packages. A package has several of 517
+`tags`, one of 817 values of `team`, and several of 5,773 `depends`. A time is that of the whole
+call. Ours is the median over the seeds, and the peer runs once, since it takes up to a minute.
+Precision is the percentage of the best 1, 3 and 5 labels that are true, on the test rows.
+
+The benchmarks marked `long` compare three trees with Omikuji, and grow generated data to 500,000
+rows and 100,000 labels.
+"""
 
 import os
 import pickle
 from functools import cache
 from pathlib import Path
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -15,17 +25,57 @@ from sklearn.preprocessing import normalize
 import fastsgd
 from bench import workloads
 from bench.memory import resident_bytes
+from bench.report import MEAN
 from fastsgd import LabelTreeClassifier
+
+# napkinXC's docstrings have some.
+pytestmark = pytest.mark.filterwarnings("ignore:invalid escape sequence")
 
 TARGETS = ["tags", "team", "depends"]
 RANKS = (1, 3, 5)
+LOAD = "import pickle, time; X, y = pickle.load(open(sys.argv[1], 'rb'))"
+
+
+class Fit(NamedTuple):
+    seconds: float
+    precisions: np.ndarray
+
+
+class PeerFit(NamedTuple):
+    model: object
+    folder: Path
+    seconds: float
+    memory: tuple[int, int]  # Of the process: before the fit, and at the peak.
 
 
 @pytest.fixture(scope="module")
 def packages(pytestconfig):
+    """As sparse matrices, since napkinXC takes no sparse arrays."""
     if (folder := pytestconfig.getoption("--data")) is None:
         pytest.skip("needs --data")
-    return cache(lambda target: workloads.packages(folder, target))
+    return cache(lambda target: list(map(sp.csr_matrix, workloads.packages(folder, target))))
+
+
+@pytest.fixture(scope="module")
+def napkinxc(packages, tmp_path_factory):
+    """Each fit runs once, in a process of its own, and gives both its time and its memory."""
+    from napkinxc.models import PLT
+
+    @cache
+    def fitted(target):
+        (X, Y, *_), scratch = packages(target), tmp_path_factory.mktemp(target)
+        data, folder, seconds = scratch / "data", scratch / "model", scratch / "seconds"
+        data.write_bytes(pickle.dumps((X, label_lists(Y))))
+        fit = (
+            "began = time.perf_counter(); PLT(sys.argv[2], threads=1, seed=0).fit(X, y); "
+            "open(sys.argv[3], 'w').write(str(time.perf_counter() - began))"
+        )
+        setup = f"from napkinxc.models import PLT; {LOAD}"
+        memory = resident_bytes(setup, fit, data, folder, seconds)
+        (model := PLT(str(folder), threads=1)).load()
+        return PeerFit(model, folder, float(seconds.read_text()), memory)
+
+    return fitted
 
 
 def related_labels(n_rows, n_labels, n_columns=200_000):
@@ -53,13 +103,25 @@ def related_labels(n_rows, n_labels, n_columns=200_000):
     return normalize(counted(words, n_columns)), counted(labels, n_labels) > 0
 
 
+def label_lists(Y):
+    return [row.tolist() for row in np.split(Y.indices, Y.indptr[1:-1])]
+
+
+def y_of(target, Y):
+    return Y.indices if target == "team" else Y
+
+
 def precisions(best, Y):
-    hits = np.take_along_axis(Y.toarray() > 0, np.asarray(best), axis=1)
+    hits = np.take_along_axis(Y.astype(bool).toarray(), np.asarray(best), axis=1)
     return np.array([100 * hits[:, :k].mean() for k in RANKS])
 
 
-def described(seconds, found):
-    return f"{seconds:.2f} s, precision {' '.join(f'{each:.1f}' for each in found)}"
+def percentages(found):
+    return ", ".join(f"{each:.1f}" for each in found)
+
+
+def megabytes(ours, theirs):
+    return f"{ours / 1e6:.1f} against {theirs / 1e6:.1f} MB"
 
 
 def seconds_of(function):
@@ -73,130 +135,127 @@ def per_row(function, X, count=300):
     return np.median([seconds_of(lambda row=row: function(row)) for row in rows])
 
 
-def our_runs(race, packages, target, **params):
-    X, Y, X_test, Y_test = packages(target)
-    y, found = Y.indices if target == "team" else Y, []
+def our_memory(X, y, path):
+    path.write_bytes(pickle.dumps((X, y), 5))
+    setup = f"from fastsgd import LabelTreeClassifier; {LOAD}"
+    return resident_bytes(setup, "LabelTreeClassifier().fit(X, y)", path)
 
-    def judge(model):
+
+def our_fit(packages, target, n_trees, seeds):
+    (X, Y, X_test, Y_test), times, found = packages(target), [], []
+    for seed in range(seeds):
+        model, began = LabelTreeClassifier(n_trees=n_trees, random_state=seed), perf_counter()
+        model.fit(X, y_of(target, Y))
+        times.append(perf_counter() - began)
         found.append(precisions(model.top_k(X_test)[0], Y_test))
-        return found[-1][0]
-
-    (runs,) = race(
-        lambda seed: LabelTreeClassifier(random_state=seed, **params).fit(X, y), judge=judge
-    )
-    return runs.seconds, np.mean(found, axis=0)
+    return Fit(np.median(times), np.mean(found, axis=0))
 
 
-def label_lists(Y):
-    return [row.tolist() for row in np.split(Y.indices, Y.indptr[1:-1])]
+@pytest.fixture
+def compare(packages, report, pytestconfig):
+    """compare(group, n_trees, peer) reports each set and the mean. peer(target) gives a Fit."""
+
+    def run(group, n_trees, peer):
+        found = []
+        for target in TARGETS:
+            theirs = peer(target)
+            ours = our_fit(packages, target, n_trees, pytestconfig.getoption("--seeds"))
+            found.append((ours.precisions, theirs.precisions))
+            note = f"{ours.seconds:.2f} against {theirs.seconds:.1f} s; precision "
+            note += " against ".join(map(percentages, found[-1]))
+            report(group, f"`{target}`", theirs.seconds / ours.seconds, note)
+        means = " against ".join(map(percentages, np.mean(found, axis=0)))
+        report(group, MEAN, None, f"mean precision {means}")
+
+    return run
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_against_napkinxc(race, report, packages, target, tmp_path):
-    """The peer runs once, as it takes up to a minute."""
-    from napkinxc.models import PLT
+def test_training_against_napkinxc(compare, packages, napkinxc):
+    def peer(target):
+        fit, (*_, X_test, Y_test) = napkinxc(target), packages(target)
+        return Fit(fit.seconds, precisions(fit.model.predict(X_test, 5), Y_test))
 
-    X, Y, X_test, Y_test = packages(target)
-    X, X_test, lists = sp.csr_matrix(X), sp.csr_matrix(X_test), label_lists(Y)
-    peer = PLT(str(folder := tmp_path / "peer"), threads=1, seed=0)
-    theirs = seconds_of(lambda: peer.fit(X, lists)), precisions(peer.predict(X_test, 5), Y_test)
-    ours = our_runs(race, packages, target)
-    note = f"{described(*ours)} against {described(*theirs)}"
-    report(
-        "label tree against napkinXC (target 15x; 20x on depends)",
-        target,
-        theirs[0] / ours[0],
-        note,
-    )
-
-    model = LabelTreeClassifier().fit(X, Y)
-    if target == "tags":
-        f1 = f1_score(Y_test, model.predict(X_test), average="micro")
-        report("label tree", "micro-F1 on tags (target 0.60)", None, f"{f1:.3f}")
-    if target != "depends":
-        return
-    sides = model.top_k, lambda rows: peer.predict(rows, 5)
-    batch = [seconds_of(lambda side=side: side(X_test)) / X_test.shape[0] for side in sides]
-    for case, (a, b) in [
-        ("a batch", batch),
-        ("one row", [per_row(side, X_test) for side in sides]),
-    ]:
-        note = f"{a * 1e6:.0f} against {b * 1e6:.0f} us a row"
-        report("top_k on depends against napkinXC (target 15x; 10x)", case, b / a, note)
-    model.save(path := tmp_path / "model")
-    sizes = path.stat().st_size, sum(file.stat().st_size for file in folder.iterdir())
-    report("label tree", "file on depends (target half)", None, megabytes(*sizes))
+    compare("Training, against napkinXC", 1, peer)
 
 
-def megabytes(ours, theirs):
-    return f"{ours / 1e6:.1f} against {theirs / 1e6:.1f} MB"
+def test_ranking_against_napkinxc(report, packages, napkinxc):
+    (X, Y, X_test, _), peer = packages("depends"), napkinxc("depends").model
+    sides = LabelTreeClassifier().fit(X, Y).top_k, lambda rows: peer.predict(rows, 5)
+    singly, batch = [per_row(side, X_test) for side in sides], X_test[:3000]
+    together = [seconds_of(lambda side=side: side(batch)) / batch.shape[0] for side in sides]
+    for case, (ours, theirs) in [("a batch", together), ("one row", singly)]:
+        note = f"{ours * 1e6:.0f} against {theirs * 1e6:.0f} µs a row"
+        report("The best 5 labels of `depends`, against napkinXC", case, theirs / ours, note)
 
 
-def test_memory_against_napkinxc(report, packages, tmp_path):
-    X, Y, *_ = packages("depends")
-    Path(path := tmp_path / "data").write_bytes(pickle.dumps((sp.csr_matrix(X), Y, label_lists(Y))))
-    load = "import pickle; X, Y, lists = pickle.load(open(sys.argv[1], 'rb'))"
-    fits = {
-        "from fastsgd import LabelTreeClassifier": "LabelTreeClassifier().fit(X, Y)",
-        "from napkinxc.models import PLT": "PLT(sys.argv[2], threads=1).fit(X, lists)",
-    }
-    found = [
-        resident_bytes(f"{each}; {load}", fits[each], path, tmp_path / "peer") for each in fits
-    ]
+def test_size_against_napkinxc(report, packages, napkinxc, tmp_path):
+    (X, Y, *_), peer = packages("depends"), napkinxc("depends")
+    group = "Size on `depends`, against napkinXC"
+    LabelTreeClassifier().fit(X, Y).save(path := tmp_path / "model")
+    theirs = sum(file.stat().st_size for file in peer.folder.iterdir())
+    report(group, "the saved model", None, megabytes(path.stat().st_size, theirs))
+    found = our_memory(X, Y, tmp_path / "data"), peer.memory
+    report(group, "the process at its peak", None, megabytes(*(peak for _, peak in found)))
     added = megabytes(*(peak - before for before, peak in found))
-    note = f"the fit adds {added}; the process peaks at {megabytes(*(peak for _, peak in found))}"
-    report("label tree", "memory on depends", None, note)
+    report(group, "what the fit adds to the process", None, added)
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_against_omikuji(race, report, packages, target, tmp_path):
-    """The peer trains only from a file, whose parsing is about 1% of its time."""
-    from omikuji import Model
-
-    X, Y, X_test, Y_test = packages(target)
-
-    def pairs(X):
-        return (
-            list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
-            for row in sp.csr_matrix(X)
-        )
-
-    with open(path := tmp_path / "rows.txt", "w") as file:
-        print(*X.shape, Y.shape[1], file=file)
-        for labels, row in zip(label_lists(Y), pairs(X), strict=True):
-            print(",".join(map(str, labels)), *(f"{at}:{x:.7g}" for at, x in row), file=file)
-    began = perf_counter()
-    peer = Model.train_on_data(os.fspath(path), Model.default_hyper_param(), n_threads=1)
-    seconds = perf_counter() - began
-    best = [[label for label, _ in peer.predict(row, top_k=5)] for row in pairs(X_test)]
-    ours = our_runs(race, packages, target, n_trees=3)
-    note = f"{described(*ours)} against {described(seconds, precisions(best, Y_test))}"
-    report("three label trees against Omikuji (target 8x)", target, seconds / ours[0], note)
+def test_micro_f1(report, packages):
+    X, Y, X_test, Y_test = packages("tags")
+    for model in (LabelTreeClassifier(), fastsgd.SGDClassifier(random_state=0)):
+        f1 = f1_score(Y_test, model.fit(X, Y).predict(X_test), average="micro")
+        report("Micro-F1 of `predict` on `tags`", f"`{type(model).__name__}`", None, f"{f1:.3f}")
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_two_threads(race, report, packages, target):
     X, Y, *_ = packages(target)
-    two, one = race(*(lambda _, n=n: LabelTreeClassifier(n_jobs=n).fit(X, Y) for n in (2, 1)))
-    note = f"{two.seconds:.2f} against {one.seconds:.2f} s"
-    report("label tree, n_jobs=2 against 1 (target 1.7x)", target, one.seconds / two.seconds, note)
+
+    def fit_with(n_jobs):
+        return lambda seed: LabelTreeClassifier(n_jobs=n_jobs, random_state=seed).fit(
+            X, y_of(target, Y)
+        )
+
+    two, one = (runs.seconds for runs in race(fit_with(2), fit_with(1)))
+    note = f"{one / two:.2f} times as fast: {two:.2f} against {one:.2f} s"
+    report("Training a tree on two threads, against one", f"`{target}`", None, note)
 
 
+@pytest.mark.long
+def test_three_trees_against_omikuji(compare, packages, tmp_path):
+    """The peer trains only from a file, so its time includes reading that."""
+    from omikuji import Model
+
+    def pairs(X):
+        return (list(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in X)
+
+    def peer(target):
+        X, Y, X_test, Y_test = packages(target)
+        with open(path := tmp_path / "rows.txt", "w") as file:
+            print(*X.shape, Y.shape[1], file=file)
+            for labels, row in zip(label_lists(Y), pairs(X), strict=True):
+                print(",".join(map(str, labels)), *(f"{at}:{x:.7g}" for at, x in row), file=file)
+        began = perf_counter()
+        model = Model.train_on_data(os.fspath(path), Model.default_hyper_param(), n_threads=1)
+        seconds = perf_counter() - began
+        best = [[label for label, _ in model.predict(row, top_k=5)] for row in pairs(X_test)]
+        return Fit(seconds, precisions(best, Y_test))
+
+    compare("Training three trees, against Omikuji", 3, peer)
+
+
+@pytest.mark.long
 def test_ten_times_the_rows_and_labels(race, report, tmp_path):
-    problems, added = [related_labels(500_000 // share, 100_000 // share) for share in (1, 10)], []
+    problems = [related_labels(500_000 // share, 100_000 // share) for share in (1, 10)]
     fits = (lambda _, problem=problem: LabelTreeClassifier().fit(*problem) for problem in problems)
     large, small = race(*fits, seeds=3)
-    load = "import pickle, fastsgd; model = fastsgd.LabelTreeClassifier()"
-    load += "; X, Y = pickle.load(open(sys.argv[1], 'rb'))"
-    for problem in problems:
-        Path(path := tmp_path / "data").write_bytes(pickle.dumps(problem, 5))
-        before, peak = resident_bytes(load, "model.fit(X, Y)", path)
-        added.append(peak - before)
+    found = [our_memory(*problem, tmp_path / "data") for problem in problems]
+    added = [peak - before for before, peak in found]
     note = (
-        f"{large.seconds / small.seconds:.1f} times the time ({large.seconds:.1f} s) and "
-        f"{added[0] / added[1]:.1f} times the memory ({added[0] / 1e6:.0f} MB); targets 16 and 12"
+        f"{large.seconds / small.seconds:.1f} times the time ({large.seconds:.1f} s), and "
+        f"{added[0] / added[1]:.1f} times the added memory ({added[0] / 1e6:.0f} MB)"
     )
-    report("label tree", "100,000 labels against 10,000", None, note)
+    report("Generated data, against a tenth of it", "500,000 rows, 100,000 labels", None, note)
 
 
 @pytest.mark.parametrize("threshold", [0.0, 0.01, 0.1])
@@ -212,8 +271,9 @@ def test_pruned_one_vs_rest(race, report, packages, threshold, tmp_path):
     pruned.save(path := tmp_path / "model", compact=True)
     before, peak = resident_bytes("from fastsgd import load", "model = load(sys.argv[1])", path)
     note = (
-        f"{ours.quality * 1e6:.0f} against {theirs.quality * 1e6:.0f} us; precision "
-        f"{found.round(1)}; loading takes {megabytes(peak - before, path.stat().st_size)} of file"
+        f"{ours.quality * 1e6:.0f} against {theirs.quality * 1e6:.0f} µs; precision "
+        f"{percentages(found)}; the file has {path.stat().st_size / 1e6:.1f} MB, "
+        f"and loading it takes {(peak - before) / 1e6:.1f} MB"
     )
-    group = "one row of tags, pruned against dense (target 1x)"
-    report(group, f"sparsify({threshold})", theirs.quality / ours.quality, note)
+    group = "A pruned one-vs-rest model of `tags` against the dense one, on one row"
+    report(group, f"`sparsify({threshold})`", None, note)
