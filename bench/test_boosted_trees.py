@@ -119,7 +119,7 @@ def compare(race, job, *contenders):
 
     with threadpool_limits(1):
         runs = race(*map(timed, range(len(contenders))), judge=lambda guess: job.loss(guess()))
-    return np.array([each.quality for each in runs]), np.median(seconds, axis=1)
+    return np.array([each.quality for each in runs]), [np.median(each) for each in seconds]
 
 
 @pytest.mark.parametrize("name", TABLES)

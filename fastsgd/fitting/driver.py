@@ -14,13 +14,13 @@ from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.limits import check_size
 from fastsgd.fitting.reader import Reader
-from fastsgd.fitting.search import search_alpha
+from fastsgd.fitting.search import Choice, search_alpha
 from fastsgd.fitting.solve import solve
 from fastsgd.fitting.start import Given, starting_point
 from fastsgd.fitting.warning import warn
 from fastsgd.models.linear import Linear
-from fastsgd.solvers.loop import History
 from fastsgd.solvers.source import Batches, Source
+from fastsgd.solvers.task import Start
 
 LEAST_UNASKED_ROWS = 20  # With fewer, no search is made unless it is asked for.
 
@@ -33,13 +33,14 @@ def fit(
     checkpoint: Checkpoint | None = None,
 ) -> Fitted:
     with keeping_threads():
-        job, search = job.seeded(), None
+        job = job.seeded()
         reader, source = prepare(job, data)
         held = _held_out(validation, reader, source) if validation else None
         job = checkpoint.settled(job) if checkpoint else job
-        if job.searches:
-            job, search = _searched(job, reader, source, held)
-        fitted = train(job, reader, source, held, given, checkpoint)
+        job, search, start = _searched(job, reader, source, held) if job.searches else Choice(job)
+        asked = _asked_start(job, reader, given)
+        start = asked if start.weights is None else start
+        fitted = train(job, reader, source, held, start, checkpoint)
         return replace(fitted, training=replace(fitted.training, search=search))
 
 
@@ -59,12 +60,11 @@ def train(
     reader: Reader,
     source: Source,
     held: Batches | None = None,
-    given: Given = (None, None),
+    start: Start | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> Fitted:
     """One fit at the job's alpha."""
-    earlier = job.earlier.model if job.warm_start and job.earlier.can_predict else None
-    start = starting_point(reader, given, earlier, job.criterion.fit_intercept)
+    start = start or _asked_start(job, reader)
     outcome = solve(job, reader, source, held, start, checkpoint)
     for complaint in outcome.complaints:
         warn(complaint, job.convergence_warning)
@@ -76,15 +76,18 @@ def train(
     return Fitted(reader.schema, reader.labels, model, job.criterion.frozen(), training)
 
 
-def _searched(
-    job: Job, reader: Reader, source: Source, held: Batches | None
-) -> tuple[Job, History | None]:
+def _asked_start(job: Job, reader: Reader, given: Given = (None, None)) -> Start:
+    earlier = job.earlier.model if job.warm_start and job.earlier.can_predict else None
+    return starting_point(reader, given, earlier, job.criterion.fit_intercept)
+
+
+def _searched(job: Job, reader: Reader, source: Source, held: Batches | None) -> Choice:
     if job.fallback_alpha is None:
         return search_alpha(job, reader, source, held)
     if source.n_rows >= LEAST_UNASKED_ROWS:
         with suppress(ValueError, MemoryError), warnings.catch_warnings(action="ignore"):
             return search_alpha(job, reader, source, None)
-    return job.at(job.fallback_alpha), None
+    return Choice(job.at(job.fallback_alpha))
 
 
 def _held_out(validation: HeldOut, reader: Reader, source: Source) -> Batches:

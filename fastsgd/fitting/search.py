@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Generic
+from typing import Generic, NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,16 @@ from fastsgd.solvers.loop import History
 from fastsgd.solvers.progress import progress_bar
 from fastsgd.solvers.sgd.adaptive import AdaptiveSGD
 from fastsgd.solvers.sgd.settings import SGDSettings, StepRule
-from fastsgd.solvers.source import Batches, Calibration, Source
+from fastsgd.solvers.source import Batches, Calibration, MemorySource, Source
 from fastsgd.solvers.task import Start
+
+
+class Choice(NamedTuple):
+    job: Job  # At the chosen alpha.
+    scores: History | None = None  # Of all the alphas, the strongest first.
+    start: Start = (
+        Start()
+    )  # The first fold's fit at that alpha, if the last fit should go on from it.
 
 
 class _Path(Generic[T]):
@@ -58,10 +66,7 @@ class _Path(Generic[T]):
         return self.judge.measure(job, k, model)
 
 
-def search_alpha(
-    job: Job, reader: Reader, source: Source, held: Batches | None
-) -> tuple[Job, History]:
-    """The job to refit with, and all the alphas with their scores, the strongest first."""
+def search_alpha(job: Job, reader: Reader, source: Source, held: Batches | None) -> Choice:
     problem = job.criterion.problem(reader.labels.outputs)
     if isinstance(job.settings, SGDSettings):
         job = replace(job, settings=replace(job.settings, searched=True))
@@ -71,11 +76,15 @@ def search_alpha(
     pivot, lowest = _range(problem, found, source.n_columns)
     scores: dict[int, float] = {}
     gains: dict[int, float] = {}  # Over the best constant, as a share of the objective.
+    start, goes_on = Start(), _goes_on(job, source, problem)
 
     def attempt(step: int) -> None:
+        nonlocal start
         alpha = pivot * constants.SEARCH_RATIO**step
         scores[step] = path.score(_sharpened(rough, gains.get(step + 1, 1.0)).at(alpha))
         gains[step] = found.constant.loss / (path.objective or 1e-300) - 1
+        if goes_on and step == best():
+            start = path.starts[0]
         bar.set_postfix({"alpha": alpha, "score": scores[step]}, refresh=False)
         bar.update()
 
@@ -100,13 +109,19 @@ def search_alpha(
         end, cause = ("strongest", "X may say little about y") if best() == span else _WEAKEST
         warn(f"The best alpha, {alpha:.3g}, is the {end} at the end of the range: {cause}.")
     alphas = [pivot * constants.SEARCH_RATIO**step for step in steps]
-    return _sharpened(job, gains[best()]).at(alpha), {
-        "alpha": alphas,
-        "score": [scores[step] for step in steps],
-    }
+    table = {"alpha": alphas, "score": [scores[step] for step in steps]}
+    return Choice(_sharpened(job, gains[best()]).at(alpha), table, start)
 
 
 _WEAKEST = "weakest", "this data may need no penalty"
+
+
+def _goes_on(job: Job, source: Source, problem: Problem) -> bool:
+    """Only if the last fit aims at a gap, wherever it starts, and one more model is cheap to keep."""
+    by_gap = isinstance(job.settings, SGDSettings) and job.planned and job.settings.gap is not None
+    if not (by_gap and isinstance(source, MemorySource)):
+        return False
+    return source.n_columns * problem.outputs <= source.totals["nonzeros"]
 
 
 def _is_past(scores: dict[int, float], best: int, step: int) -> bool:

@@ -16,6 +16,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, cross_val_score
 import fastsgd
 from fastsgd import LinearClassifier, LinearRegressor, SGDClassifier, SGDRegressor
 from fastsgd.datasets import make_sparse_classification, make_sparse_regression
+from fastsgd.fitting import driver
 from tests.samples import assert_same_model, logistic_problem, plane
 
 
@@ -298,3 +299,18 @@ def test_where_it_cannot_search():
         fastsgd.KernelClassifier(alpha="auto").fit(X, y)
     with pytest.raises(ValueError, match="on a cluster"):
         fastsgd.distributed.fit(SGDRegressor(alpha="auto"), X, y)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("penalty", ["l2", "elasticnet"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_last_fit_goes_on_from_the_search(monkeypatch, n_classes, penalty, weighted):
+    X, y = make_sparse_classification(6000, 300, n_classes=n_classes, random_state=0)
+    weights = np.random.default_rng(0).integers(3, size=len(y)) if weighted else None
+    starts, solve = [], driver.solve
+    monkeypatch.setattr(driver, "solve", lambda *given: starts.append(given[4]) or solve(*given))
+    settings = {"loss": "log_loss", "penalty": penalty, "random_state": 0}
+    model = fastsgd.SGDClassifier(alpha="auto", **settings).fit(X, y, sample_weight=weights)
+    assert starts[0].weights is not None
+    exact = LinearClassifier(alpha=model.alpha_, **settings).fit(X, y, sample_weight=weights)
+    assert model.objective(X, y, weights) < 1.01 * exact.objective(X, y, weights)
