@@ -117,7 +117,7 @@ _WEAKEST = "weakest", "this data may need no penalty"
 
 
 def _goes_on(job: Job, source: Source, problem: Problem) -> bool:
-    """Only if the last fit aims at a gap, wherever it starts, and one more model is cheap to keep."""
+    """If the last fit aims at a gap, wherever it starts, and one more model is cheap to keep."""
     by_gap = isinstance(job.settings, SGDSettings) and job.planned and job.settings.gap is not None
     if not (by_gap and isinstance(source, MemorySource)):
         return False

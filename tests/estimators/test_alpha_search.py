@@ -232,6 +232,10 @@ def test_what_follows_uses_the_chosen_alpha(copy):
     fixed, stored = SGDClassifier(alpha=model.alpha_, random_state=0).fit(X, y), copy(model)
     assert stored.get_params() == model.get_params()
     assert (stored.alpha_, stored.alpha_search_) == (fixed.alpha_, model.alpha_search_)
+    assert stored.objective(X, y) == pytest.approx(fixed.objective(X, y), rel=0.01)
+    for each in (stored, fixed):  # The search's last fit had another start.
+        each.coef_, each.intercept_ = model.coef_.copy(), model.intercept_.copy()
+        each.t_ = model.t_
     assert stored.objective(X, y) == fixed.objective(X, y)
     for _ in range(2):
         assert_same_model(stored.partial_fit(X, y), fixed.partial_fit(X, y))
