@@ -7,11 +7,12 @@ from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndS
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport NAN, isnan
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from fastsgd._kernels.views cimport address
 
+from collections.abc import Mapping
 from unicodedata import normalize
 
 import numpy as np
@@ -262,3 +263,64 @@ cdef class Reader:
             if isnan(number) and written.kind[i] != GAP:
                 found.kind[i] = WORD
         found.highest = highest_of(found.kind, found.count)
+
+
+def columns_of_rows(rows):
+    """The names in a list of mappings, and a list of the cells of each. None for any other list."""
+    cdef dict columns = {}
+    cdef Py_ssize_t k, count = len(rows)
+    for k, row in enumerate(rows[:]):
+        if not (isinstance(row, dict) or isinstance(row, Mapping)):
+            return None
+        for name, cell in row.items():
+            column = columns.get(name)
+            if column is None:
+                column = columns[name] = [None] * count
+            (<list>column)[k] = cell
+    return list(columns), list(columns.values())
+
+
+def distinct_objects(list cells, int64_t n_probed):
+    """The different cells, and each row's place among them. None if the first hardly repeat."""
+    cdef int64_t row, count = len(cells)
+    cdef list values = []
+    cdef dict places = {}
+    of_rows = np.empty(count, np.int32)
+    cdef int32_t* found = <int32_t*>address(of_rows, True)
+    for row in range(count):
+        cell = cells[row]
+        kind = type(cell)
+        if not (kind is str or kind is int or kind is float or kind is bool or cell is None):
+            return None
+        if row == n_probed and len(values) > 0.9 * n_probed:
+            return None
+        place = places.get(cell)
+        if place is None or type(values[<Py_ssize_t>place]) is not kind:  # To Python, True is 1.
+            place = places[cell] = len(values)
+            values.append(cell)
+        found[row] = place
+    return values, of_rows
+
+
+def distinct_integers(const int64_t[::1] cells):
+    """The same, without hashing. None unless they lie close together."""
+    cdef int64_t row, low = cells[0], high = cells[0], count = len(cells)
+    with nogil:
+        for row in range(count):
+            low, high = min(low, cells[row]), max(high, cells[row])
+    if <uint64_t>high - <uint64_t>low > <uint64_t>min(count // 2, 1 << 18):
+        return None
+    size = high - low + 1
+    values, places = np.empty(size, np.int64), np.full(size, -1, np.int32)
+    of_rows = np.empty(count, np.int32)
+    cdef int64_t* value = <int64_t*>address(values, True)
+    cdef int32_t* place = <int32_t*>address(places, True)
+    cdef int32_t* found = <int32_t*>address(of_rows, True)
+    cdef int32_t n_values = 0
+    with nogil:
+        for row in range(count):
+            if place[cells[row] - low] < 0:
+                place[cells[row] - low], value[n_values] = n_values, cells[row]
+                n_values += 1
+            found[row] = place[cells[row] - low]
+    return values[:n_values], of_rows

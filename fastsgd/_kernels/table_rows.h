@@ -2,6 +2,7 @@
 // encoders/table/features.py and crosses.py say what each of them means.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "cells.h"
@@ -130,6 +131,24 @@ struct Part {
     const double *values;    // Null if all are 1.
     const float *singles;    // Where there are offsets, these may stand for `values`.
     int32_t first_column;
+    int64_t n_cells;
+    std::shared_ptr<void> bundles;  // One for each cell, in place of its columns and values.
+};
+
+constexpr int BUNDLE_SIZE = 4;
+
+// What several features make of one cell. A row copies it whole, whatever its length.
+template <typename Float>
+struct Bundle {
+    int32_t columns[BUNDLE_SIZE];
+    Float values[BUNDLE_SIZE];
+    int32_t length;
+
+    void add(const Part &part, int64_t cell) {
+        columns[length] = part.first_column + part.columns[cell];
+        values[length] = part.values ? Float(part.values[cell]) : 1;
+        length += part.columns[cell] >= 0;
+    }
 };
 
 struct Grid {
@@ -190,7 +209,30 @@ struct Rows {
     std::vector<Crossing> crosses;
     uint32_t n_buckets = 0;
 
-    // Goes on from offsets[start]. The outputs need room for a -1 as for any other entry.
+    // Joins the parts of each column whose cells repeat often enough for that to pay.
+    template <typename Float>
+    void bundle(int64_t n_rows) {
+        std::vector<Part> joined;
+        for (size_t first = 0, last = 0; first < parts.size(); first = last) {
+            Part part = parts[first];
+            auto joins = [&](size_t k) { return !parts[k].offsets && parts[k].cells == part.cells; };
+            bool repeats = part.cells && 4 * part.n_cells < n_rows && joins(first);
+            size_t most = repeats ? std::min(first + BUNDLE_SIZE, parts.size()) : first;
+            for (last = first + 1; last < most && joins(last);) last++;
+            if (last > first + 1) {
+                std::shared_ptr<Bundle<Float>[]> bundles(new Bundle<Float>[part.n_cells]());
+                for (size_t k = first; k < last; k++) {
+                    for (int64_t i = 0; i < part.n_cells; i++) bundles[i].add(parts[k], i);
+                }
+                part.bundles = bundles;
+            }
+            joined.push_back(part);
+        }
+        parts = joined;
+    }
+
+    // Goes on from offsets[start]. The outputs need room for a -1 as for any other entry, and for
+    // a bundle after the last.
     template <typename Float>
     void fill(int64_t start, int64_t stop, int64_t *offsets, int32_t *columns, Float *values) const {
         std::vector<std::pair<int32_t, Float>> scratch;
@@ -206,6 +248,12 @@ struct Rows {
         int64_t length = 0;
         for (const Part &part : parts) {
             int64_t cell = part.cells ? part.cells[row] : row;
+            if (auto *bundles = static_cast<const Bundle<Float> *>(part.bundles.get())) {
+                std::memcpy(columns + length, bundles[cell].columns, sizeof bundles->columns);
+                std::memcpy(values + length, bundles[cell].values, sizeof bundles->values);
+                length += bundles[cell].length;
+                continue;
+            }
             if (!part.offsets) {
                 int32_t column = part.columns[cell];
                 columns[length] = part.first_column + column;

@@ -44,13 +44,17 @@ cdef extern from "table_rows.h" namespace "features" nogil:
         DATE_PART "features::Feature::DATE_PART"
         WORDS "features::Feature::WORDS"
 
-    ctypedef struct Part:
+    const int BUNDLE_SIZE
+
+    cdef cppclass Part:
+        Part()
         const int32_t* cells
         const int64_t* offsets
         const int32_t* columns
         const double* values
         const float* singles
         int32_t first_column
+        int64_t n_cells
 
     cdef cppclass Grid:
         const int32_t* cells[2]
@@ -69,6 +73,7 @@ cdef extern from "table_rows.h" namespace "features" nogil:
         vector[Part] parts
         vector[Crossing] crosses
         uint32_t n_buckets
+        void bundle[Float](int64_t) except +
         void fill[Float](int64_t, int64_t, int64_t*, int32_t*, Float*) except +
 
     int64_t part_of(int64_t, int)
@@ -306,6 +311,12 @@ cdef class Layout:
         rows.n_buckets = self.n_buckets
         cdef vector[int64_t] ends
         ends.resize(n_rows + 1)
+        if n_rows >= LONG_LOOP:
+            size += BUNDLE_SIZE
+            if self.single:
+                rows.bundle[float](n_rows)
+            else:
+                rows.bundle[double](n_rows)
         columns, values = empty(size, INT32), empty(size, self.dtype)
         cdef int32_t* column = <int32_t*>address(columns, True)
         cdef void* value = address(values, True)
@@ -341,8 +352,9 @@ cdef class Layout:
             values, count = each.values, each.reading.count
             for k in range(<int64_t>each.coder.features.size()):
                 kind = each.coder.features[k].kind
-                part = Part(each.cell_of_row, NULL, each.places + k * count, NULL, NULL, 0)
-                part.first_column = self.starts[number]
+                part = Part()
+                part.cells, part.n_cells = each.cell_of_row, count
+                part.columns, part.first_column = each.places + k * count, self.starts[number]
                 if kind == VALUE:
                     part.values, values = values, values + count
                 if chosen is None or number in chosen:
@@ -439,7 +451,7 @@ def count_strays(Encoded encoded not None, int64_t step, usual):
     cdef double low = usual.low, high = usual.high, least = usual.least, top = usual.top
     cdef const int32_t* places = NULL  # Of categories, which are known below `n_known`.
     cdef const uint8_t* seen = NULL  # A flag for the top bits of hashed ones.
-    cdef Part words = Part(NULL, NULL, NULL, NULL, NULL, 0)
+    cdef const int64_t* words = NULL  # Where those of each cell start.
     cdef uint32_t n_known = 0
     cdef int64_t k, shift = 0
     cdef Feature* feature
@@ -450,7 +462,7 @@ def count_strays(Encoded encoded not None, int64_t step, usual):
         elif feature.kind == HASHED and usual.seen is not None:
             seen, shift = <const uint8_t*>address(usual.seen), 65 - len(usual.seen).bit_length()
         elif feature.kind == WORDS:
-            words.offsets = <const int64_t*>address(encoded.words[k][0])
+            words = <const int64_t*>address(encoded.words[k][0])
     cdef const int32_t* cells = encoded.cell_of_row
     cdef int64_t[3] counts = [0, 0, 0]
     cdef int64_t[3] firsts = [-1, -1, -1]
@@ -468,7 +480,7 @@ def count_strays(Encoded encoded not None, int64_t step, usual):
         if stray < 0 and x <= top and (
             <uint32_t>places[cell] >= n_known if places
             else not seen[reading.key[cell] >> shift] if seen
-            else words.offsets != NULL and words.offsets[cell] == words.offsets[cell + 1]
+            else words != NULL and words[cell] == words[cell + 1]
         ):
             stray = 1
         if stray >= 0:

@@ -47,7 +47,7 @@ def test_a_number_is_its_value_its_bin_or_a_gap(n_edges, dtype):
     expected = np.zeros((len(x), n_edges + 3), dtype)
     expected[:-1, 0], expected[-1, -1] = (x[:-1].clip(-1, 2) - 0.25) / 0.7, 1
     expected[np.arange(len(x) - 1), 1 + edges.searchsorted(x[:-1], "right")] = 1
-    rows = RNG.integers(len(x), size=900, dtype=np.int32)
+    rows = RNG.integers(len(x), size=2000, dtype=np.int32)  # Enough for bundles.
     for column, kept in [(encoded(features, x), ...), (encoded(features, x, rows), rows)]:
         np.testing.assert_array_equal(matrix(layout, [column], n_edges + 3), expected[kept])
     only_bins = matrix(layout, [encoded(features, x).taken(rows)], n_edges + 3, [1])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsgd._kernels.cells import distinct_integers
 from fastsgd.encoders.table.frames import Declared, is_a
 from fastsgd.io._arrow import (
     PROBED_ROWS,
@@ -26,6 +27,7 @@ from fastsgd.io._table import SPACES, Table, quoted
 Typed = tuple[pa.Array, Declared]
 
 _TEXT = pa.large_string()
+_WHOLE = pa.int64()
 _NO_TEXT = text_scalar("")
 _LARGEST_WHOLE = 2**53
 _NUMBERS = frozenset(map(np.dtype, "bhilqBHILQfd"))
@@ -44,11 +46,14 @@ def distinct_values(
     if table.places is not None:  # A file's column may have been coded only to save room.
         declared = "" if declared == "categories" else declared
         declared = "categories" if name in table.categories else declared
+    is_long_int64 = len(values) > PROBED_ROWS and values.type == _WHOLE and not values.null_count
     if coded and (len(values) <= PROBED_ROWS or not len(values.dictionary)):
         values = values.dictionary_decode()
     elif coded:  # Renumbered, since a dictionary may hold values that no row uses.
         used = values.indices.dictionary_encode(null_encoding="encode")
         values, of_rows = values.dictionary.take(used.dictionary), to_numpy(used.indices)
+    elif is_long_int64 and (found := distinct_integers(to_numpy(values))):
+        values, of_rows = from_numpy(found[0]), found[1]
     elif pa.types.is_dictionary((values := coded_if_repeating(values)).type):
         values, of_rows = values.dictionary, to_numpy(values.indices)
     return _finished(values), of_rows, declared
@@ -60,7 +65,10 @@ def of_list(cells: list[object], first_edition: bool) -> pa.Array:
 
 def readable(values: pa.Array) -> pa.Array | np.ndarray:
     """As the kernel takes them."""
-    return values if values.type == _TEXT else to_numpy(values.cast(pa.float64(), safe=False))
+    if values.type == _TEXT:
+        return values
+    numbers = to_numpy(values).astype(np.float64, copy=False)
+    return np.where(to_numpy(values.is_valid()), numbers, np.nan) if values.null_count else numbers
 
 
 def spelt_usually(
@@ -140,7 +148,8 @@ def _converted(column: Any, first_edition: bool) -> pa.Array | pa.ChunkedArray:
     if is_a(column, "polars", "Series"):
         return column.to_arrow()
     if is_a(column, "pandas", "Series"):
-        dtype, column = column.dtype, column.array
+        dtype = column.dtype
+        column = column.values if isinstance(dtype, np.dtype) else column.array
         if isinstance(dtype, np.dtype):
             column = np.asarray(column)
         elif dtype.name.startswith(("period", "interval")):

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from fastsgd._kernels.cells import Reader, Reading
+from fastsgd._kernels.cells import Reader, Reading, distinct_objects
 from fastsgd.encoders.table.frames import Declared, is_a
 from fastsgd.io._table import Table, quoted
 
@@ -32,7 +32,9 @@ USUAL_GAPS = (
 LETTER = r"[^\x00-@\[-`{-\x7f]"
 _PROBED_VALUES = 64
 _LONGEST_PROBED = 80
-_MOST_SPELT_DATES = 2048  # Arrow spells more of them sooner than Python does.
+_LONG_LIST = 2048  # In a longer one, repeated values are worth finding, and Arrow spells any dates.
+_SHORT_ARRAY = 64  # One that is no longer is read sooner as a list.
+_PLAIN_DTYPES = frozenset(map(np.dtype, [bool, object, np.int64, np.float64]))
 
 
 class Notation(NamedTuple):
@@ -76,10 +78,12 @@ class Cells:
     def read(cls, table: Table, position: int, notation: Notation, threads: int = 1) -> "Cells":
         """The marks of decimals and thousands are the table's, and there is no unit."""
         values, declared = _as_list(table.columns[position], notation.first_edition)
-        own = Notation(*notation[:3], table.dialect.decimal, table.dialect.thousands)
+        own, of_rows = Notation(*notation[:3], table.dialect.decimal, table.dialect.thousands), None
+        if values is not None and len(values) > _LONG_LIST:
+            values, of_rows = distinct_objects(values, _LONG_LIST) or (values, None)
         if values is None or (reading := reader_of(own).read(values)) is None:
             return cls.read_by_arrow(table, position, notation, threads)
-        return cls(table, table.names[position], values, None, own, reading, declared, threads)
+        return cls(table, table.names[position], values, of_rows, own, reading, declared, threads)
 
     @classmethod
     def read_by_arrow(
@@ -253,14 +257,17 @@ def _read(values: "pa.Array | list[object]", notation: Notation) -> Reading:
     return read_by(reader_of(notation), readable(values))
 
 
-def _as_list(column: object, first_edition: bool) -> tuple[list[object] | None, Declared]:
+def _as_list(column: Any, first_edition: bool) -> tuple[list[object] | None, Declared]:
     """Python's objects, with dates as the text that `arrays` makes of them. None for an array."""
-    if type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "OUb":
-        column = column.tolist()
+    if type(column) is np.ndarray and column.ndim == 1:
+        column = column.tolist() if column.dtype.kind in "OUb" else column
+    elif is_a(column, "pandas", "Series") and len(column) <= _SHORT_ARRAY:
+        is_plain = column.dtype in _PLAIN_DTYPES or column.dtype.name == "str"
+        column = column.tolist() if is_plain else column
     if not isinstance(column, list | tuple):
         return None, ""
     cells = column if type(column) is list else list(column)
-    if first_edition or len(cells) > _MOST_SPELT_DATES:
+    if first_edition or len(cells) > _LONG_LIST:
         return cells, ""
     if all(cell is None or _is_date(cell) for cell in cells):
         return [None if cell is None else _spelt_date(cell) for cell in cells], "times"

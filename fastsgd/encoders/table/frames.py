@@ -7,36 +7,36 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastsgd._kernels.cells import columns_of_rows
+from fastsgd.core.rows import is_sparse
 from fastsgd.io._table import Table
 
 # What a column's type says of it. "" is for text and plain numbers, which their cells must explain.
 Declared = Literal["", "categories", "times", "durations", "numbers", "lists"]
 
 
-def is_a(value: object, library: str, *kinds: str) -> bool:
+def is_a(value: object, library: str, kind: str) -> bool:
     """Without importing the library."""
-    module = sys.modules.get(library)
-    return module is not None and any(isinstance(value, getattr(module, k, ())) for k in kinds)
+    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
 def as_table(X: Any) -> Table:
     """No column is converted yet."""
-    if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
-        names = list({name: None for row in X for name in row})
-        columns = [[row.get(name) for row in X] for name in names]
+    if isinstance(X, list) and X and (found := columns_of_rows(X)):
+        names, columns = found
     elif isinstance(X, Table):
         return X
     elif is_a(X, "pandas", "DataFrame"):
         names, columns = X.columns.tolist(), [column for _, column in X.items()]
     elif is_a(X, "polars", "DataFrame"):
         names, columns = X.columns, X.get_columns()
-    elif is_a(X, "pyarrow", "Table", "RecordBatch"):
+    elif is_a(X, "pyarrow", "Table") or is_a(X, "pyarrow", "RecordBatch"):
         names, columns = X.column_names, X.columns
     elif is_a(X, "polars", "LazyFrame"):
         raise TypeError("X is a LazyFrame. Pass X.collect().")
     elif isinstance(X, str | os.PathLike):
         raise TypeError("X must be a table, not a path. Read it first, as with pandas.read_csv.")
-    elif is_a(X, "scipy.sparse", "sparray", "spmatrix"):
+    elif is_sparse(X):
         raise TypeError("X must be a table, not a sparse matrix. That needs no encoder.")
     elif isinstance(X, Mapping):
         names, columns = list(X), list(X.values())
@@ -48,7 +48,7 @@ def as_table(X: Any) -> Table:
         array = _as_array(X)
         names = [f"x{k}" for k in range(array.shape[1])]
         return Table(names, list(array.T), len(array), named=False)
-    return Table([str(name) for name in names], columns, len(columns[0]) if columns else 0)
+    return Table([*map(str, names)], columns, len(columns[0]) if columns else 0)
 
 
 def _as_array(X: object) -> np.ndarray:
