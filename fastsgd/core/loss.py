@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from fastsgd._kernels.losses import LossKind, evaluate_rows
 from fastsgd.core.probabilities import of_clipped_scores, of_log_odds, of_softmax
-from fastsgd.core.targets import Targets
 from fastsgd.core.threads import map_range
+
+if TYPE_CHECKING:
+    from fastsgd.core.targets import Targets
 
 Scores = TypeVar("Scores", float, np.ndarray)
 
@@ -80,11 +82,11 @@ class Loss:
             "bounded_slope": self.bounded_slope,
         }
 
-    def evaluate(self, targets: Targets, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(self, targets: "Targets", scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's loss, summed over outputs, and its slopes, at its whole scores. Unweighted."""
         return evaluate_rows(self.as_struct(), targets, np.ascontiguousarray(scores, np.float64))
 
-    def mean(self, targets: Targets, scores: np.ndarray) -> float:
+    def mean(self, targets: "Targets", scores: np.ndarray) -> float:
         """The weighted mean loss of a model's scores: rows x outputs, or one row for all."""
         scores = np.broadcast_to(scores, (len(targets), targets.outputs))
 

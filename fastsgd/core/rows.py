@@ -19,7 +19,8 @@ MOST_INDEX = np.iinfo(np.int32).max
 LEAST_FULL = 1 / 8  # The share of non-zeros below which skipping the zeros repays a copy.
 
 
-@dataclass(slots=True)  # Never changed, but a frozen one takes a tenth of a prediction to make.
+# Never changed, but a frozen one would take a tenth of a prediction to make.
+@dataclass(slots=True, eq=False, repr=False)
 class Rows:
     """From `checked_rows`: in each row, columns ascend and values are finite and not 0."""
 

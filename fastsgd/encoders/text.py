@@ -32,7 +32,7 @@ DTYPES = ("bool", *FLOATS, *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 
 _NORMS = ("l1", "l2")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class TextEncoding:
     """Cuts texts into terms, counts them in their columns, and weights the counts.
 

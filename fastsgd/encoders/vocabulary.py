@@ -1,5 +1,6 @@
 """The column of a term: its place in a list, its hash, or its value in the dict that users know."""
 
+import codecs
 from collections.abc import Iterable
 from functools import cached_property
 from numbers import Integral
@@ -8,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastsgd._kernels.text.counting import Table, TermList, dict_version
+from fastsgd.core.arrays import row_blocks
 from fastsgd.core.threads import stop_if_cancelled
 
 
@@ -34,8 +36,10 @@ class Terms:
         terms = cls(TermList.from_bytes(data))
         if len(terms.listed.as_bytes()) != len(data):
             raise ValueError("end with the byte 255")
+        decoder = codecs.getincrementaldecoder("utf-8")("surrogatepass")
         try:
-            data.tobytes().replace(b"\xff", b" ").decode("utf-8", "surrogatepass")
+            for block in row_blocks(data):  # The last ends in a space, so none is left half read.
+                decoder.decode(block.tobytes().replace(b"\xff", b" "))
         except UnicodeDecodeError:
             raise ValueError("be UTF-8") from None
         if len(terms.table) != len(terms):

@@ -23,6 +23,7 @@ class BaseFM(StochasticEstimator):
     factor_alpha_ = Derived(_factor_alpha)
 
 
+@recipes.parametrized
 class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
     """A factorization machine for classes: a polynomial whose weights are products of factors.
 
@@ -136,6 +137,7 @@ class FMClassifier(recipes.FMClassifier, StochasticClassifier, BaseFM):
     """
 
 
+@recipes.parametrized
 class FMRegressor(recipes.FMRegressor, StochasticRegressor, BaseFM):
     """A factorization machine for numbers: a polynomial whose weights are products of factors.
 

@@ -24,6 +24,7 @@ class BaseKernel(Estimator):
     gap_ = Field("training", "gap")
 
 
+@recipes.parametrized
 class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
     """A kernel classifier, like scikit-learn's SVC, for sparse or dense rows.
 
@@ -114,6 +115,7 @@ class KernelClassifier(recipes.KernelClassifier, Classifier, BaseKernel):
     """
 
 
+@recipes.parametrized
 class KernelRegressor(recipes.KernelRegressor, Regressor, BaseKernel):
     """A kernel regressor, like scikit-learn's KernelRidge and SVR, for sparse or dense rows.
 

@@ -18,6 +18,7 @@ from fastsgd.fitting.answers import TreeAnswers
 from fastsgd.fitting.dataset import MemoryData
 
 
+@recipes.parametrized
 class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainable):
     """A classifier for thousands of classes or labels, whose cost grows with their logarithm.
 

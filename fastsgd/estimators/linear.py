@@ -41,6 +41,7 @@ class BaseLinear(LinearEstimator):
         return self
 
 
+@recipes.parametrized
 class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
     """A linear classifier that is fitted to the optimum of its objective, with a proof.
 
@@ -135,6 +136,7 @@ class LinearClassifier(recipes.LinearClassifier, OffsetClassifier, BaseLinear):
     """
 
 
+@recipes.parametrized
 class LinearRegressor(recipes.LinearRegressor, OffsetRegressor, BaseLinear):
     """A linear regressor that is fitted to the optimum of its objective, with a proof.
 

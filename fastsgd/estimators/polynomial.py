@@ -14,6 +14,7 @@ class BasePolynomial(StochasticEstimator):
     n_buckets_ = Derived(lambda fitted: fitted.model.function.n_buckets)
 
 
+@recipes.parametrized
 class PolynomialClassifier(recipes.PolynomialClassifier, StochasticClassifier, BasePolynomial):
     """A classifier with a weight for each product of a row's columns, trained by SGD.
 
@@ -127,6 +128,7 @@ class PolynomialClassifier(recipes.PolynomialClassifier, StochasticClassifier, B
     """
 
 
+@recipes.parametrized
 class PolynomialRegressor(recipes.PolynomialRegressor, StochasticRegressor, BasePolynomial):
     """A regressor with a weight for each product of a row's columns, trained by SGD.
 

@@ -67,6 +67,7 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
         return self
 
 
+@recipes.parametrized
 class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
     """A linear classifier trained by stochastic gradient descent, for sparse or dense rows.
 
@@ -211,6 +212,7 @@ class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
         return self._learn(X, RowData(y, sample_weight, offset), classes)
 
 
+@recipes.parametrized
 class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
     """A linear regressor trained by stochastic gradient descent, for sparse or dense rows.
 

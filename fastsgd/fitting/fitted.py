@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # A process that only predicts imports no solver.
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Training:
     """The record of a fit, and what `partial_fit` needs to go on."""
 
@@ -48,7 +48,7 @@ class Training:
         return replace(training, t=outcome.rows + 1.0, seed=seed, learner=outcome.learner)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Draft:
     """The parts of a model that a user has assigned so far. Before a fit there are none."""
 
@@ -57,7 +57,7 @@ class Draft:
     intercept: np.ndarray | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Fitted:
     schema: Schema = field(default_factory=Schema)
     labels: Labels = field(default_factory=Labels)

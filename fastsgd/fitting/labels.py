@@ -37,7 +37,7 @@ class UnknownLabel(ValueError):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Labels:
     """A classifier's classes. A regressor has none."""
 

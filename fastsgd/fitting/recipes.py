@@ -42,9 +42,18 @@ def _shared(kind: type[R]) -> type[R]:
 
 @dataclass_transform(eq_default=False)
 def _whole(kind: type[R]) -> type[R]:
-    """The recipe of an estimator, with an `__init__` that only stores the fields."""
+    """The recipe of an estimator."""
     RECIPES[kind.__name__] = kind
-    return dataclass(repr=False, eq=False, match_args=False)(kind)
+    kind.__doc__ = f"The parameters of fastsgd.{kind.__name__}."  # Or `dataclass` works one out.
+    return _shared(kind)
+
+
+def parametrized(estimator: type[R]) -> type[R]:
+    """Gives an estimator the `__init__` in which scikit-learn looks for its parameters.
+
+    The recipes do without, since writing one for each would delay a process that only predicts.
+    """
+    return dataclass(repr=False, eq=False, match_args=False)(estimator)
 
 
 @_shared
@@ -55,6 +64,12 @@ class Recipe:
     _regresses: ClassVar[bool] = False
     _function: ClassVar[str]  # The prediction function's module in `models`, and its class.
     _narrower: ClassVar[Mapping[str, Allowed]] = {}  # Where a family allows other values.
+
+    def __init__(self, **parameters: object) -> None:
+        for name, value in parameters.items():
+            if name not in defaults_of(type(self)):
+                raise TypeError(f"{type(self).__name__} has no parameter {name!r}.")
+            setattr(self, name, value)
 
 
 @_shared

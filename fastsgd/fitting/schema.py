@@ -1,7 +1,7 @@
 """The columns that a model was trained on, and the check of other data against them."""
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,14 @@ from fastsgd.fitting.warning import warn
 from fastsgd.io._archive import Section, Tree
 
 
-@dataclass(frozen=True, slots=True)
-class OffsetSource:
+class OffsetSource(NamedTuple):
     """Says that a model was trained with an offset, and from where in a table that came."""
 
     column: str | None = None
     exposure: bool = False  # Whether the offset is the logarithm of that column.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Schema:
     n_features: int = 0  # 0 before a fit.
     names: np.ndarray | None = None
@@ -108,7 +107,7 @@ class Schema:
             "n_features": self.n_features,
             "feature_names": None if self.names is None else list(map(str, self.names)),
             "zero_based": self.zero_based,
-            "offset": self.offset and asdict(self.offset),
+            "offset": self.offset and self.offset._asdict(),
             "label_separator": self.label_separator,
         }
 

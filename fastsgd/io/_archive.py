@@ -8,9 +8,8 @@ import tokenize
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import IO, NoReturn, Self, TypeAlias, TypeVar, cast
+from typing import IO, NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -43,8 +42,7 @@ class Damaged(ValueError):
     """The message is a cause, to be put behind the file's name."""
 
 
-@dataclass(frozen=True)
-class _Member:
+class _Member(NamedTuple):
     """An array that is written a piece at a time, and so never copied whole."""
 
     shape: tuple[int, ...]

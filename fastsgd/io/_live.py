@@ -2,7 +2,6 @@
 
 import io
 import select
-from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
@@ -10,11 +9,11 @@ from typing import Any
 PATIENCE = 0.005
 
 
-@dataclass(frozen=True)
 class Live:
     """Marks a path or an open file. Where its blocks are cut then depends on timing."""
 
-    file: Any
+    def __init__(self, file: Any) -> None:
+        self.file = file
 
 
 class LiveStream:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,17 +14,19 @@ from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.rows import Scored
 from fastsgd.core.sparse_weights import SparseWeights
-from fastsgd.core.targets import Batch, Targets
 from fastsgd.models.function import PredictionFunction, RowFunction, Scorer, Weights
 from fastsgd.models.sparsified import Sparsified, settled
 
+if TYPE_CHECKING:
+    from fastsgd.core.targets import Batch, Targets
+
 BLOCK_SCORES = 1 << 21  # Held at a time, so that nothing but a result grows with rows x outputs.
 Finish = Callable[[np.ndarray], np.ndarray]
-PerRow = Callable[[Targets, np.ndarray], np.ndarray]  # From targets and scores, a number a row.
+PerRow = Callable[["Targets", np.ndarray], np.ndarray]  # From targets and scores, a number a row.
 _SHARING = Lock()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Model:
     function: PredictionFunction
     weights: Weights
@@ -91,7 +94,7 @@ class Model:
         width = both.shape[1] // 2
         return both[:, :width].astype(np.intp), both[:, width:].copy()
 
-    def mean(self, per_row: PerRow, X: Scored, targets: Targets, threads: int = 1) -> float:
+    def mean(self, per_row: PerRow, X: Scored, targets: "Targets", threads: int = 1) -> float:
         """The weighted mean of a number for each row."""
         score, total = self.scorer(X, threads), 0.0
         for start, stop in self._spans(len(targets)):
@@ -100,7 +103,7 @@ class Model:
             )
         return total / targets.total_weight()
 
-    def total(self, per_row: PerRow, batch: Batch, threads: int = 1) -> float:
+    def total(self, per_row: PerRow, batch: "Batch", threads: int = 1) -> float:
         """The weighted sum of a number for each of some checked rows."""
         assert isinstance(self.function, RowFunction)
         weights, total = self.held(), 0.0
@@ -119,7 +122,7 @@ class Model:
         return [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
-def _total(per_row: PerRow, targets: Targets, scores: np.ndarray) -> float:
+def _total(per_row: PerRow, targets: "Targets", scores: np.ndarray) -> float:
     weight = targets.total_weight()
     return weight and weight * targets.mean(per_row(targets, targets.with_offset(scores)))
 
@@ -128,7 +131,7 @@ def losses(loss: Loss) -> PerRow:
     return lambda targets, scores: loss.evaluate(targets, scores)[0]
 
 
-def is_right(targets: Targets, scores: np.ndarray) -> np.ndarray:
+def is_right(targets: "Targets", scores: np.ndarray) -> np.ndarray:
     """Whether the class of each row is predicted, or all of its labels."""
     if targets.multilabel:
         return ((scores > 0) == targets.flags.toarray()).all(axis=1)
