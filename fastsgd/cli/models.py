@@ -204,5 +204,5 @@ def _named(name: str, task: str | None, by_sgd: bool) -> Recipe:
         raise ValueError(f"--model {name} can only {own_task}. Choose another for --task {task}.")
     if by_sgd and isinstance(recipe, recipes.Exact):
         kind = recipes.SGDRegressor if own_task == "regress" else recipes.SGDClassifier
-        return kind(recipe.loss, penalty=recipe.penalty)
+        return kind(loss=recipe.loss, penalty=recipe.penalty)
     return recipe

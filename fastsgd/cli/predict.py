@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from fastsgd.cli.output import plain_label, printable
 from fastsgd.cli.reading import load_model, read_numbers
 from fastsgd.core.rows import Scored
 from fastsgd.core.threads import thread_count
-from fastsgd.encoders.reasons import Reasons
 from fastsgd.files.batch import Batch
 from fastsgd.fitting.answers import Answers, AnyAnswers
 from fastsgd.fitting.recipes import require_linear
 from fastsgd.io._table import Table
+
+if TYPE_CHECKING:
+    from fastsgd.encoders.reasons import Reasons
 
 _CONTROL = re.compile(r"[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 # What a spreadsheet would work out: a leading sign, unless a plain number follows.
@@ -66,7 +68,7 @@ def run(arguments: Namespace) -> None:
             told = answers.lines(rows.X, saved.offset_for(rows.X, rows.data.offset))
             if explainer:
                 given = tables.given(tables.features(table)) if tables and table else rows.X
-                reasons = explainer.reasons(given, arguments.explain, rows.data.offset)
+                reasons = explainer.reasons(given, arguments.explain, rows.data.offset, warns=False)
                 told = map(answers.explained, told, reasons)
             cells = [map(_cell, table.written(name)) for name in keep if table]
             lines += map(",".join, zip(*cells, told, strict=True))
@@ -100,7 +102,7 @@ class _Answers:
             *(f"{name}_{k}" for k in ranks for name in ("reason", "contribution")),
         ]
 
-    def explained(self, prediction: str, reasons: Reasons) -> str:
+    def explained(self, prediction: str, reasons: "Reasons") -> str:
         """A row with fewer reasons than were asked for ends in empty cells."""
         if self._arguments.json:
             return f'{{"prediction": {prediction}, "reasons": {json.dumps(reasons)}}}'

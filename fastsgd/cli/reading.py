@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from fastsgd.cli.arguments import SVMLIGHT_OPTIONS, TABLE_OPTIONS, given_options
 from fastsgd.encoders.saved import SavedText
 from fastsgd.files.batch import Batch, text_sources
-from fastsgd.files.mistaken import suspecting_table
-from fastsgd.files.numbers import NumberInput
 from fastsgd.fitting.saved import Saved
 from fastsgd.io._dialect import Dialect
 
@@ -48,6 +46,9 @@ def table_input(saved: Saved, arguments: Namespace) -> "TableInput | None":
 def read_numbers(
     saved: Saved, arguments: Namespace, labelled: bool, verbose: int
 ) -> Iterator[Batch]:
+    from fastsgd.files.mistaken import suspecting_table
+    from fastsgd.files.numbers import NumberInput
+
     with suspecting_table(arguments.data[0], _NO_ENCODER):
         yield from NumberInput.of(saved.fitted).batches(
             arguments.data, arguments.zero_based, arguments.jobs, labelled, verbose

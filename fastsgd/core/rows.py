@@ -114,7 +114,7 @@ def require_matrix(X: Scored) -> None:
 def unchecked_rows(X: Scored, dtype: DTypeLike | None = None) -> Rows:
     """The right types and lengths, but contents that only a checking kernel may read."""
     if isinstance(X, Rows) and len(X.offsets) > 1:
-        if X.values.dtype is dtype:
+        if X.values.dtype is dtype and X.ones is None:  # A check would read past those.
             return X
         values = _converted(X.values, _float_for(X) if dtype is None else dtype)
         return Rows(X.offsets, X.columns, values, X.n_columns)

@@ -36,7 +36,7 @@ _WORD_PATTERNS = {
 _CHARACTER_UNITS = {"char": Unit.CHARACTERS, "char_wb": Unit.CHARACTERS_IN_WORDS}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, repr=False)
 class Analyzer:
     """The fields are the vectorizers' parameters of the same names."""
 

@@ -55,6 +55,8 @@ class TextEncoding:
 
     def encode(self, texts: object, threads: int = 1) -> TextRows:
         blocks = count_batches(self.analyzer.batches(texts), [self._count] * threads)
+        if not blocks and self.weighting and isinstance(self.columns, Terms):  # As in scikit-learn.
+            raise ValueError("Found 0 samples: there are no texts to transform.")
         return write_rows(blocks, self.width, self.dtype, self.binary, self.weighting, threads)
 
     transform = encode  # As a table's encoding calls it.

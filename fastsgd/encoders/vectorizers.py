@@ -511,10 +511,7 @@ class TfidfVectorizer(text.TfidfVectorizer, CountVectorizer):
             and (weighting.idf is None or np.shape(weighting.idf) == (len(terms),))  # After edits.
         ):
             return super().transform(raw_documents)
-        X = self._encode(raw_documents, terms, self._dtype(), self.binary, weighting)
-        if not X.shape[0]:
-            raise ValueError("Found 0 samples: there are no texts to transform.")
-        return X
+        return self._encode(raw_documents, terms, self._dtype(), self.binary, weighting)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._learnt.tfidf is not None

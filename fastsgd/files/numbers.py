@@ -9,7 +9,7 @@ import numpy as np
 
 from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
-from fastsgd.core.rows import Matrix
+from fastsgd.core.rows import Rows
 from fastsgd.files.batch import Batch, text_sources
 from fastsgd.files.npz import is_npz, load_npz
 from fastsgd.files.wording import counted
@@ -54,7 +54,8 @@ class NumberInput:
                     raise ValueError(
                         f"{name} has {X.shape[1]} columns, but the model has {self.n_features}."
                     )
-                yield Batch(unseen.drop(X.indptr, X.indices, X.data, self.n_features), data)
+                rows = unseen.drop(X.indptr, X.indices, X.data, self.n_features)
+                yield Batch(rows.to_csr() if labelled else rows, data)
         else:
             # Any column is let through, except a 0 in a file that is said to have none.
             most = None if self.grows and self.n_features < MAX_UNDECLARED_COLUMN else MAX_FEATURES
@@ -72,8 +73,11 @@ class NumberInput:
                 for batch in raw:
                     batch.columns -= not zero_based
                     self._meet(batch.highest_column + zero_based)
-                    X = unseen.drop(batch.indptr, batch.columns, batch.values, self.n_features)
-                    yield Batch(X, RowData(self._labels(batch) if labelled else None))
+                    rows = unseen.drop(batch.indptr, batch.columns, batch.values, self.n_features)
+                    if labelled:
+                        yield Batch(rows.to_csr(), RowData(self._labels(batch)))
+                    else:  # Only to be scored, which need not wait for SciPy.
+                        yield Batch(rows, RowData(None))
         unseen.report(names)
 
     def _meet(self, width: int) -> None:
@@ -107,16 +111,14 @@ class _Unseen:
 
     def drop(
         self, offsets: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
-    ) -> Matrix:
-        import scipy.sparse as sp
-
+    ) -> Rows:
         known = (columns >= 0) & (columns < width)
         if not known.all():
             self.n_values += len(known) - int(np.count_nonzero(known))
             self.columns.update(np.unique(columns[~known]).tolist())
             offsets = np.append(0, known.cumsum())[offsets]
             columns, values = columns[known], values[known]
-        return sp.csr_array((values, columns, offsets), (len(offsets) - 1, width))
+        return Rows(offsets, columns.astype(np.int32, copy=False), values, width)
 
     def report(self, names: Sequence[str]) -> None:
         if not self.n_values:

@@ -16,7 +16,6 @@ from fastsgd.fitting.answers import scored
 from fastsgd.fitting.fitted import Fitted
 
 if TYPE_CHECKING:
-    from fastsgd.encoders.table.drift import Watch
     from fastsgd.encoders.table.encoding import TableEncoding
     from fastsgd.encoders.table.terms import Term
 
@@ -38,16 +37,20 @@ class Explainer:
         X: object,
         top: int | None,
         offset: np.ndarray | None = None,
-        watch: "Watch | None" = None,
+        warns: bool = True,
     ) -> list[Reasons]:
-        """X is what the encoding takes, or without one a matrix of the right width."""
+        """X is what the encoding takes, or without one a matrix of the right width.
+
+        `warns` says whether to warn of a table that is unlike the one of training.
+        """
         if (encoding := self._encoding) is None:
             return self.of_rows(X, top, offset)
         if isinstance(encoding, TextEncoding):
             return self._of_texts(encoding, X, top)
+        from fastsgd.encoders.table.drift import Watch
         from fastsgd.encoders.table.parts import table_parts
 
-        encoded = encoding.encode(X, 1, watch)
+        encoded = encoding.encode(X, 1, None if warns else Watch())
         rows = scored(encoding.rows(encoded))
         return self._of_parts(rows, table_parts(encoding, encoded), top, offset)
 

@@ -1,7 +1,7 @@
 """Turns the user's X and `RowData` into checked rows and targets, for one model."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,11 +16,13 @@ from fastsgd.core.row_data import (
 )
 from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import Batch, Targets
-from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, as_labels, class_numbers, class_weights
 from fastsgd.fitting.schema import Schema
 from fastsgd.fitting.warning import warn
 from fastsgd.models.function import PredictionFunction
+
+if TYPE_CHECKING:  # It imports every solver, and `evaluate` needs none.
+    from fastsgd.fitting.job import Job
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,7 @@ class Reader:
     numbered: bool = False  # Whether y holds places among the classes, as a table's cache does.
 
     @classmethod
-    def of(cls, job: Job, schema: Schema, labels: Labels) -> "Reader":
+    def of(cls, job: "Job", schema: Schema, labels: Labels) -> "Reader":
         """Every fit starts with this, so it also gives the job's notices."""
         for notice in job.notices:
             warn(notice)

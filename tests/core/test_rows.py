@@ -95,3 +95,10 @@ def test_scores(isa, dtype, outputs, threads):
     X, weights = sparse_rows(rng, 9000, 70).astype(dtype), rng.normal(size=(70, outputs))
     scores = linear_scores(weights.astype(dtype), sp.csr_array(X), threads)
     assert_allclose(scores, X @ weights, atol=100 * np.finfo(dtype).eps)
+
+
+def test_checked_rows_of_ones_can_be_scored_again():
+    X, weights = sp.csr_array(np.tri(40)), np.arange(80.0).reshape(40, 2)
+    rows = checked_rows(X)
+    assert rows.ones is not None
+    np.testing.assert_array_equal(linear_scores(weights, rows), X @ weights)
