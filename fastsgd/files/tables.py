@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +12,7 @@ from fastsgd.encoders.saved import SavedEncoder, SavedTable
 from fastsgd.encoders.table.amounts import read_amounts
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import as_matrix
-from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
 from fastsgd.encoders.table.row_columns import RowColumns
-from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
-from fastsgd.encoders.table.targets import RowCount, with_target
 from fastsgd.encoders.term_counts import TextRows
 from fastsgd.files.batch import Batch, text_sources
 from fastsgd.fitting.answers import scored
@@ -24,6 +22,9 @@ from fastsgd.io._dialect import Dialect
 from fastsgd.io._table import Table, folded
 from fastsgd.io._table_files import read_tables
 from fastsgd.solvers.progress import progress_bar
+
+if TYPE_CHECKING:
+    from fastsgd.encoders.table.targets import RowCount
 
 
 @dataclass
@@ -90,10 +91,15 @@ class TableInput:
         names: Sequence[str],
         weight: str | None = None,
         verbose: int = 0,
-        count: RowCount | None = None,
+        count: "RowCount | None" = None,
         meet: Callable[[Table], None] | None = None,
     ) -> Iterator[Batch]:
         """`meet` is shown the features of each batch."""
+        # These import pyarrow's compute functions, which `predict` does without.
+        from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
+        from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
+        from fastsgd.encoders.table.targets import with_target
+
         if (target := self.target) is None:
             raise ValueError("The model does not know its target's column. Name it with --target.")
         beside, more = self._beside(weight), [] if weight is None else [weight]

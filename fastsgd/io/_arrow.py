@@ -6,13 +6,14 @@ in place of an Arrow one. These go through its buffers.
 """
 
 from collections.abc import Iterable
+from importlib import import_module
 from itertools import accumulate
+from types import ModuleType
 
 import numpy as np
 
 try:
     import pyarrow as pa
-    import pyarrow.compute as pc
     import pyarrow.csv as arrow_csv
 except ImportError as error:
     raise ImportError(
@@ -27,13 +28,19 @@ __all__ = [
     "from_strings",
     "one_piece",
     "pa",
-    "pc",
     "text_scalar",
     "to_numpy",
     "uuids_as_text",
 ]
 
 PROBED_ROWS = 2048
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`pc` takes longer to import than all the rest, and a small file can do without it."""
+    if name != "pc":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module("pyarrow.compute")
 
 
 def to_numpy(array: pa.Array) -> np.ndarray:

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from fastsgd._kernels.quotes import check_quotes, count_marks
-from fastsgd.io._arrow import arrow_csv, from_numpy, from_strings, one_piece, pa, pc, to_numpy
+from fastsgd.io._arrow import arrow_csv, from_numpy, from_strings, one_piece, pa, to_numpy
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._header import Header, find_header, is_title
 from fastsgd.io._table import Table, least_batch_bytes, quoted
@@ -183,7 +183,7 @@ def _parse(
         place = f"{file.source}, line {lines[misfit.number - 2 - len(blank)]}"
         raise ValueError(f"{place}: {_describe_misfit(misfit, header.separator, dialect)}")
     if len(buffer) > MAX_ROW_BYTES:
-        sizes = sum(to_numpy(pc.binary_length(column)) for column in columns)
+        sizes = sum(np.diff(_offsets(column)) for column in columns)
         if np.max(sizes) > MAX_ROW_BYTES:
             raise _too_long(f"{file.source}, line {lines[np.argmax(sizes) - 1]}", dialect)
     return [column[1:] for column in columns], lines, misfit.text.encode().removesuffix(ending)
@@ -218,6 +218,9 @@ def _utf8(pieces: list[bytes]) -> pa.Buffer:
 
 
 def _line_breaks(column: pa.Array) -> np.ndarray:
-    _, offsets, characters = column.buffers()
-    breaks = np.flatnonzero(np.frombuffer(characters or b"", np.uint8) == ord("\n"))
-    return np.diff(np.searchsorted(breaks, np.frombuffer(offsets, np.int64, len(column) + 1)))
+    breaks = np.flatnonzero(np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord("\n"))
+    return np.diff(np.searchsorted(breaks, _offsets(column)))
+
+
+def _offsets(column: pa.Array) -> np.ndarray:
+    return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1)

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ SPACES = " \t\n\v\f\r\xa0"  # Around a cell, these do not count.
 _PLAIN = Dialect()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     names: Sequence[str]
     columns: Sequence[Any]  # From a file, Arrow arrays. Otherwise whatever the user's table holds.
@@ -69,8 +69,7 @@ class Table:
         return f"row {number} of {self.source}" + f" (line {line})" * bool(line)
 
 
-@dataclass(frozen=True)
-class Batches:
+class Batches(NamedTuple):
     """One table in pieces, which can be gone through several times."""
 
     read: Callable[[], Iterator[Table]]

@@ -5,6 +5,7 @@ import pickle
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+from sklearn.pipeline import make_pipeline
 
-from fastsgd import TableEncoder
+import fastsgd
+from fastsgd import SGDClassifier, TableEncoder
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._table_files import joined, read_tables
 from tests.tables import assert_same_rows, named_rows
@@ -72,6 +75,7 @@ FORMS = {
     ],
     "objects": objects,
     "pandas": lambda columns: pa.table(columns).to_pandas(integer_object_nulls=True),
+    "arrays": lambda columns: {name: np.array(cells, object) for name, cells in columns.items()},
     "polars": pl.DataFrame,
     "arrow": pa.table,
     "parquet": through_parquet,
@@ -79,27 +83,75 @@ FORMS = {
 }
 
 
-def assert_rows_stand_alone(pools, settings, form):
-    columns = drawn(pools, 2500)
-    encoder = TableEncoder(**settings)
+SETTINGS = {
+    "plain": {},
+    "hashed": {"categorical": ["price", "day", "id"], "n_buckets": 999},
+    "crossed": {
+        "crosses": [("city", "price"), ("when", "unit"), ("count", "clock")],
+        "dates": {"spelt": "%d/%m/%Y"},
+        "min_frequency": 400,
+        "missing": ["NA", 2.5],
+        "dtype": np.float64,
+    },
+}
+
+
+@cache
+def trained(pools, settings):
+    """The cells, their rows, the probabilities, and the model both loaded and served."""
+    columns = drawn({"plain": POOLS, "mixed": MIXED}[pools], 2500)
+    encoder = TableEncoder(**SETTINGS[settings])
     X = encoder.fit_transform(columns)
-    for size in [1] * 15 + [2] * 15 + [9, 2100]:
+    model = SGDClassifier("log_loss", random_state=0).fit(X, RNG.integers(2, size=2500))
+    fastsgd.save(make_pipeline(encoder, model), file := io.BytesIO())
+    opened = [read(io.BytesIO(file.getvalue())) for read in (fastsgd.load, fastsgd.Predictor)]
+    return columns, X, model.predict_proba(X), *opened
+
+
+def assert_rows_stand_alone(pools, settings, form):
+    """The sizes lie on both sides of each at which a column takes another way."""
+    columns, X, chances, pipeline, predictor = trained(pools, settings)
+    for size in [1] * 15 + [2] * 10 + [19, 20, 64, 65, 300, 2100]:
         rows = RNG.integers(2500, size=size)
-        batch = {name: [cells[k] for k in rows] for name, cells in columns.items()}
-        assert_same_rows(encoder.transform(FORMS[form](batch)), X[rows])
+        batch = FORMS[form]({name: [cells[k] for k in rows] for name, cells in columns.items()})
+        assert (pipeline[0].transform(batch) != X[rows]).nnz == 0
+        for model in (pipeline, predictor):
+            np.testing.assert_allclose(model.predict_proba(batch), chances[rows], atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "settings", [{}, {"categorical": ["price", "day", "id"], "n_buckets": 999}]
-)
+@pytest.mark.filterwarnings("ignore:Column .* does not fit")  # As a small sample may, by chance.
+@pytest.mark.parametrize("settings", SETTINGS)
 @pytest.mark.parametrize("form", FORMS)
 def test_a_row_is_the_same_in_any_batch_of_any_form(form, settings):
-    assert_rows_stand_alone(POOLS, settings, form)
+    assert_rows_stand_alone("plain", settings, form)
 
 
+@pytest.mark.filterwarnings("ignore:Column .* does not fit")
 @pytest.mark.parametrize("form", ["columns", "rows", "objects"])
 def test_also_among_objects_of_other_types(form):
-    assert_rows_stand_alone(MIXED, {}, form)
+    assert_rows_stand_alone("mixed", "plain", form)
+
+
+@pytest.mark.parametrize("role", ["categorical", "numeric", "dates", "text"])
+def test_a_list_is_read_as_arrow_reads_it(role):
+    """Or else both refuse it. A cell of bytes sends the whole list through Arrow."""
+    cells = [None, np.nan, "", " 7 ", "07", 7, 7.0, -0.0, True, np.bool_(False), 2**53, -(2**70),
+             1e21, np.inf, 0.1, "3.10", "1E3", "e\u0301e\u0301", "\ud800x", np.int8(7),
+             np.str_("ab"), np.uint64(2**63), 20240305, "5.3.2024", date(2024, 3, 5),
+             datetime(1960, 3, 5, 7, 8, 9, 99), pd.Timestamp("2024-03-05 07:00", tz="Asia/Tokyo"),
+             "true 07 fox"]  # fmt: skip
+    seen = {"numeric": [0, 0.5, 7, 1e3], "dates": ["13.2.2024", "1960-03-05 07:00"]}
+    encoder = TableEncoder(**{role: ["x"]}).fit({"x": seen.get(role, cells)})
+
+    def first_row(column):
+        try:
+            return encoder.transform({"x": column})[0].toarray().tolist()
+        except ValueError:
+            return None
+
+    alone = [first_row([cell]) for cell in cells]
+    assert alone == [first_row([cell, b""]) for cell in cells]
+    assert len({str(row) for row in alone}) > 4
 
 
 def test_other_rows_do_not_settle_the_order_of_a_date():

@@ -184,6 +184,8 @@ def number_advice(
         readers = "fit_stream" + " or pandas.read_csv" * (text.isascii() and not unit)
         return f"Make numbers of the column, or have {readers} read its file with {choices}."
     mend = "Write a plain number there (in a spreadsheet, the format General), or leave it empty."
+    if table.places is None:
+        mend = "Put a number there, or None for a gap."
     return f"{mend} {gap_advice(text, table, notation)}".strip()
 
 

@@ -34,6 +34,7 @@ _PROBED_VALUES = 64
 _LONGEST_PROBED = 80
 _LONG_LIST = 2048  # In a longer one, repeated values are worth finding, and Arrow spells any dates.
 _SHORT_ARRAY = 64  # One that is no longer is read sooner as a list.
+_PLAIN_ARROW_TYPES = frozenset(["string", "large_string", "bool", "int64", "double"])
 _PLAIN_DTYPES = frozenset(map(np.dtype, [bool, object, np.int64, np.float64]))
 
 
@@ -60,7 +61,7 @@ class Example(NamedTuple):
         return f"{quoted(self.text)} in {self.place}"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Cells:
     """Where values repeat, each is read once, and rows point to them."""
 
@@ -264,6 +265,8 @@ def _as_list(column: Any, first_edition: bool) -> tuple[list[object] | None, Dec
     elif is_a(column, "pandas", "Series") and len(column) <= _SHORT_ARRAY:
         is_plain = column.dtype in _PLAIN_DTYPES or column.dtype.name == "str"
         column = column.tolist() if is_plain else column
+    elif is_a(column, "pyarrow", "Array") and len(column) <= _SHORT_ARRAY:
+        column = column.to_pylist() if str(column.type) in _PLAIN_ARROW_TYPES else column
     if not isinstance(column, list | tuple):
         return None, ""
     cells = column if type(column) is list else list(column)

@@ -39,7 +39,7 @@ FEATURES: dict[str, tuple[type[Feature], ...]] = {
 DATE_PARTS = {"date": PARTS, "time": ("hour",)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Column:
     name: str
     role: str

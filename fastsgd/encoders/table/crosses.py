@@ -70,7 +70,7 @@ class Axis(NamedTuple):
         return cls(at, feature)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cross:
     """A cell's key is its first level times the size of the second axis, plus its second level."""
 

@@ -37,10 +37,8 @@ LIKE_A_DATE = (
     rf"\.?( \S{{1,20}}){{0,2}}|{'|'.join(_OTHERS)})\s*$"
 )
 
-_CLOCK = re.compile(
-    r"\d\d?:\d\d(:\d\d(?:([.,])\d+)?)?(?:( ?)([AaPp][Mm]))?(?:( ?)([-+]\d\d:?\d\d))?"
-)
-_PIECE = re.compile(rf"{_CLOCK.pattern}|\d+|[^\W\d_]+|.", re.DOTALL)
+_CLOCK = r"\d\d?:\d\d(:\d\d(?:([.,])\d+)?)?(?:( ?)([AaPp][Mm]))?(?:( ?)([-+]\d\d:?\d\d))?"
+_PIECE = rf"(?s){_CLOCK}|\d+|[^\W\d_]+|."
 _LINKS = frozenset(["T", "Z", "at", "of", *"年月日년월일"])
 _KNOWN = {"y": "%Y", "m": "%[bBm]", "d": "%d"}
 _LONG_RUNS = {4: "%Y", 6: "%H%M%S", 8: "%Y%m%d"}
@@ -61,7 +59,7 @@ def format_advice(name: str, text: str, orders: Sequence[str], dialect: Dialect)
 def format_of(text: str, order: str) -> str | None:
     """The one by which `strptime` reads the text, if there is one."""
     text = text.strip()
-    pieces = [found[0] for found in _PIECE.finditer(text)]
+    pieces = [found[0] for found in re.finditer(_PIECE, text)]
     codes = [_code(piece) for piece in pieces]
     known, open_places = "".join(filter(None, codes)), [k for k, c in enumerate(codes) if c is None]
     starts_with_year = "%Y" in codes[: min(open_places, default=0)]
@@ -85,7 +83,7 @@ def format_of(text: str, order: str) -> str | None:
 
 def _code(piece: str) -> str | None:
     """None for a number that its place must explain, or for a word that may name a month."""
-    if clock := _CLOCK.fullmatch(piece):
+    if clock := re.fullmatch(_CLOCK, piece):
         seconds, point, space, half, gap, zone = clock.groups()
         code = ("%I:%M" if half else "%H:%M") + ":%S" * bool(seconds) + f"{point}%f" * bool(point)
         return code + f"{space}%p" * bool(half) + f"{gap}%z" * bool(zone)

@@ -20,7 +20,7 @@ DAY = 86400
 YEAR = 365.2425 * DAY
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class DateSurvey:
     """How much of a column is dates or times, and which orders fit all the dates."""
 

@@ -23,7 +23,7 @@ _YEARS = 1800, 2200
 Respelt = Callable[[Cells, Encoded], np.ndarray]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Usual:
     """The shares are those that more rows like the training rows would have."""
 
@@ -83,7 +83,7 @@ def _middle(values: np.ndarray, counts: np.ndarray) -> list[float]:
     return values[ends.searchsorted([ends[-1] // 100 + 1, ends[-1] - ends[-1] // 100])].tolist()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Strays:
     """Of one column, since it was last judged."""
 
@@ -140,9 +140,11 @@ def _are_few(n_rows: int, n_gaps: int, n_unknown: int, n_numbers: int, n_far: in
 
 def _step(n_rows: int) -> int:
     """It shares no factor with short cycles, such as the hours of a day."""
-    step = n_rows // _MOST_CHECKED_ROWS or 1
+    step = n_rows // _MOST_CHECKED_ROWS
+    if step < 5:  # The next such step is 11, which would leave too few.
+        return 1
     while math.gcd(step, 210) > 1:
-        step -= 1
+        step += 1
     return step
 
 

@@ -30,7 +30,7 @@ EDITION = 2  # Of the rules by which cells are read. An encoder keeps those of i
 _ROWS_FOR_THREADS = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class TableEncoding:
     """Turns a table into rows of numbers. Nothing in it changes, so threads may share it."""
 

@@ -59,7 +59,7 @@ class Gap:
         return cls()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Value:
     """The number, kept between `low` and `high`, and standardized."""
 
@@ -117,7 +117,7 @@ class Value:
         return cls(mean, scale, low, fields.number("high", mean, mean + 100 * scale))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bins:
     kind: ClassVar[str] = "bins"
     edges: np.ndarray

@@ -15,7 +15,6 @@ from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.amounts import read_amounts
-from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
 from fastsgd.encoders.table.fit import fit_table
@@ -196,7 +195,7 @@ def text_column(table: Table) -> str:
     """The one that a vectorizer reads: the only column, or else the only one of free text."""
     names = list(table.names)
     if len(names) > 1:
-        names = [name for name in names if holds_text(Cells.named(table, name))]
+        names = [name for name in names if holds_text(table, name)]
     if len(names) != 1:
         raise ValueError(
             f"A vectorizer reads one column of text, but {table.source} has {len(names)} among "

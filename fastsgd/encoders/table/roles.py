@@ -275,9 +275,9 @@ class Survey:
         )
 
 
-def holds_text(cells: Cells) -> bool:
-    survey = Survey(cells.name, "text", None, cells.table)
-    survey.add(cells)
+def holds_text(table: Table, name: str) -> bool:
+    survey = Survey(name, "text", None, table)
+    survey.add(Cells.read_by_arrow(table, table.find([name])[0], survey.notation))
     return survey.reads_as_text()
 
 
