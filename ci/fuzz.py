@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["fastsgd", "tests"]):
     from fastsgd.io import _lines
     from tests import model_files, texts
     from tests.estimators.saving import test_bad_files as bad_files
+    from tests.estimators.saving import test_damaged_jobs as jobs
     from tests.estimators.saving import test_pipelines as pipelines
     from tests.io import test_parser_mutations as parsing
 
@@ -28,6 +29,8 @@ ORIGINALS = {
 for kind in texts.KINDS:
     fastsgd.save(pipelines.fitted(pipelines.small(kind)), file := io.BytesIO(), compact=True)
     ORIGINALS[kind] = model_files.unpack(file)
+with tempfile.TemporaryDirectory() as folder:
+    ORIGINALS |= {job: jobs.trained(job, Path(folder)) for job in jobs.JOBS}
 
 
 def svmlight(data, _):
@@ -50,8 +53,9 @@ def model(data, path):
         path.write_bytes(spliced(path.read_bytes(), rng))
     elif depth == 2:
         damage_a_member(path, rng)
-    loaded = bad_files.load_or_none(path)
-    if isinstance(loaded, Pipeline):
+    if case in jobs.JOBS:
+        jobs.ask(path)
+    elif isinstance(loaded := bad_files.load_or_none(path), Pipeline):
         pipelines.use(loaded)
     elif loaded and case in model_files.CASES:
         bad_files.use(loaded, case)

@@ -12,6 +12,7 @@ Slices = Iterator[tuple[int, int]]
 SLICE_SECONDS = 0.01
 # Stored values or weights: below this, starting a thread costs more than it saves.
 WORK_PER_THREAD = 200_000
+MOST_THREADS = 1024  # Each may get arrays of its own, so a mistyped n_jobs could fill the memory.
 
 _local = threading.local()
 
@@ -19,7 +20,7 @@ _local = threading.local()
 def thread_count(n_jobs: int | None) -> int:
     """None is one thread, -1 all cores, -2 all but one. A container's quota counts."""
     if n_jobs is None or n_jobs > 0:
-        return n_jobs or 1
+        return min(n_jobs or 1, MOST_THREADS)
     import joblib  # It takes longer to import than a small file takes to read.
 
     return max(joblib.cpu_count() + 1 + n_jobs, 1)

@@ -74,3 +74,7 @@ next(batches)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_an_absurd_number_of_threads_is_capped():
+    assert [thread_count(n) for n in (1000, 10**30)] == [1000, 1024]
