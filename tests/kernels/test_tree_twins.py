@@ -10,12 +10,14 @@ from scipy.optimize import minimize
 from sklearn.preprocessing import normalize
 
 from fastsgd import LabelTreeClassifier, constants, reference
+from fastsgd._kernels.tree.collecting import select
+from fastsgd.core.problem import Criterion
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import Batch, Targets
 from fastsgd.estimators.attributes import fitted_of
 from fastsgd.models.label_tree import LabelTree, search
 from fastsgd.models.model import Model
-from fastsgd.solvers.tree import clustering
+from fastsgd.solvers.tree import clustering, collector, nodes
 from fastsgd.solvers.tree.examples import Examples
 
 
@@ -132,3 +134,31 @@ def test_each_node_is_near_its_own_optimum(isa, loss, C, weighted, monkeypatch):
             best, w = minimize(objective, np.zeros(61), problem, "L-BFGS-B", True).fun, next(found)
             if beneath(below, child)[weights > 0].any():
                 assert objective(w, *problem)[0] < 1.01 * best
+
+
+@pytest.mark.parametrize("least", [1, 10**6])
+@pytest.mark.parametrize("seed", range(3))
+def test_blocks_are_collected_in_any_order(seed, least, monkeypatch):
+    monkeypatch.setattr(collector, "LEAST_MERGED", least)
+    rng, columns = np.random.default_rng(seed), np.arange(50, dtype=np.int32)
+    weights = (rng.normal(size=(50, 320)) * np.linspace(0, 3, 50)[:, None]).astype(np.float32)
+    intercept, collected = rng.normal(size=320), collector.NodeCollector(50, 320)
+    for first in 16 * np.argsort(np.arange(20) + 3 * seed * rng.normal(size=20)):
+        pieces = [select(weights[:, first : first + 16].copy(), columns, first, 16, 1.0)]
+        collected.add(nodes.Trained(first, intercept[first : first + 16], pieces, first != 32))
+    assert_array_equal(collected.finish().toarray(), weights * (abs(weights) > 1))
+    assert_array_equal(collected.intercept, intercept)
+    assert not collected.converged
+
+
+def test_two_callers_share_the_blocks_of_a_node():
+    rng, loss = np.random.default_rng(0), Criterion(regression=False, loss="log_loss").loss_for()
+    examples = examples_of(rng.random((100, 9)), rng.random((100, 40)) < 0.2)
+    node = nodes.Node(np.arange(40, dtype=np.int32), np.arange(41), 0, True, seed=0)
+    alone, shared = (nodes.NodeTrainer(node, examples, loss, 1.0, 0.1) for _ in range(2))
+    one, other = (shared.train(np.empty(100, np.int32)) for _ in range(2))
+    found = [next(one), next(other), *one, *other]
+    assert [block.first_output for block in found] == [0, 16, 32]
+    for block, expected in zip(found, alone.train(np.empty(100, np.int32)), strict=True):
+        assert_array_equal(block.intercept, expected.intercept)
+        assert_array_equal(*(np.concatenate(each.pieces) for each in (block, expected)))

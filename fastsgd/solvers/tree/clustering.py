@@ -45,7 +45,8 @@ def halvings(widths: list[int]) -> list[list[Split]]:
             divide(depth, start, middle, number + 1)
             divide(depth, middle, stop, number + 1)
         elif depth + 2 < len(widths):
-            divide(depth + 1, *first_children(*widths[depth : depth + 2])[[start, stop]], number)
+            firsts = first_children(widths[depth], widths[depth + 1])
+            divide(depth + 1, firsts[start], firsts[stop], number)
 
     divide(0, 0, 1, 0)
     return list(rounds.values())
