@@ -6,7 +6,6 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 
@@ -26,23 +25,24 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
         return
     _refuse_read_only(path)
-    target = Path(os.path.realpath(path))  # a link keeps pointing at the new contents
-    draft = target.with_name(f".fastsgd-{os.urandom(8).hex()}.tmp")
+    target = os.path.realpath(path)  # a link keeps pointing at the new contents
+    draft = os.path.join(os.path.dirname(target), f".fastsgd-{os.urandom(8).hex()}.tmp")
     try:
         # By descriptor, so that the file has no name for gzip to record in its header.
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), "wb") as file:
             with suppress(FileNotFoundError):
-                _take_owner_and_mode(file.fileno(), target.stat())
+                _take_owner_and_mode(file.fileno(), os.stat(target))
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)
     except OSError as error:
-        if error.filename == str(draft) or is_out_of_room(error):
+        if error.filename == draft or is_out_of_room(error):
             error.filename = os.fspath(path)  # the user has never heard of the draft
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
 
 
 def _descriptor_behind(path: str | os.PathLike[str]) -> int | None:

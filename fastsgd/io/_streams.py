@@ -1,15 +1,12 @@
 """Open paths, descriptors and open files as binary streams; a path's suffix picks the codec."""
 
-import bz2
 import errno
-import gzip
 import io
-import lzma
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from importlib import import_module
 from typing import IO, Any, TypeAlias, cast
 
 from fastsgd.io._atomic import atomic_write
@@ -17,11 +14,7 @@ from fastsgd.io._live import Live, LiveStream
 
 File: TypeAlias = str | os.PathLike[str] | int | IO[bytes] | io.BufferedIOBase | Live
 
-_CODECS: dict[str, Callable[..., io.BufferedIOBase]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # Each is imported only for such a file.
 
 
 def file_name(f: object) -> str:
@@ -39,8 +32,13 @@ def listed(files: Any) -> list[Any]:
     return list(files) if several else [files]
 
 
+def _codec_of(path: str | os.PathLike[str]) -> Callable[..., io.BufferedIOBase] | None:
+    name = _CODECS.get(os.path.splitext(path)[1].lower())
+    return None if name is None else import_module(name).open
+
+
 def is_compressed(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in _CODECS
+    return _codec_of(path) is not None
 
 
 def open_to_read(f: File) -> AbstractContextManager[IO[bytes]]:
@@ -64,7 +62,7 @@ def _open_live(f: File) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_to_write(f: File) -> Iterator[IO[bytes]]:
     if isinstance(f, str | os.PathLike):
-        codec = _CODECS.get(Path(f).suffix.lower())
+        codec = _codec_of(f)
         with atomic_write(f) as file, codec(file, "wb") if codec else nullcontext(file) as stream:
             yield cast(IO[bytes], stream)
     else:
@@ -135,7 +133,8 @@ class _Borrowed:
 
 @contextmanager
 def _open_archive(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    codec = _CODECS[Path(path).suffix.lower()]
+    codec = _codec_of(path)
+    assert codec is not None
     with _Archive(open(path, "rb", buffering=0)) as archive, codec(archive, "rb") as text:
         yield cast(IO[bytes], _WholeText(text, archive))
 
