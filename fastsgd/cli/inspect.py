@@ -31,6 +31,8 @@ def run(arguments: Namespace) -> None:
             "training_state": saved.fitted.learner is not None,
             "checkpoint": "checkpoint" in tree.fields,
         }
+    if facts["zero_based"] is None and not arguments.json:  # It is only for svmlight text.
+        del facts["zero_based"]
     facts |= _of_input(saved) | _of_fit(saved.fitted) | _of_weights(saved)
     parameters = dict(sorted(recipes.parameters_of(saved.recipe).items()))
     show(facts | {"parameters": parameters}, arguments.json)

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TextIO
 
+MOST_LISTED = 30  # In a line for people to read.
+
 
 def tell(message: str) -> None:
     """One line on standard error, whatever the message or the file names in it hold."""
@@ -39,6 +41,11 @@ def _lines(facts: dict[str, Any], indent: str) -> list[tuple[str, str]]:
             lines += [(indent + name, ""), *_lines(value, indent + "  ")]
         elif isinstance(value, float):
             lines.append((indent + name, f"{value:.6g}"))
+        elif isinstance(value, list) and len(value) > MOST_LISTED:
+            first = json.dumps(value[:MOST_LISTED], ensure_ascii=False)[:-1]
+            lines.append(
+                (indent + name, f"{first}, ...] ({len(value):,} in all; --json lists them)")
+            )
         else:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             lines.append((indent + name, text))
