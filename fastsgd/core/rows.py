@@ -113,7 +113,9 @@ def require_matrix(X: Scored) -> None:
 
 def unchecked_rows(X: Scored, dtype: DTypeLike | None = None) -> Rows:
     """The right types and lengths, but contents that only a checking kernel may read."""
-    if isinstance(X, Rows) and len(X.offsets) > 1:
+    if isinstance(X, Rows):
+        if len(X.offsets) == 1:
+            require_matrix(X)
         if X.values.dtype is dtype and X.ones is None:  # A check would read past those.
             return X
         values = _converted(X.values, _float_for(X) if dtype is None else dtype)

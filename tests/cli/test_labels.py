@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.metrics import roc_auc_score
 
 import fastsgd
 from fastsgd.cli import evaluate, tables
+from fastsgd.cli.evaluate import area_under_curve
 
 NAMES = ["ant", "bee", "=cat", "dog, wild", "eel", "fox", "gnu", "hen"]
 TRAIN = "train train.csv --target tags --multilabel --label-separator | --ignore id -o model"
@@ -163,3 +165,18 @@ def test_mistakes(run, line, status, message):
     run(f"{TRAIN} --model label_tree -o tree")
     run("train train.csv --target id --task regress -o amounts")
     assert message in run(line, status=status).err
+
+
+def test_inspect_shortens_a_long_list_for_people(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fastsgd.SGDClassifier(max_iter=1, tol=None).fit(np.eye(40), range(40)).save("m")
+    assert "28, 29, ...] (40 in all" in run("inspect m").out
+    assert json.loads(run("inspect m --json").out)["classes"] == list(range(40))
+
+
+def test_area_under_curve_with_ties_and_weights():
+    rng = np.random.default_rng(0)
+    positive, weights = rng.random(300) < 0.3, rng.integers(4, size=300).astype(float)
+    scores = (rng.normal(size=300) + positive).round()
+    expected = roc_auc_score(positive, scores, sample_weight=weights)
+    assert area_under_curve(positive, scores, weights) == pytest.approx(expected)
