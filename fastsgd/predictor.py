@@ -11,7 +11,8 @@ import numpy as np
 from fastsgd.core.rows import Scored
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.saved import SavedTable
-from fastsgd.fitting.answers import Answers, scored
+from fastsgd.encoders.term_counts import scored
+from fastsgd.fitting.answers import Answers
 from fastsgd.fitting.model_file import ModelFile
 from fastsgd.fitting.parameters import PARAMETERS, check_parameters
 from fastsgd.fitting.recipes import OneWeightAColumn, require_linear

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # It imports `optimize` and `special`, which are slow, on first use.
 
 from fastsgd.constants import CONSTANT_SEARCH_ROWS
 from fastsgd.core.arrays import inner
@@ -69,7 +68,9 @@ def _slope_unit(loss: Loss, targets: Targets, score: float) -> float:
         return 1.0
     rise, shares = 2 - loss.power, _shares(targets)
     if targets.offset is not None:
-        score += float(scipy.special.logsumexp(rise * targets.offset, b=shares)) / rise
+        from scipy.special import logsumexp  # Slow to import.
+
+        score += float(logsumexp(rise * targets.offset, b=shares)) / rise
     positive = inner(shares, targets.values > 0)
     return max(loss.slope_unit(score), positive and inner(shares, targets.values**rise) / positive)
 
@@ -81,10 +82,12 @@ def _shares(targets: Targets) -> np.ndarray:
 
 def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
     if loss.power and (offset := targets.offset) is not None:
+        from scipy.special import logsumexp  # Slow to import.
+
         shares = _shares(targets)
         y = targets.values if shares @ targets.values else 0.5 / len(targets)
-        observed = scipy.special.logsumexp((1 - loss.power) * offset, b=shares * y)
-        return float(observed - scipy.special.logsumexp((2 - loss.power) * offset, b=shares))
+        observed = logsumexp((1 - loss.power) * offset, b=shares * y)
+        return float(observed - logsumexp((2 - loss.power) * offset, b=shares))
     if loss.quadratic or loss.power:
         return float(loss.score_for(targets.mean(targets.residuals()), least=0.5 / len(targets)))
     rows = targets.counted_rows()
@@ -102,4 +105,6 @@ def _best_score(loss: Loss, targets: Targets, exact: bool = False) -> float:
         return low
     if slope(high) <= 0:
         return high
-    return scipy.optimize.brentq(slope, low, high, xtol=1e-12 * (high - low), disp=False)
+    from scipy.optimize import brentq  # Slow to import.
+
+    return brentq(slope, low, high, xtol=1e-12 * (high - low), disp=False)

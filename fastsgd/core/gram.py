@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels import gram
+from fastsgd.core import sparse as sp
 from fastsgd.core.arrays import aligned_empty, aligned_zeros
 from fastsgd.core.rows import Rows, unchecked_rows
 from fastsgd.core.targets import Targets
@@ -30,7 +30,7 @@ class Kernel:
     degree: int
     coef0: float
 
-    def diagonal(self, X: sp.csr_array) -> np.ndarray:
+    def diagonal(self, X: "sp.csr_array") -> np.ndarray:
         """k(x, x) for each row. No value between two rows is above the larger of theirs."""
         squares = _row_squares(X)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -84,7 +84,7 @@ class Basis:
     center: np.ndarray | None  # Subtracted from every row first.
 
     @classmethod
-    def of(cls, kernel: Kernel, X: sp.csr_array) -> "Basis":
+    def of(cls, kernel: Kernel, X: "sp.csr_array") -> "Basis":
         """X must be canonical."""
         X, count, used = X.astype(np.float64, copy=False), X.shape[0], None
         padded = max(-(-count // PANEL), 1) * PANEL
@@ -158,7 +158,7 @@ def _places(used: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return places
 
 
-def _row_squares(X: sp.csr_array) -> np.ndarray:
+def _row_squares(X: "sp.csr_array") -> np.ndarray:
     with np.errstate(over="ignore"):
         squares = np.square(X.data, dtype=np.float64)
         totals, filled = np.zeros(X.shape[0]), np.diff(X.indptr) > 0
@@ -166,7 +166,7 @@ def _row_squares(X: sp.csr_array) -> np.ndarray:
     return totals
 
 
-def _center(kernel: Kernel, X: sp.csr_array) -> np.ndarray | None:
+def _center(kernel: Kernel, X: "sp.csr_array") -> np.ndarray | None:
     """Distances come from products, so they lose their digits far from the origin."""
     if kernel.name != "rbf" or not X.nnz:
         return None
@@ -178,7 +178,7 @@ def _center(kernel: Kernel, X: sp.csr_array) -> np.ndarray | None:
     return center if kernel.gamma * np.square(center).sum() > FAR else None
 
 
-def _centred(X: sp.csr_array, center: np.ndarray) -> sp.csr_array:
+def _centred(X: "sp.csr_array", center: np.ndarray) -> "sp.csr_array":
     """Only joins entries in the columns that move: the others may repeat, and must stay apart."""
     moved = np.flatnonzero(center)
     rest = sp.csr_array((X.data * (center[X.indices] == 0), X.indices, X.indptr), X.shape)

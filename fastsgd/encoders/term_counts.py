@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fastsgd._kernels.text.counting import Batch, Block, Writer
+from fastsgd.core.rows import Rows
 from fastsgd.core.threads import run_together, stop_if_cancelled
 
 T = TypeVar("T")
@@ -140,3 +141,9 @@ def _adjust_counts(dtype: np.dtype, sublinear: bool, counts: np.ndarray) -> None
     if sublinear:
         np.log(counts, out=counts)
         counts += 1.0
+
+
+def scored(encoded: TextRows) -> Rows:
+    """What an encoding gives, as a model takes it."""
+    offsets, columns, values, n_columns = encoded
+    return Rows(offsets, columns.astype(np.int32, copy=False), values, n_columns)

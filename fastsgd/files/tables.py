@@ -13,9 +13,8 @@ from fastsgd.encoders.table.amounts import read_amounts
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import as_matrix
 from fastsgd.encoders.table.row_columns import RowColumns
-from fastsgd.encoders.term_counts import TextRows
+from fastsgd.encoders.term_counts import TextRows, scored
 from fastsgd.files.batch import Batch, text_sources
-from fastsgd.fitting.answers import scored
 from fastsgd.fitting.saved import Saved
 from fastsgd.fitting.schema import OffsetSource
 from fastsgd.io._dialect import Dialect

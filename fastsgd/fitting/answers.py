@@ -8,8 +8,7 @@ import numpy as np
 from fastsgd._kernels.outcomes import both_signs
 from fastsgd.core.loss import LOSSES
 from fastsgd.core.problem import Criterion
-from fastsgd.core.rows import Matrix, Rows, Scored
-from fastsgd.encoders.term_counts import TextRows
+from fastsgd.core.rows import Matrix, Scored
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.parameters import checked_k
 from fastsgd.models.model import Model
@@ -95,9 +94,3 @@ class TreeAnswers(NamedTuple):
 
 
 AnyAnswers: TypeAlias = Answers | TreeAnswers
-
-
-def scored(encoded: TextRows) -> Rows:
-    """What an encoding gives, as a model takes it."""
-    offsets, columns, values, n_columns = encoded
-    return Rows(offsets, columns.astype(np.int32, copy=False), values, n_columns)

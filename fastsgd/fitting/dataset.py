@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Protocol
 
-import scipy.sparse as sp
+import numpy as np
 
 from fastsgd.core.row_data import RowData, is_offset
-from fastsgd.core.rows import checked_full_rows
+from fastsgd.core.rows import Rows, checked_full_rows
 from fastsgd.core.targets import Batch, require_weight
 from fastsgd.fitting.job import Job
 from fastsgd.fitting.labels import Labels, as_labels
@@ -49,7 +49,10 @@ class MemoryData(Dataset):
         return self.data.offset is not None
 
     def schema(self, job: Job) -> Schema:
-        schema, self.X = Schema.of(self.X, job.owner)
+        if isinstance(self.X, Rows):  # An encoder's, which has no names and needs no SciPy.
+            schema = Schema(self.X.n_columns)
+        else:
+            schema, self.X = Schema.of(self.X, job.owner)
         return replace(schema, offset=OffsetSource()) if is_offset(self.data.offset) else schema
 
     def labels(self, job: Job) -> Labels:
@@ -60,7 +63,7 @@ class MemoryData(Dataset):
         return Labels.of(given if y.ndim == 2 else y, job.balances_classes, self.data.sample_weight)
 
     def source(self, job: Job, reader: Reader) -> MemorySource:
-        dense = not sp.issparse(self.X)
+        dense = isinstance(self.X, np.ndarray)
         if dense and job.planned:
             rows = checked_full_rows(self.X, job.threads)
             batch = Batch.of(rows, reader.targets(self.data, rows.n_rows))
@@ -72,7 +75,7 @@ class MemoryData(Dataset):
         X, threads = reader.schema.matrix(self.X, reader.owner), training.threads
         batch = reader.batch(X, self.data, training.dtype, threads, scoring=True)
         require_weight(batch.targets.total_weight())
-        return MemorySource(batch, threads, not sp.issparse(X))
+        return MemorySource(batch, threads, isinstance(X, np.ndarray))
 
 
 def validation_in_memory(X: Any, data: RowData) -> MemoryData | None:

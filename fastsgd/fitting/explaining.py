@@ -10,9 +10,9 @@ import numpy as np
 from fastsgd.core.rows import Scored, checked_rows
 from fastsgd.encoders.corpus import Corpus
 from fastsgd.encoders.reasons import Namer, Part, Reasons, bucket_namer, reasons_of
+from fastsgd.encoders.term_counts import scored
 from fastsgd.encoders.text import TextEncoding
 from fastsgd.encoders.vocabulary import Terms
-from fastsgd.fitting.answers import scored
 from fastsgd.fitting.fitted import Fitted
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from fastsgd.core.rows import is_sparse
 from fastsgd.fitting.reader import Reader
 from fastsgd.models.model import Model
 from fastsgd.solvers.task import Start
@@ -30,7 +30,7 @@ def _checked(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray | None
     """One output may leave out its axis."""
     if value is None:
         return None
-    value = np.asarray(value.toarray() if sp.issparse(value) else value, np.float64)
+    value = np.asarray(value.toarray() if is_sparse(value) else value, np.float64)
     if value.shape != shape and (1, *value.shape) != shape:
         raise ValueError(f"{name} has shape {value.shape}, but this data needs {shape}.")
     if not np.isfinite(value).all():

@@ -9,9 +9,9 @@ from itertools import count, cycle
 from operator import add
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.constants import CHUNKS_PER_BLOCK, MOST_MERGES, SAMPLED_TARGETS
+from fastsgd.core import sparse as sp
 from fastsgd.core.centering import sample_stride
 from fastsgd.core.pool import Pool
 from fastsgd.core.row_data import RowData

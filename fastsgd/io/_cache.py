@@ -8,9 +8,9 @@ from functools import partial, reduce
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels import file_runs
+from fastsgd.core import sparse as sp
 from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import run_together
 from fastsgd.io._batches import RawBatch
@@ -78,7 +78,7 @@ class RowCache:
 
     def read(
         self, chunks: np.ndarray, scratch: Scratch, threads: int = 1
-    ) -> tuple[sp.csr_array, RowData]:
+    ) -> "tuple[sp.csr_array, RowData]":
         """Some chunks, in that order. X lives in `scratch`, unchecked."""
         starts, sizes = self.marks[chunks], self.marks[chunks + 1] - self.marks[chunks]
         n_rows, n_stored, n_listed = sizes.sum(axis=0).tolist()
@@ -174,7 +174,7 @@ class Stored(NamedTuple):
         return cls(headers, batch.columns, batch.values, flags.indices.astype(np.int32))
 
     @classmethod
-    def of_matrix(cls, X: sp.csr_array, data: RowData, dtype: np.dtype) -> "Stored":
+    def of_matrix(cls, X: "sp.csr_array", data: RowData, dtype: np.dtype) -> "Stored":
         """All of `data` must be numbers. A multilabel y is a CSR matrix."""
         headers, y, labels = np.empty(X.shape[0], header_for(data)), data.y, None
         if y.ndim == 2:

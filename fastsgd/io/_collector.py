@@ -4,10 +4,10 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastsgd._kernels.bytearrays import resize_unfilled
+from fastsgd.core import sparse as sp
 from fastsgd.io._batches import RawBatch
 from fastsgd.io._options import ReadOptions
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.arrays import inner
 from fastsgd.core.gram import KERNELS, Basis, Kernel
 from fastsgd.core.regularization import Penalty
@@ -18,7 +18,7 @@ from fastsgd.models.function import MOST_DEGREE, PredictionFunction, Scorer, Wei
 @dataclass(frozen=True, eq=False)
 class Expansion(PredictionFunction):
     kernel: Kernel  # Until a fit has seen the rows, gamma="scale" is NaN.
-    vectors: sp.csr_array  # Canonical.
+    vectors: "sp.csr_array"  # Canonical.
     support: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # Their numbers.
     dense: bool = False  # Whether X was, and so how the vectors are shown.
 
@@ -61,7 +61,7 @@ class Expansion(PredictionFunction):
         }
 
     @cached_property
-    def shown_vectors(self) -> np.ndarray | sp.csr_array:
+    def shown_vectors(self) -> "np.ndarray | sp.csr_array":
         return self.vectors.toarray() if self.dense else self.vectors
 
     @cached_property
@@ -88,7 +88,7 @@ class Expansion(PredictionFunction):
         return penalty.l2 / 2 * inner(scores, np.asarray(weights))
 
 
-def _read_vectors(vectors: Section, count: int, n_columns: int) -> sp.csr_array:
+def _read_vectors(vectors: Section, count: int, n_columns: int) -> "sp.csr_array":
     offsets = vectors.array("offsets", (count + 1,), ["int64"])
     if offsets[0] or (offsets[1:] < offsets[:-1]).any():
         vectors.refuse("offsets", "start at 0 and never fall")

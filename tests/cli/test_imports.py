@@ -11,14 +11,14 @@ from sklearn.pipeline import make_pipeline
 import fastsgd
 from tests.tables import trips
 
-# One process runs all the lines, and lists the slow packages that it has after each.
+# One process runs all the lines, and after each lists the packages that it has among some.
 PROGRAM = """
 import sys
 from fastsgd.cli import main
 
-for line in sys.argv[1:]:
+for line in sys.argv[2:]:
     assert main(["train", *line.split(), "-o", "m"]) == 0, line
-    print(*sorted({"sklearn", "pandas"} & sys.modules.keys()))
+    print(*sorted(set(sys.argv[1].split()) & sys.modules.keys()))
 """
 LINES = [
     "t.svm --valid t.svm --alpha auto",
@@ -49,9 +49,9 @@ def slow_imports(tmp_path, monkeypatch):
     words = make_pipeline(fastsgd.TfidfVectorizer(), fastsgd.SGDClassifier()).fit(notes, late)
     fastsgd.save(words, "words")
 
-    def after(*lines):
+    def after(*lines, among="sklearn pandas"):
         done = subprocess.run(
-            [sys.executable, "-c", PROGRAM, *lines], capture_output=True, text=True
+            [sys.executable, "-c", PROGRAM, among, *lines], capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
         return dict(zip(lines, done.stdout.splitlines(), strict=True))
@@ -66,3 +66,8 @@ def test_train_imports_neither_scikit_learn_nor_pandas(slow_imports):
 def test_a_scorer_brings_scikit_learn(slow_imports):
     (found,) = slow_imports("t.svm --alpha auto --scoring roc_auc").values()
     assert "sklearn" in found
+
+
+def test_a_table_at_a_given_alpha_needs_no_scipy(slow_imports):
+    line = "t.csv --target late --text note --alpha 1e-2"
+    assert slow_imports(line, among="scipy") == {line: ""}

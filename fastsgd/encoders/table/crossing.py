@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels.table_rows import Encoded, weigh_cells
 from fastsgd.constants import (
@@ -16,6 +15,7 @@ from fastsgd.constants import (
     MOST_KNOTS,
     ROWS_PER_KNOT,
 )
+from fastsgd.core import sparse as sp
 from fastsgd.core.row_data import RowData
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.choice import choose_pairs

@@ -9,10 +9,11 @@ from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
+from fastsgd.core.rows import Rows
 from fastsgd.core.threads import thread_count
 from fastsgd.encoders.table.amounts import read_amounts
 from fastsgd.encoders.table.drift import Watch
@@ -25,6 +26,7 @@ from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.settings import TableSettings
 from fastsgd.encoders.table.stray_rows import watching_for_stray_rows
 from fastsgd.encoders.table.targets import with_target
+from fastsgd.encoders.term_counts import scored
 from fastsgd.io._cache import RowCache, Stored, header_for, write_rows
 from fastsgd.io._cache_folder import cache_folder, unnamed_files
 from fastsgd.io._dialect import Dialect
@@ -41,7 +43,7 @@ CHUNK_SIZE = 1 << 12
 
 
 class Encoded(NamedTuple):
-    X: sp.csr_matrix
+    X: "sp.csr_matrix | Rows"
     data: RowData
 
 
@@ -74,7 +76,7 @@ class TrainingFiles:
         if len(tables) == 1:  # Then each cell is read only once.
             data = self._row_data(tables[0])
             fit = fit_table(self._features(tables[0]), settings, self._for_crosses(data))
-            self.encoding, parts = fit.encoding, [Encoded(as_matrix(fit.rows()), data)]
+            self.encoding, parts = fit.encoding, [Encoded(scored(fit.rows()), data)]
             self._seek_leaks(fit.encoding, Batches(lambda: iter(tables)))
         else:
             parts = list(self._fit_and_encode(settings, Batches(lambda: iter(tables))))
@@ -143,7 +145,7 @@ class TrainingFiles:
             self._seek_leaks(encoding, tables)
             threads = thread_count(encoder.n_jobs)
 
-            def encode(table: Table) -> sp.csr_matrix:
+            def encode(table: Table) -> "sp.csr_matrix":
                 return as_matrix(encoding.transform(self._features(table), threads, Watch()))
 
             return (self._encoded(encode(table), table) for table in tables.read())
@@ -156,7 +158,7 @@ class TrainingFiles:
     def _features(self, table: Table) -> Table:
         return replace(table.without(self._no_features), target=self.target)
 
-    def _encoded(self, X: sp.csr_matrix, table: Table) -> Encoded:
+    def _encoded(self, X: "sp.csr_matrix", table: Table) -> Encoded:
         return Encoded(X, self._row_data(table))
 
     def _row_data(self, table: Table) -> RowData:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.label_sets import as_sets
 from fastsgd.encoders.table.targets import Classes
 from fastsgd.io._arrow import from_numpy, from_strings, pa, pc, to_numpy

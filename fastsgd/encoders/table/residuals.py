@@ -5,9 +5,9 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.constants import CROSS_PRIOR, MOST_CROSSED_OUTPUTS, ROUGH_EPOCHS
+from fastsgd.core import sparse as sp
 from fastsgd.core.loss import LOSSES, Loss
 from fastsgd.core.problem import Criterion, Problem
 from fastsgd.core.regularization import Penalty
@@ -70,7 +70,7 @@ def targets_of(data: RowData, loss_name: str | None) -> tuple[Targets, Loss]:
     return replace(targets, offset=checked_offset(data.offset, len(targets), targets.outputs)), loss
 
 
-def _commonest_labels(y: np.ndarray | sp.csr_array) -> np.ndarray:
+def _commonest_labels(y: "np.ndarray | sp.csr_array") -> np.ndarray:
     """Rows x labels. Of two classes only one."""
     if y.ndim == 2:
         kept = np.argsort(-(y != 0).sum(axis=0), kind="stable")[:MOST_CROSSED_OUTPUTS]
@@ -92,7 +92,7 @@ def _in_order(label: object) -> tuple[float, str]:
     return (float(label), "") if isinstance(label, Real) else (0.0, str(label))
 
 
-def residuals_of(X: sp.csr_matrix, targets: Targets, loss: Loss) -> Residuals:
+def residuals_of(X: "sp.csr_matrix", targets: Targets, loss: Loss) -> Residuals:
     curvature = loss.curvature or 1.0
     if loss.power:  # A log link ties it to the size of y.
         curvature = max(targets.mean(targets.values), 1e-30) ** (2 - loss.power)
@@ -115,7 +115,7 @@ def residuals_of(X: sp.csr_matrix, targets: Targets, loss: Loss) -> Residuals:
     return Residuals(*(np.ascontiguousarray(each.T, np.float32) for each in scaled))
 
 
-def _rough_scores(X: sp.csr_matrix, targets: Targets, loss: Loss, penalty: Penalty) -> np.ndarray:
+def _rough_scores(X: "sp.csr_matrix", targets: Targets, loss: Loss, penalty: Penalty) -> np.ndarray:
     if X.shape[1] > X.nnz:  # Most buckets are empty, and would only take memory.
         used, places = np.unique(X.indices, return_inverse=True)
         X = sp.csr_matrix((X.data, places, X.indptr), (X.shape[0], len(used) or 1))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-import scipy  # It imports `linalg`, which is slow, on first use.
 
 from fastsgd.core.arrays import inner
 from fastsgd.solvers.exact.metric import Metric, least_mass
@@ -71,7 +70,9 @@ class Factored:
         self._cholesky = self._null = None
         if not smallest_norm:
             matrix[np.diag_indices_from(matrix)] += 100 * error if not objective.l2 else error
-            factor, failed = scipy.linalg.lapack.dpotrf(matrix, lower=True)
+            from scipy.linalg import lapack  # Slow to import.
+
+            factor, failed = lapack.dpotrf(matrix, lower=True)
             if not failed:
                 self._cholesky = factor
                 return
@@ -87,7 +88,9 @@ class Factored:
         if self._cholesky is None:
             step = self._half @ (scaled @ self._half)
         else:
-            step = scipy.linalg.lapack.dpotrs(self._cholesky, scaled, lower=True)[0]
+            from scipy.linalg import lapack  # Slow to import.
+
+            step = lapack.dpotrs(self._cholesky, scaled, lower=True)[0]
         step *= self._scales
         if self._null is not None:
             step -= self._null @ (step @ self._null)

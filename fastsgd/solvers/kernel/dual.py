@@ -7,10 +7,10 @@ Gram matrix, and then brings the scores of all rows up to date with one kernel r
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels import gram, pairs
 from fastsgd.constants import ROUND_SHARE, WORKING_ROWS
+from fastsgd.core import sparse as sp
 from fastsgd.core.arrays import aligned_zeros, inner
 from fastsgd.core.gram import PANEL, Basis, Kernel
 from fastsgd.core.rows import unchecked_rows
@@ -26,7 +26,7 @@ class DualAscent:
     """The objective's rows are X's, in random order and all of positive weight."""
 
     def __init__(
-        self, objective: Objective, kernel: Kernel, X: sp.csr_array, cache: GramCache
+        self, objective: Objective, kernel: Kernel, X: "sp.csr_array", cache: GramCache
     ) -> None:
         assert isinstance(objective.sums, RowSums)
         self.objective, self.data = objective, objective.sums

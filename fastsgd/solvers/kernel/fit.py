@@ -7,9 +7,9 @@ from functools import cache, cached_property, partial
 from typing import TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.constants import DUAL_BUDGET, SDCA_SMOOTH, WORKING_ROWS
+from fastsgd.core import sparse as sp
 from fastsgd.core.constant import best_constant
 from fastsgd.core.gram import Basis, Kernel, scale_gamma
 from fastsgd.core.problem import Problem
@@ -102,7 +102,7 @@ def fit_kernel(
 
 def _fit(
     task: Task,
-    X: sp.csr_array,
+    X: "sp.csr_array",
     rows: Rows,
     targets: Targets,
     n_components: int | None,
@@ -172,7 +172,7 @@ def _per_thread(task: Task, targets: Targets, make: Callable[[float], T]) -> Cal
 class Exact:
     """What the problems of all classes share."""
 
-    def __init__(self, task: Task, X: sp.csr_array) -> None:
+    def __init__(self, task: Task, X: "sp.csr_array") -> None:
         self.task, self.X, self.rows = task, X, unchecked_rows(X)
 
     @cached_property

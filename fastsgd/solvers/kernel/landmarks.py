@@ -5,11 +5,10 @@ on them are the coefficients a = inv(L)' w on the landmarks, and |w|^2 = a'Ka.
 """
 
 import numpy as np
-import scipy  # It imports `linalg`, which is slow, on first use.
-import scipy.sparse as sp
 
 from fastsgd._kernels import gram
 from fastsgd.constants import REDUNDANT
+from fastsgd.core import sparse as sp
 from fastsgd.core.arrays import aligned_empty, aligned_zeros, inner
 from fastsgd.core.gram import PANEL, Basis, Kernel
 from fastsgd.core.rows import Rows, full_rows, unchecked_rows
@@ -19,7 +18,7 @@ PIVOTS_AT_ONCE = 256
 
 class Landmarks:
     def __init__(
-        self, kernel: Kernel, X: sp.csr_array, numbers: np.ndarray, upper: np.ndarray
+        self, kernel: Kernel, X: "sp.csr_array", numbers: np.ndarray, upper: np.ndarray
     ) -> None:
         """`upper` is inv(L)' for the rows of X that have these numbers."""
         self.numbers, self.basis = numbers, Basis.of(kernel, X[numbers])
@@ -54,12 +53,14 @@ class Landmarks:
         )
 
 
-def span(kernel: Kernel, X: sp.csr_array, most: int) -> Landmarks | None:
+def span(kernel: Kernel, X: "sp.csr_array", most: int) -> Landmarks | None:
     """Rows of X whose kernel functions span those of all, or None if that takes over `most`.
 
     This is Cholesky's method with pivoting, on the Gram matrix scaled to a unit diagonal. It
     works out only the pivots' columns of that matrix.
     """
+    import scipy.linalg  # Slow to import.
+
     lengths, count = np.sqrt(kernel.diagonal(X)), X.shape[0]
     scales, unexplained = 1 / np.where(lengths > 0, lengths, np.inf), (lengths > 0) * 1.0
     factor, numbers = np.empty((min(most, count), count)), np.zeros(0, np.intp)

@@ -1,9 +1,9 @@
 """The two-class problems of a one-vs-rest or multilabel model, and what their blocks share."""
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd import constants
+from fastsgd.core import sparse as sp
 from fastsgd.core.rows import LEAST_FULL
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.sums import RowSums

@@ -7,9 +7,9 @@ cut into batches.
 from dataclasses import dataclass, fields
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd.constants import PROBE_ROWS, ROBUST_SPREAD
+from fastsgd.core import sparse as sp
 from fastsgd.core.centering import copy_of
 from fastsgd.core.rows import Rows, checked_rows
 from fastsgd.core.targets import Batch, Targets

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastsgd._kernels.tree import nodes as compiled
+from fastsgd.core import sparse as sp
 from fastsgd.core.rows import Rows
 from fastsgd.core.targets import Batch
 from fastsgd.core.threads import map_range
