@@ -157,10 +157,12 @@ EXTRA_SHARE = 0.5  # or they have cost this share of the pass that follows.
 # the intercept. That loss's curvature is small, so its intercept follows slowly and can overshoot.
 LANE_INTERCEPTS = {False: (0.01, 8), True: (0.1, 2)}
 GAP_FORESIGHT = {False: 0.45, True: 0.1}  # Likewise, an epoch's gap over what its rows met.
+BLOCK_EPOCHS = 120  # As DUAL_EPOCHS, unless a quicker method may follow. These epochs are cheap.
 TIED_HARDNESS = 0.3  # What the anchor leaves, counting only the rows that are likely to move.
 LEAST_MOVING = 0.05  # Their least share.
-SPARSE_TIED_HARDNESS = 20  # The least that it leaves of sparse X, over the root of rows / columns.
+BROAD_TIED_HARDNESS = 20  # The least that it leaves, over the root of rows / columns.
 L1_TIED_HARDNESS = 2.0  # The most under L1, which holds the weights of rare columns at 0 anyway.
+WIDE_TIE = 5  # Its greatest strength, over that root: rare columns need as many epochs to follow.
 RESTLESS_GAP = 2  # Times the mean: a row that adds more to the gap gets greedy passes,
 RESTED_GAP = 0.3  # until it adds less than this,
 GREEDY_PASSES = 100  # or it has had so many,

@@ -85,6 +85,25 @@ def test_against_an_optimum_that_is_not_ours(blocks, kind, loss, penalty):
     assert blocks and distance <= (0.02 if penalty == "l1" else 0.01) and not caught
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_greedy_passes_do_not_carry_the_intercept_away(blocks, loss):
+    rng = np.random.default_rng(0)
+    y = rng.integers(16, size=8000)
+    X = rng.normal(size=(8000, 12)) + rng.normal(size=(16, 12))[y]
+    model = SGDClassifier(loss, alpha=2e-4, random_state=0).fit(X, y)
+    assert model.solver_ == "sdca" and blocks[0].tie and model.n_iter_ < 20
+
+
+@pytest.mark.parametrize("penalty", ["l2", "elasticnet"])
+@pytest.mark.parametrize("n_columns", [300, 1500])
+def test_long_rows_of_counts(blocks, n_columns, penalty):
+    """They are hard for dual steps, which still beat the alternatives if X is nearly wide."""
+    X, y = texts(17, 400, n_columns, 40)
+    X, model = 6 * X, SGDClassifier(penalty=penalty, alpha=5e-4, random_state=0)
+    best = exact_twin(model, tol=2e-3).fit(X, y).objective(X, y)
+    assert model.fit(X, y).solver_ == "sdca" and model.objective(X, y) <= 1.01 * best
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("scale", [1e-15, 1, 1e15])
 def test_extreme_scales_take_float64_lanes(blocks, scale, dtype):

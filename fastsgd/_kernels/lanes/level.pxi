@@ -258,11 +258,11 @@ cdef int64_t keep(int32_t* order, int64_t count, const float* gaps, float least)
     return kept
 
 
-cdef void recenter(LaneState* state) noexcept nogil:
+cdef void recenter(LaneState* state, double share) noexcept nogil:
     """The method of multipliers: the intercept's penalty is measured from where it now stands."""
     cdef int64_t k
     for k in range(MOST_LANES):
-        state.center[k] += state.live[k] * state.bias[k] * state.tilt[k]
+        state.center[k] += share * state.live[k] * state.bias[k] * state.tilt[k]
 
 
 cdef void set_margins(LaneState* state, const Tally* tally) noexcept nogil:
@@ -287,6 +287,7 @@ def ascend(
     cdef int64_t stride = block.stride, period = block.recentering, longest = block.run_length
     cdef int64_t count = order.shape[0], taken = 0, told = 0, at, size
     cdef int64_t least_runs = constants.LEAST_RUNS
+    cdef bint greedy = least > 0  # Rows that matter are left out.
     cdef Tally tally
     with nogil:
         while True:
@@ -300,12 +301,13 @@ def ascend(
                 steps(view, &order[at], size, tally)
                 at, taken = at + size, taken + size
                 if period and (at % period == 0 or at == count):
-                    recenter(view.state)
+                    # A few greedy rows cannot bring the tilt back, so whole moves would overshoot.
+                    recenter(view.state, (at % period or period) / <double>period if greedy else 1)
                 if taken - told >= stride:
                     with gil:
                         tick(taken - told)
                     told = taken
-            if least <= 0:  # Or rows that matter have been left out.
+            if not greedy:
                 set_margins(view.state, &tally)
                 if anchor:
                     move_anchor(view, anchor, tie_share)

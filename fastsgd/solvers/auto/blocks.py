@@ -52,7 +52,7 @@ class _Run:
         self._fit, self._goal, settings = fit, fit.task.settings.gap, fit.task.settings
         self.ascent, self.ended = BlockAscent(fit.problems, outputs), False
         self._loop: Loop[BlockAscent] = Loop(fit.limit)
-        self._stalls = StallTest(self._goal or 0.0, constants.DUAL_EPOCHS)
+        self._stalls = StallTest(self._goal or 0.0, fit.patience)
         self._epochs = self.ascent.epochs(
             -1.0 if self._goal is None else self._goal,
             settings.sampling,
@@ -67,8 +67,7 @@ class _Run:
     def _is_over(self, epoch: Iteration[BlockAscent]) -> bool:
         if self._goal is None:
             return False
-        gives_up = self._stalls(epoch) and self._loop.count >= self._fit.least_epochs
-        return gives_up or (epoch.proven and epoch.distance <= self._goal)
+        return self._stalls(epoch) or (epoch.proven and epoch.distance <= self._goal)
 
     def summary(self) -> _Summary:
         ascent, history, proof = self.ascent, self._loop.history, self.ascent.proof
@@ -88,7 +87,8 @@ class _Fit:
         self.problems = Problems(objective, goal, settings.seed, task.start)
         self.groups, self.limit = self.problems.groups(), loop.limit - loop.count
         # An exact solver, which takes the outputs one by one, is no match for several blocks.
-        self.least_epochs = constants.LEAST_LONE_EPOCHS * (patient or len(self.groups) > 1)
+        patient |= len(self.groups) > 1
+        self.patience = constants.BLOCK_EPOCHS if patient else constants.DUAL_EPOCHS
         self.progress, self.summaries = _Progress(loop, task.problem.outputs), list[_Summary]()
         self.assembly = self._new_assembly()
 

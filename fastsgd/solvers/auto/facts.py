@@ -20,6 +20,7 @@ def measure(task: Task[MemorySource]) -> tuple[Facts, Objective | None]:
     facts = Facts(
         hinge=bool(problem.loss.margin) and not problem.loss.smooth,
         wide=source.n_columns >= source.n_rows,
+        breadth=source.n_columns / source.n_rows if problem.one_vs_rest else 0.0,
         small=affordable_passes(task) >= constants.SMALL_PASSES,
         extreme=_is_extreme(task),
         by_gap=settings.gap is not None,

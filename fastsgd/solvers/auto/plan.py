@@ -18,6 +18,7 @@ class Facts:
     l1_alone: bool = False  # Whether they could start, but for the lack of an L2 penalty.
     hinge: bool = False
     wide: bool = False  # As many columns as rows, or more.
+    breadth: float = 0.0  # Columns over rows, if the outputs take their dual steps in blocks.
     small: bool = False  # An exact solver can afford hundreds of passes.
     extreme: bool = False  # The squares of its numbers may overflow or vanish in float64.
     by_gap: bool = True  # The fit stops by its objective, and so aims at a gap.
@@ -34,7 +35,9 @@ class Facts:
         """The hardness up to which dual steps are the quickest way."""
         if self.wide:
             return HARDEST_WIDE
-        return HARDEST_ON_PATH if self.has_duals else HARDEST_TALL
+        # Blocks are so much quicker than adaptive steps that nearly wide rows count as wide.
+        nearly_wide = HARDEST_WIDE * self.breadth**2
+        return max(HARDEST_ON_PATH if self.has_duals else HARDEST_TALL, nearly_wide)
 
 
 class Method(Enum):

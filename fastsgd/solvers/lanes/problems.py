@@ -4,7 +4,6 @@ import numpy as np
 
 from fastsgd import constants
 from fastsgd.core import sparse as sp
-from fastsgd.core.rows import LEAST_FULL
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
@@ -32,7 +31,7 @@ class Problems:
         if targets.weights is not None:
             self.row_weights = targets.weights / targets.weights.max()
         self.positives, self.shares = _positives(targets), targets.positive_shares()
-        self.tie = max(self.hardness / self._hardness_left(data.totals["nonzeros"]) - 1, 0.0)
+        self.tie = self._tie()
         self.floors = objective.floor * self._constant_losses()
         # A lone column's weight follows from its row's dual only under a plain L2 penalty.
         self.packed = pack(
@@ -87,15 +86,15 @@ class Problems:
         block.live[endless] = 0
         return block
 
-    def _hardness_left(self, nonzeros: float) -> float:
-        """By the anchor, which speeds up the common columns' weights and holds back the others."""
+    def _tie(self) -> float:
+        """The anchor speeds up the common columns' weights, and holds back the others."""
+        breadth = (self.n_columns / self.n_rows) ** 0.5
         moving = float(np.median(4 * self.shares * (1 - self.shares)))
         left = constants.TIED_HARDNESS / max(moving, constants.LEAST_MOVING)
-        if self.n_columns >= self.n_rows:
-            left = np.inf
-        elif nonzeros < LEAST_FULL * self.n_rows * self.n_columns:
-            left = max(left, constants.SPARSE_TIED_HARDNESS * (self.n_columns / self.n_rows) ** 0.5)
-        return min(left, constants.L1_TIED_HARDNESS) if self.objective.l1 else left
+        left = max(left, constants.BROAD_TIED_HARDNESS * breadth) if breadth < 1 else np.inf
+        if self.objective.l1:
+            left = min(left, constants.L1_TIED_HARDNESS)
+        return float(np.clip(self.hardness / left - 1, 0, constants.WIDE_TIE / min(breadth, 1)))
 
     def _least_biases(self, outputs: np.ndarray) -> np.ndarray | float:
         """Under a strong penalty, a column as short as the rows would hardly move the intercept."""
