@@ -5,8 +5,9 @@ known before take-off. Both are logistic and have the default settings. A text h
 and a table's row is a dict. scikit-learn's side is a pickled Pipeline: `TfidfVectorizer`, or
 `OneHotEncoder` and `StandardScaler`, and then SGD. That takes a row as a DataFrame, whose making is
 timed. fastText has its default settings, and its time includes lowering and splitting the text as
-in training. A new process is timed from its start to its end, with the modules compiled as an
-installation leaves them, and its memory is the peak that was resident.
+in training. A single row's time is that of the processor. A new process is timed from its start to
+its end, with the modules compiled as an installation leaves them, and its memory is the peak that
+was resident.
 """
 
 import compileall
@@ -14,6 +15,7 @@ import pickle
 import subprocess
 import sys
 from pathlib import Path
+from time import process_time
 from types import SimpleNamespace
 
 import pandas as pd
@@ -58,7 +60,7 @@ def reviews(raw, tmp_path_factory):
     case.fasttext_path = str(folder / "fasttext")
     case.fasttext.save_model(case.fasttext_path)
     case.batch, case.rows = test.text.tolist(), [text[:100] for text in test.text[:200]]
-    case.ask_theirs = lambda rows: theirs.predict(rows)
+    case.ask_theirs = theirs.predict
     return case
 
 
@@ -143,11 +145,20 @@ def test_one_row(race, report, request, name):
     if name == "reviews":
         ways["fastText"] = lambda rows: case.fasttext.predict(plain_words(rows))
 
-    def asking(ask):
-        return lambda seed: [ask([row]) for row in case.rows]
+    def asking(way):
+        ask, rows = ways[way], case.rows[: 10 if way == "scikit-learn" else None]
 
-    runs = race(*map(asking, ways.values()), seeds=ROUNDS)
-    micro = {way: 1e6 * own.seconds / len(case.rows) for way, own in zip(ways, runs, strict=True)}
+        def microseconds(seed):
+            ask(rows[:1])  # The other sides have pushed its code out of the caches.
+            began = process_time()
+            for row in rows:
+                ask([row])
+            return 1e6 * (process_time() - began) / len(rows)
+
+        return microseconds
+
+    runs = race(*map(asking, ways), judge=float, seeds=ROUNDS)
+    micro = {way: own.quality for way, own in zip(ways, runs, strict=True)}
     group, ours = f"One row of {name} through `Predictor`", micro.pop("`Predictor`")
     for way, taken in micro.items():
         if way in ("scikit-learn", "fastText"):
