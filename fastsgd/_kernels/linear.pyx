@@ -8,6 +8,11 @@ from fastsgd._kernels.scan cimport block_rows, is_canonical, scan_rows
 from fastsgd._kernels.sparse_view cimport view_sparse_weights
 from fastsgd._kernels.views cimport Matrix, address, row_at, view_matrix, view_weights
 
+import numpy as np
+
+
+cdef object empty = np.empty, ndarray = np.ndarray, FLOAT64 = np.dtype(np.float64)
+
 
 cdef struct Either:
     Weights dense
@@ -17,7 +22,7 @@ cdef struct Either:
 
 cdef inline int view_either(object weights, Either* W, vector[double]* scratch) except -1:
     W.scratch = NULL
-    if hasattr(weights, "offsets"):
+    if not isinstance(weights, ndarray):
         W.sparse = view_sparse_weights(weights)
         scratch.resize(W.sparse.n_outputs + 8)
         W.scratch = <double*>((<size_t>scratch.data() + 63) & ~<size_t>63)
@@ -44,24 +49,60 @@ def score_subset(rows, weights, const int32_t[::1] subset, double[:, ::1] out):
             score_row(&X, subset[i], &W, &out[i, 0])
 
 
-def score_unchecked(rows, weights, int64_t first, double[:, ::1] out, intercept=None):
+cdef bint check_and_score(
+    const Matrix* X, int64_t n_rows, const Either* W, int64_t first, int64_t stop, double* out,
+    int64_t outputs,
+) noexcept nogil:
     """Check each block of rows, and score it while it is in cache. False unless canonical."""
-    cdef const double* added = <const double*>address(intercept)
+    cdef int64_t start = first, block = block_rows(X, n_rows), end, i
+    cdef Scan found = Scan(0, 0, 0, 0, 0, 0)
+    while start < stop:
+        end = min(start + block, stop)
+        if not (scan_rows(X, start, end, &found) and is_canonical(&found)):
+            return False
+        for i in range(start, end):
+            score_row(X, i, W, out + (i - first) * outputs)
+        start = end
+    return True
+
+
+def score_unchecked(rows, weights, int64_t first, double[:, ::1] out):
+    """False unless the rows are canonical."""
     cdef Matrix X = view_matrix(rows)
     cdef Either W
     cdef vector[double] scratch
     view_either(weights, &W, &scratch)
-    cdef int64_t start = first, stop = first + out.shape[0]
-    cdef int64_t block = block_rows(&X, len(rows.offsets) - 1), end, i, k
-    cdef Scan found = Scan(0, 0, 0, 0, 0, 0)
+    cdef int64_t n_rows = rows.n_rows, stop = first + out.shape[0]
+    cdef bint sound
     with nogil:
-        while start < stop:
-            end = min(start + block, stop)
-            if not (scan_rows(&X, start, end, &found) and is_canonical(&found)):
-                break
-            for i in range(start, end):
-                score_row(&X, i, &W, &out[i - first, 0])
-                for k in range(out.shape[1] if added else 0):
-                    out[i - first, k] += added[k]
-            start = end
-    return start >= stop
+        sound = check_and_score(&X, n_rows, &W, first, stop, &out[0, 0], out.shape[1])
+    return sound
+
+
+def score_few(rows, weights, intercept):
+    """With the intercept. None unless the rows are canonical, and that is a float64 an output."""
+    cdef Matrix X = view_matrix(rows)
+    cdef Either W
+    cdef vector[double] scratch
+    view_either(weights, &W, &scratch)
+    cdef int64_t n_rows = len(rows.offsets) - 1, i, k
+    cdef int64_t outputs = W.sparse.n_outputs if W.scratch else W.dense.outputs
+    if not (  # A user may have assigned anything.
+        type(intercept) is ndarray
+        and intercept.dtype == FLOAT64
+        and intercept.strides == (8,)
+        and len(intercept) == outputs
+    ):
+        return None
+    scores = empty((n_rows, outputs))
+    cdef double* out = <double*>address(scores, True)
+    cdef const double* added = <const double*>address(intercept)
+    cdef bint sound
+    with nogil:
+        sound = check_and_score(&X, n_rows, &W, 0, n_rows, out, outputs)
+    if not sound:
+        return None
+    for i in range(n_rows):
+        for k in range(outputs):
+            out[i * outputs + k] += added[k]
+    return scores

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.rows import Matrix, is_sparse
 
 
@@ -35,8 +36,6 @@ def stacked(parts: Sequence["Matrix | None"]) -> "Matrix | None":
         return None
     if not is_sparse(arrays[0]):
         return np.concatenate(arrays)
-    import scipy.sparse as sp
-
     return sp.vstack(arrays, "csr")
 
 

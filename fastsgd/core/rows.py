@@ -1,17 +1,15 @@
 """CSR rows in the form that kernels may trust."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeGuard
+from typing import NoReturn, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastsgd._kernels import rows as compiled
 from fastsgd._kernels import simd
+from fastsgd.core import sparse as sp
 from fastsgd.core.threads import map_range
-
-if TYPE_CHECKING:  # Importing it takes longer than NumPy does, and a prediction can do without.
-    import scipy.sparse as sp
 
 Matrix: TypeAlias = "np.ndarray | sp.sparray | sp.spmatrix"  # With unchecked contents.
 
@@ -65,8 +63,6 @@ class Rows:
         return Rows(offsets - offsets[0], self.columns[stored], values, self.n_columns)
 
     def to_csr(self) -> "sp.csr_array":
-        import scipy.sparse as sp
-
         return sp.csr_array(
             (self.values, self.columns, self.offsets), shape=(self.n_rows, self.n_columns)
         )
@@ -78,11 +74,7 @@ Scored: TypeAlias = "Matrix | Rows"
 
 def is_sparse(X: object) -> TypeGuard["sp.sparray"]:
     """SciPy's `issparse`, which imports SciPy only for what looks like one of its matrices."""
-    if not hasattr(X, "tocsr"):
-        return False
-    import scipy.sparse as sp
-
-    return sp.issparse(X)
+    return hasattr(X, "tocsr") and sp.issparse(X)
 
 
 def checked_rows(X: Scored, dtype: DTypeLike | None = None, threads: int = 1) -> Rows:
@@ -216,8 +208,6 @@ def _from_compressed(X: "sp.sparray", shape: tuple[int, int], dtype: DTypeLike, 
 
 def _to_csr(X: "sp.sparray", dtype: DTypeLike) -> "sp.csr_array":
     """SciPy's conversions trust their input, and would add repeats in a narrow dtype."""
-    import scipy.sparse as sp
-
     if X.format == "csc":
         flipped = _from_compressed(X, X.shape[::-1], dtype, "column")
         _scan(flipped, 1, "column", "row")

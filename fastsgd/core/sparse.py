@@ -10,4 +10,5 @@ from typing import Any
 def __getattr__(name: str) -> Any:
     if name.startswith("_"):  # Python's own questions about this module.
         raise AttributeError(name)
-    return getattr(import_module("scipy.sparse"), name)
+    globals()[name] = found = getattr(import_module("scipy.sparse"), name)  # For the next use.
+    return found

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.row_data import stacked
 from fastsgd.core.rows import Rows
-
-if TYPE_CHECKING:
-    import scipy.sparse as sp
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,8 +124,6 @@ def summary_targets(class_totals: np.ndarray, total_weight: float, multilabel: b
     shares = class_totals / (total_weight or 1.0)
     if not multilabel:
         return Targets.of_classes(np.arange(len(shares)), len(shares), shares)
-    import scipy.sparse as sp
-
     levels = np.unique(np.append(shares, [0, 1]))
     return Targets.of_labels(sp.csr_array(shares >= levels[1:, None]), np.diff(levels))
 

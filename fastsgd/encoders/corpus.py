@@ -10,7 +10,7 @@ import numpy as np
 from fastsgd._kernels.text.counting import Census, TermList, merge
 from fastsgd.core.threads import stop_if_cancelled
 from fastsgd.encoders.analyzer import Analyzer
-from fastsgd.encoders.term_counts import TextRows, Weighting, call_all, count_batches, write_rows
+from fastsgd.encoders.term_counts import TextRows, Weighting, call_all, count_batches, row_writer
 from fastsgd.encoders.vocabulary import Terms
 
 _DROPPED = 2**32 - 1
@@ -145,4 +145,4 @@ class Corpus:
             for block in self._blocks
         ]
         call_all(calls, self._threads)
-        return write_rows(self._blocks, n_columns, dtype, binary, weighting, self._threads)
+        return row_writer(n_columns, dtype, binary, weighting)(self._blocks, self._threads)

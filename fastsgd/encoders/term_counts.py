@@ -108,15 +108,10 @@ def call_all(calls: Sequence[Callable[[], T]], threads: int) -> list[T]:
     return [results[k] for k in range(len(calls))]
 
 
-def write_rows(
-    blocks: list[Block],
-    n_columns: int,
-    dtype: np.dtype,
-    binary: bool,
-    weighting: Weighting | None,
-    threads: int,
-) -> TextRows:
-    """Frees the blocks. Weighting turns counts of an integer `dtype` into float64."""
+def row_writer(
+    n_columns: int, dtype: np.dtype, binary: bool, weighting: Weighting | None
+) -> Callable[[list[Block], int], TextRows]:
+    """From blocks, which it frees, and a number of threads. Weighted integers become float64."""
     final, adjust, idf, norm = dtype, None, None, 0
     if weighting is not None:
         final, norm = dtype if dtype in FLOAT_DTYPES else np.dtype(float), _NORMS[weighting.norm]
@@ -124,14 +119,19 @@ def write_rows(
             adjust = partial(_adjust_counts, dtype, weighting.sublinear_tf)
         if weighting.idf is not None:
             idf = np.ascontiguousarray(weighting.idf, final)
-    writer = Writer(blocks, n_columns, final if final in WRITTEN_DTYPES else np.dtype(np.int32))
-    if len(blocks) == 1:
-        writer.write(0, binary, adjust, idf, norm)
-    else:
-        calls = [partial(writer.write, k, binary, adjust, idf, norm) for k in range(len(blocks))]
-        call_all(calls, threads)
-    values = writer.values.astype(final, copy=False)
-    return TextRows(writer.offsets, writer.columns, values, n_columns)
+    written = final if final in WRITTEN_DTYPES else np.dtype(np.int32)
+
+    def write(blocks: list[Block], threads: int) -> TextRows:
+        writer = Writer(blocks, n_columns, written)
+        if len(blocks) == 1:
+            writer.write(0, binary, adjust, idf, norm)
+        else:
+            parts = range(len(blocks))
+            call_all([partial(writer.write, k, binary, adjust, idf, norm) for k in parts], threads)
+        values = writer.values if written is final else writer.values.astype(final)
+        return TextRows(writer.offsets, writer.columns, values, n_columns)
+
+    return write
 
 
 def _adjust_counts(dtype: np.dtype, sublinear: bool, counts: np.ndarray) -> None:

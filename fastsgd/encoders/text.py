@@ -12,7 +12,7 @@ import numpy as np
 from fastsgd._kernels.text.counting import Batch, Block
 from fastsgd.core.threads import stop_if_cancelled
 from fastsgd.encoders.analyzer import WORDS, Analyzer
-from fastsgd.encoders.term_counts import TextRows, Weighting, count_batches, write_rows
+from fastsgd.encoders.term_counts import TextRows, Weighting, count_batches, row_writer
 from fastsgd.encoders.vocabulary import Buckets, Terms
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.io._values import read_value, write_value
@@ -57,9 +57,13 @@ class TextEncoding:
         blocks = count_batches(self.analyzer.batches(texts), [self._count] * threads)
         if not blocks and self.weighting and isinstance(self.columns, Terms):  # As in scikit-learn.
             raise ValueError("Found 0 samples: there are no texts to transform.")
-        return write_rows(blocks, self.width, self.dtype, self.binary, self.weighting, threads)
+        return self._write(blocks, threads)
 
     transform = encode  # As a table's encoding calls it.
+
+    @cached_property
+    def _write(self) -> Callable[[list[Block], int], TextRows]:
+        return row_writer(self.width, self.dtype, self.binary, self.weighting)
 
     @cached_property
     def _count(self) -> Callable[[Batch], Block]:

@@ -3,15 +3,12 @@
 import zipfile
 import zlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.row_data import RowData
 from fastsgd.core.rows import checked_rows
-
-if TYPE_CHECKING:
-    import scipy.sparse as sp
 
 
 def is_npz(names: Sequence[str]) -> bool:
@@ -22,8 +19,6 @@ def is_npz(names: Sequence[str]) -> bool:
 
 
 def load_npz(name: str, labelled: bool) -> tuple["sp.csr_array", RowData]:
-    import scipy.sparse as sp
-
     with open(name, "rb") as file:
         try:
             if not zipfile.is_zipfile(file):

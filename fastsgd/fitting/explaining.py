@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.rows import Scored, checked_rows
 from fastsgd.encoders.corpus import Corpus
 from fastsgd.encoders.reasons import Namer, Part, Reasons, bucket_namer, reasons_of
@@ -131,8 +132,6 @@ def terms_in(encoding: "TableEncoding", fitted: Fitted) -> list["Term"]:
             "effects cannot name levels that were hashed by n_buckets. explain still gives the "
             "reasons for each row."
         )
-    import scipy.sparse as sp
-
     from fastsgd.encoders.table.terms import terms_of
 
     _require_width(encoding.width, fitted)

@@ -5,20 +5,18 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import repeat
 from numbers import Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
 from fastsgd._kernels.outcomes import above_zero
+from fastsgd.core import sparse as sp
 from fastsgd.core.arrays import row_blocks
 from fastsgd.core.label_sets import ADVICE, are_sets, as_sets, members_of, numbered, require_sets
 from fastsgd.core.problem import ClassWeight
 from fastsgd.core.row_data import checked_weights, require_finite
 from fastsgd.core.rows import is_sparse
 from fastsgd.io._archive import Section, Tree
-
-if TYPE_CHECKING:  # Only the flags of multilabel data need it.
-    import scipy.sparse as sp
 
 FORMS = ("array", "sets", "sparse_array", "sparse_matrix")
 _BLOCK = 1 << 16  # Rows encoded at a time, which bounds the temporary arrays.
@@ -49,8 +47,6 @@ class Labels:
     @classmethod
     def of(cls, y: Any, counting: bool = False, sample_weight: Any = None) -> "Labels":
         if len(shape := shape_of(y)) == 2 and shape[1] > 1:
-            import scipy.sparse as sp
-
             sparse = "sparse_matrix" if sp.isspmatrix(y) else "sparse_array"
             dtype = np.dtype(getattr(y, "dtype", int)).name
             return cls(np.arange(shape[1]), dtype, form=sparse if is_sparse(y) else "array")
@@ -110,8 +106,6 @@ class Labels:
             dense = np.zeros(shape, bool)
             dense[np.repeat(np.arange(shape[0]), np.diff(offsets)), numbers] = True
             return dense.astype(self.multilabel_dtype)
-        import scipy.sparse as sp
-
         kind = sp.csr_matrix if self.form == "sparse_matrix" else sp.csr_array
         flags = kind((np.ones(len(numbers), self.multilabel_dtype), numbers, offsets), shape)
         flags.sort_indices()
@@ -128,8 +122,6 @@ class Labels:
 
     def flags(self, sets: np.ndarray, lenient: bool = False) -> "sp.csr_array":
         """As `as_labels` gives for a matrix. `lenient` leaves out the labels that are no class."""
-        import scipy.sparse as sp
-
         offsets, numbers = numbered(sets, self.array)
         if (unknown := numbers < 0).any():
             if not lenient:
@@ -195,8 +187,6 @@ def as_labels(y: Any) -> np.ndarray:
     if y.dtype.kind == "f" and y.ndim:
         require_finite(y, "y")
     if y.ndim == 2 and y.shape[1] > 1:
-        import scipy.sparse as sp
-
         numbers = y if y.dtype.kind in "biuf" else (y != 0) * (1 + (y != 1))
         blocks = [sp.csr_array(block.astype(np.float64)) for block in row_blocks(numbers)]
         return _as_flags(sp.vstack(blocks or [sp.csr_array(y.shape)], "csr"))
@@ -237,8 +227,6 @@ def _as_array(y: Any) -> np.ndarray:
 
 
 def _as_flags(y: Any) -> "sp.csr_array":
-    import scipy.sparse as sp
-
     flags = sp.csr_array(y, copy=True)
     flags.check_format()
     flags.sum_duplicates()

@@ -1,11 +1,8 @@
 """The labels of multilabel svmlight text, as a sparse matrix of flags."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    import scipy.sparse as sp
+from fastsgd.core import sparse as sp
 
 MOST_LABELS = 1 << 16
 MOST_TREE_LABELS = 1 << 24  # Each number up to the highest is a label, with rows or without.
@@ -28,8 +25,6 @@ def label_flags(
     offsets: np.ndarray, labels: np.ndarray, n_labels: int | None, most: int = MOST_LABELS
 ) -> "sp.csr_array":
     """Row i has labels[offsets[i] : offsets[i + 1]], perhaps with repeats."""
-    import scipy.sparse as sp
-
     numbers = label_numbers(labels, n_labels or most)
     shape = len(offsets) - 1, n_labels or max(int(numbers.max(initial=0)) + 1, 2)
     flags = sp.csr_array((np.ones(len(numbers), bool), numbers, np.array(offsets)), shape)

@@ -18,7 +18,6 @@ from fastsgd.models.sparsified import Sparsified, settled
 
 SMALL = 1 << 16  # Weights that take no time to lay out densely.
 FEW_ROWS = 16
-_FLOAT64 = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -48,20 +47,11 @@ class Linear(RowFunction):
         compiled.score_subset(rows, _records(weights), subset, out)
 
     def score_few(self, X: Scored, weights: Weights, intercept: np.ndarray) -> np.ndarray | None:
-        if (n_rows := X.shape[0]) > FEW_ROWS or isinstance(X, np.ndarray):
+        if X.shape[0] > FEW_ROWS or isinstance(X, np.ndarray):
             return None
         if isinstance(weights := settled(weights), LazyArray):
             return None
-        outputs = weights.shape[1]
-        if not (  # A user may have assigned anything.
-            type(intercept) is np.ndarray
-            and intercept.dtype == _FLOAT64
-            and (intercept.shape, intercept.strides) == ((outputs,), (8,))
-        ):
-            return None
-        rows, scores = unchecked_rows(X, weights.dtype), np.empty((n_rows, outputs))
-        sound = compiled.score_unchecked(rows, _records(weights), 0, scores, intercept)
-        return scores if sound else None
+        return compiled.score_few(unchecked_rows(X, weights.dtype), _records(weights), intercept)
 
     def scorer(self, X: Scored, weights: Weights, threads: int) -> Scorer:
         if isinstance(weights := settled(weights), LazyArray):

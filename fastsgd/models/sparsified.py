@@ -2,14 +2,12 @@
 
 import weakref
 from threading import Lock
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from fastsgd.core import sparse as sp
 from fastsgd.core.sparse_weights import SparseWeights, Stored
-
-if TYPE_CHECKING:
-    import scipy.sparse as sp
 
 
 class Sparsified:
@@ -34,8 +32,6 @@ class Sparsified:
         return cls(weights if isinstance(weights, SparseWeights) else _by_column(weights.T))
 
     def lend(self) -> "sp.csr_matrix":
-        import scipy.sparse as sp
-
         with self._lock:
             if not self._lent:
                 own = self._weights
@@ -64,8 +60,6 @@ class Sparsified:
             return self._weights
 
     def _read_edits(self) -> None:
-        import scipy.sparse as sp
-
         edited = [array.copy() for array in self._lent]
         self._weights = _by_column(sp.csr_matrix(tuple(edited), self.shape[::-1]))
         self._as_read = edited
