@@ -136,8 +136,8 @@ def _class_metrics(classes: np.ndarray, rows: PerRow) -> Figures:
         found["micro_f1"] = 2 * _mean(rows, rows["found"]) / named if named else None
         if unseen := np.count_nonzero(rows["unseen"]):
             warnings.warn(
-                f"{unseen:,} of {len(rows['right']):,} rows have a label that training never saw. Such "
-                "labels count as misses.",
+                f"{unseen:,} of {len(rows['right']):,} rows have a label that training never saw. "
+                "Such labels count as misses.",
                 stacklevel=1,
             )
     if "class" in rows and (strays := np.count_nonzero(rows["class"] < 0)):
