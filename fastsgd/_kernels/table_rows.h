@@ -215,7 +215,9 @@ struct Rows {
         std::vector<Part> joined;
         for (size_t first = 0, last = 0; first < parts.size(); first = last) {
             Part part = parts[first];
-            auto joins = [&](size_t k) { return !parts[k].offsets && parts[k].cells == part.cells; };
+            auto joins = [&](size_t k) {
+                return !parts[k].offsets && parts[k].cells == part.cells;
+            };
             bool repeats = part.cells && 4 * part.n_cells < n_rows && joins(first);
             size_t most = repeats ? std::min(first + BUNDLE_SIZE, parts.size()) : first;
             for (last = first + 1; last < most && joins(last);) last++;
@@ -234,7 +236,8 @@ struct Rows {
     // Goes on from offsets[start]. The outputs need room for a -1 as for any other entry, and for
     // a bundle after the last.
     template <typename Float>
-    void fill(int64_t start, int64_t stop, int64_t *offsets, int32_t *columns, Float *values) const {
+    void fill(int64_t start, int64_t stop, int64_t *offsets, int32_t *columns,
+              Float *values) const {
         std::vector<std::pair<int32_t, Float>> scratch;
         for (int64_t row = start, at = offsets[start]; row < stop; offsets[++row] = at) {
             int64_t length = fill_row(row, columns + at, values + at);

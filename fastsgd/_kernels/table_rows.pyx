@@ -349,6 +349,8 @@ cdef class Layout:
         cdef int64_t k, kind, count, number = 0, size = 0
         rows.parts.reserve(self.starts.size())
         for each in encoded:
+            if each.n_rows != (<Encoded>encoded[0]).n_rows:
+                raise ValueError("The columns of X differ in length.")
             values, count = each.values, each.reading.count
             for k in range(<int64_t>each.coder.features.size()):
                 kind = each.coder.features[k].kind

@@ -42,7 +42,9 @@ def advised(message, name):
 
 
 @pytest.mark.parametrize("numbers", [PRICES, [k / 100 - 5000 for k in PRICES], [0, 36, 60] * 20])
-@pytest.mark.parametrize("form", ["${}", "{} €", "{}%", "{} kr", "{}m²", "USD {}", "R$\xa0{}"])
+@pytest.mark.parametrize(
+    "form", ["${}", "{} €", "{}%", "{} kr", "{}m²", "USD {}", "R$\xa0{}", "{} sq ft", "PLN {}"]
+)
 def test_amounts_of_one_unit_are_numbers(numbers, form):
     cells = [form.format(number) if number else "0" for number in numbers]
     assert_same_rows(encoded([*cells, None]), encoded([*numbers, None]))
@@ -91,11 +93,27 @@ def test_amounts_that_are_not_read_get_a_message(odd, form, mend):
 
 
 @pytest.mark.parametrize(
-    "form", ["Room {}", "{}A", "{}th", "v{}.0", "{}-{}", "Windows {}", "{}+", "SKU-2020-{}"]
+    "form", ["Room {}", "{}A", "{}th", "v{}.0", "{}-{}", "Windows {}", "{}+", "SKU-2020-{}", "<{}"]
 )
 def test_names_with_numbers_stay_categories_in_silence(form):
     cells = [form.format(k, k + 9) for k in range(4, 11)] * 30
     assert TableEncoder().fit(table_of(cells)).roles_["x"] == "categorical"
+
+
+@pytest.mark.parametrize("form", ["<{}", '="{}"', "'{}", "${}M", "{} ± 0.5", "\u200e{}", None])
+def test_amounts_that_nothing_reads_get_a_message(form):
+    wide = str.maketrans("0123456789", "".join(map(chr, range(0xFF10, 0xFF1A))))
+    cells = [form.format(price) if form else str(price).translate(wide) for price in PRICES] * 2
+    assert f"looks like amounts, but is not read as such, because of {cells[0]!r}" in message_of(
+        cells
+    )
+    encoded(cells, categorical=["x"])
+
+
+def test_a_format_does_not_apply_to_a_typed_date():
+    encoder = TableEncoder(dates={"x": "%Y-%d-%m"}).fit({"x": ["2024-01-02", "2024-02-01"]})
+    given = encoder.transform({"x": [datetime(2024, 1, 2), "2024-01-02"]})
+    assert_same_rows(given, encoder.transform({"x": ["2024-02-01", "2024-01-02"]}))
 
 
 def test_a_code_among_whole_numbers_is_first_taken_for_one():
@@ -124,7 +142,7 @@ def test_more_spellings_of_dates(form):
     [
         "%d/%m/%y", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S", "%Y-%m", "%m/%Y",
         "%b-%y", "%a %b %d %H:%M:%S %Y", "%Y-%m-%d %H:%M AEST", "%Y%m%dT%H%M%S", "%d %m %Y",
-        "%B %d, %Y at %I:%M %p", "%Y년 %m월 %d일", "%Y_%m_%d",
+        "%B %d, %Y at %I:%M %p", "%Y년 %m월 %d일", "%Y_%m_%d", "%d/%b/%Y:%H:%M:%S",
     ],
 )  # fmt: skip
 def test_an_advised_format_reads_the_column(form):
@@ -139,7 +157,19 @@ def test_an_advised_format_reads_the_column(form):
 
 @pytest.mark.parametrize(
     "form",
-    ["%d mars %Y", "%d de enero de %Y", "%Y-W%W", "%YQ1", "%d-%b", "%M:%S", "%d days 0%H:%M"],
+    [
+        "%d mars %Y",
+        "%d de enero de %Y",
+        "%Y-W%W",
+        "%YQ1",
+        "%d-%b",
+        "%M:%S",
+        "%d days 0%H:%M",
+        "%Hh %Mm",
+        "PT%MM%HS",
+        "%I%p",
+        "%Y:%m:%d %H:%M",
+    ],
 )
 def test_dates_that_no_format_reads_get_a_message(form):
     message = message_of([moment.strftime(form) for moment in MOMENTS])

@@ -339,6 +339,7 @@ def test_pickles_hold_only_plain_values(settings):
         ({}, TABLE[:0], "no rows"),
         ({}, TABLE[:1], "no column to learn from"),
         ({}, {"a": [1, 2], "b": [1]}, "differ in length"),
+        ({}, TABLE.to_dict(), r"'city' is a dict.*to_dict\('list'\)"),
     ],
 )
 def test_refusals(settings, table, message):

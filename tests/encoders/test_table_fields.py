@@ -14,7 +14,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import fastsgd
-from fastsgd.encoders.table.encoder import target_of
+from fastsgd.encoders.table.encoder import encoding_of
 from tests.estimators.saving.test_bad_files import load_or_none, mutate
 from tests.model_files import pack, unpack
 from tests.tables import assert_same_rows, homes
@@ -47,7 +47,7 @@ def test_round_trip(case, compact, tmp_path, monkeypatch):
     fastsgd.save(model, "model", compact=compact)
     loaded = fastsgd.load("model")
     assert loaded[0].get_params() == model[0].get_params()
-    assert (loaded[0].roles_, target_of(loaded[0])) == (model[0].roles_, "sold")
+    assert (loaded[0].roles_, encoding_of(loaded[0]).target) == (model[0].roles_, "sold")
     assert (loaded[0].get_feature_names_out() == model[0].get_feature_names_out()).all()
     assert (loaded.decision_function(NEW) == model.decision_function(NEW)).all()
 

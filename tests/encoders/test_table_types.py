@@ -1,11 +1,15 @@
 """A declared type is believed, and a row's encoding depends on no other row."""
 
 import io
+import os
 import pickle
+import subprocess
+import sys
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -139,7 +143,8 @@ def test_a_list_is_read_as_arrow_reads_it(role):
              1e21, np.inf, 0.1, "3.10", "1E3", "e\u0301e\u0301", "\ud800x", np.int8(7),
              np.str_("ab"), np.uint64(2**63), 20240305, "5.3.2024", date(2024, 3, 5),
              datetime(1960, 3, 5, 7, 8, 9, 99), pd.Timestamp("2024-03-05 07:00", tz="Asia/Tokyo"),
-             "true 07 fox"]  # fmt: skip
+             "true 07 fox", Decimal("3.10"), Decimal("7.00"), Decimal("1E+20"), Decimal("1E-9"),
+             Decimal("NaN"), time(5, 6, 7, 8), timedelta(1, 2, 500), uuid.UUID(int=1)]  # fmt: skip
     seen = {"numeric": [0, 0.5, 7, 1e3], "dates": ["13.2.2024", "1960-03-05 07:00"]}
     encoder = TableEncoder(**{role: ["x"]}).fit({"x": seen.get(role, cells)})
 
@@ -152,6 +157,22 @@ def test_a_list_is_read_as_arrow_reads_it(role):
     alone = [first_row([cell]) for cell in cells]
     assert alone == [first_row([cell, b""]) for cell in cells]
     assert len({str(row) for row in alone}) > 4
+
+
+def test_rows_of_a_database_need_only_numpy(tmp_path):
+    columns, _, chances, pipeline, _ = trained("plain", "crossed")
+    fastsgd.save(pipeline, tmp_path / "model")
+    (tmp_path / "rows").write_bytes(pickle.dumps(FORMS["rows"](columns)[:200]))
+    program = """
+import pickle, sys, fastsgd
+rows, predictor = pickle.load(open("rows", "rb")), fastsgd.Predictor("model")
+print(*predictor.predict_proba(rows[:1])[:, 1], *predictor.predict_proba(rows[1:])[:, 1])
+assert not {"sklearn", "pandas", "scipy", "pyarrow"} & sys.modules.keys()
+"""
+    home = {"PYTHONPATH": str(Path(fastsgd.__file__).parent.parent)}
+    command = [sys.executable, "-c", program]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | home)
+    np.testing.assert_allclose([*map(float, printed.split())], chances[:200, 1], atol=1e-9)
 
 
 def test_other_rows_do_not_settle_the_order_of_a_date():
@@ -226,8 +247,10 @@ def test_types_of_pandas():
             "sparse": pd.arrays.SparseArray([0.0, 1.5] * 20),
         }
     )
-    roles = ["date", "date", "categorical", "categorical", "numeric"]
-    assert [*TableEncoder().fit(table).roles_.values()] == roles
+    table["flag"] = pd.array([True, None, False, True] * 10, "boolean")
+    roles = ["date", "date", "categorical", "categorical", "numeric", "categorical"]
+    for given in (table, {name: column.array for name, column in table.items()}):
+        assert [*TableEncoder().fit(given).roles_.values()] == roles
     for name in ("zoned", "period"):
         encoder = TableEncoder().fit({name: days})
         assert_same_rows(encoder.transform(table), encoder.transform({name: days}))

@@ -1,11 +1,13 @@
 """The readers of a table's cells, against Python's own."""
 
 from datetime import UTC, datetime, timedelta
+from types import MappingProxyType
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from fastsgd._kernels.cells import columns_of_rows, distinct_integers, distinct_objects
 from fastsgd.encoders.table.cells import (
     CODE,
     FRACTION,
@@ -164,3 +166,22 @@ def test_measures():
     texts = ["", " a  b\n", "é", "电影 ok", "हिंदी"]
     expected = [[0, 2, 1, 2, 1], [0, 0, 0, 2, 0], [0, 0, 0, 0, 5]]
     assert read_cells(texts, Notation()).measures().tolist() == expected
+
+
+def test_repeated_cells_are_found():
+    pool = [1, 1.0, True, "1", None, 2**53, float(2**53)]
+    cells = [pool[k] for k in RNG.integers(len(pool), size=99)]
+    values, of_rows = distinct_objects(cells, 50)
+    assert [repr(values[k]) for k in of_rows] == [*map(repr, cells)] and len(values) < 99
+    assert distinct_objects([*range(99)], 50) is distinct_objects([1, []], 50) is None
+
+    numbers = RNG.integers(-20, 20, 999) - 2**62
+    values, of_rows = distinct_integers(numbers)
+    assert (values[of_rows] == numbers).all() and values.tolist() == [*dict.fromkeys(numbers)]
+    assert distinct_integers(np.array([-(2**63), 2**63 - 1] * 9)) is None
+
+
+def test_rows_become_columns():
+    rows = [{"a": 1}, MappingProxyType({"b": 2, "a": 3}), {}]
+    assert columns_of_rows(rows) == (["a", "b"], [[1, 3, None], [None, 2, None]])
+    assert columns_of_rows([{"a": 1}, [1]]) is None

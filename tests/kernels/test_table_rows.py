@@ -91,6 +91,12 @@ def test_parts_of_dates():
         assert found.tolist() == [*(seen.searchsorted(values, "right") - 1), -1]
 
 
+def test_columns_of_unequal_length_are_refused():
+    columns = [encoded([Gap()], range(size)) for size in (3, 2)]
+    with pytest.raises(ValueError, match="differ in length"):
+        Layout([], [0, 1], [], None, np.dtype(np.float32)).rows(columns)
+
+
 def test_hashed_entries_that_meet_are_added():
     columns = [encoded([HashedCategories(5, None, False)], RNG.normal(size=400)) for _ in range(9)]
     expected = sum(np.eye(5)[(each.columns(0) + k) % 5] for k, each in enumerate(columns))

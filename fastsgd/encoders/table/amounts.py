@@ -36,11 +36,22 @@ _DIGITS = rf"(?:\d+|\d{{1,3}}(?:{_GROUP}\d{{2,3}})*{_GROUP}\d{{3}}|[.,]\d+)(?:[.
 _DRESSED = rf"^[{_SIGNS}%{_CURRENCY}+]*{_DIGITS}([eE][-+]?\d+)?[{_SIGNS}%{_CURRENCY}]*$"
 # Only a currency comes first: Room 101 is a category. So are 12A and 1st.
 _BEFORE = rf"[A-Z]{{0,3}}[{_CURRENCY}]|%|USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|SEK|NOK|DKK"
+_BEFORE += r"|AED|BRL|CZK|HKD|HUF|IDR|ILS|KRW|MXN|MYR|NGN|NZD|PLN|RUB|SGD|THB|TRY|TWD|ZAR"
 _BEFORE += r"|(?:[Kk]r|R[sp])\.?"
 _WORD = rf"(?:{LETTER}|[$%])(?:{LETTER}|[$./]){{0,11}}"
-_AFTER = rf"[{_SPACE}]+{_WORD}[23]?|[^\x00-#&-`{{-\x7f]|{LETTER}{_WORD}|[ck]?m[23]"
+_AFTER = rf"[{_SPACE}]+{_WORD}(?: {_WORD})?[23]?|[^\x00-#&-`{{-\x7f]|{LETTER}{_WORD}|[ck]?m[23]"
 _AMOUNT = (
     rf"^[{_SIGNS}+]*(?P<before>{_BEFORE})?[{_SIGNS}]*{_DIGITS}(?P<after>{_AFTER})?[{_SIGNS}]*$"
+)
+# No option reads these: <5, ="12", $1.5M, 3.2 ± 0.1, and digits of other scripts.
+_MARKED = "<>~='\"\u2248\u2264\u2265\u200e\u200f\u202a"
+_OTHER_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\uff10-\uff19"
+_NEARLY = "|".join(
+    [
+        rf"^[{_MARKED}{_CURRENCY}]+[{_SIGNS}]*{_DIGITS}\D{{0,8}}$",
+        rf"^-?{_DIGITS} ?± ?{_DIGITS}\D{{0,8}}$",
+        f"^-?[{_OTHER_DIGITS}]+(?:[.,\u066b\uff0e][{_OTHER_DIGITS}]+)?$",
+    ]
 )
 _ORDINALS = {"st", "nd", "rd", "th"}
 
@@ -54,7 +65,7 @@ class AmountSurvey:
     """Which units a column's words have, and which marks read all of them as numbers."""
 
     def __init__(self) -> None:
-        self.n_amounts = self.n_dressed = 0
+        self.n_amounts = self.n_dressed = self.n_nearly = 0
         self.units: dict[str, Example] = {}
         self.first_other: Example | None = None  # A word that is no amount.
         self._first_misfit: Example | None = None  # One that the table's own marks do not read.
@@ -62,8 +73,9 @@ class AmountSurvey:
 
     def add(self, cells: Cells, is_word: np.ndarray) -> None:
         found = cells.matching(f"{_AMOUNT}|{_DRESSED}", is_word)
-        if self.first_other is None and (others := is_word & ~found).any():
-            self.first_other = cells.first(others)
+        if (others := is_word & ~found).any():
+            self.first_other = self.first_other or cells.first(others)
+            self.n_nearly += int(cells.counts[cells.matching(_NEARLY, others)].sum())
         if not found.any() or len(self.units) > MOST_UNITS:
             return
         from fastsgd.io._arrow import from_numpy, to_numpy

@@ -1,5 +1,6 @@
 """One column of the user's table, of whichever library, as an Arrow array of few types."""
 
+import sys
 import unicodedata
 from collections.abc import Collection
 from datetime import datetime
@@ -57,10 +58,6 @@ def distinct_values(
     elif pa.types.is_dictionary((values := coded_if_repeating(values)).type):
         values, of_rows = values.dictionary, to_numpy(values.indices)
     return _finished(values), of_rows, declared
-
-
-def of_list(cells: list[object], first_edition: bool) -> pa.Array:
-    return _finished(_as_arrow(cells, "", Dialect(), first_edition)[0])
 
 
 def readable(values: pa.Array) -> pa.Array | np.ndarray:
@@ -129,6 +126,11 @@ def _too_long_for_floats(integers: pa.Array) -> bool:
 
 def _as_arrow(column: Any, name: str, dialect: Dialect, first_edition: bool) -> Typed:
     """An array of numbers or of large strings, or a dictionary array of those."""
+    is_bare = is_a(column, "pandas", "Index") or is_a(
+        column, "pandas.api.extensions", "ExtensionArray"
+    )
+    if is_bare and not first_edition:
+        column = sys.modules["pandas"].Series(column)
     try:
         return _simplified(_converted(column, first_edition), first_edition)
     except _UNFIT as error:

@@ -7,14 +7,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
 from fastsgd._kernels.cells import Reader, Reading, distinct_objects
-from fastsgd.encoders.table.frames import Declared, is_a
+from fastsgd.encoders.table.frames import Declared
+from fastsgd.encoders.table.lists import LONG_LIST, TypedDate, as_list
 from fastsgd.io._table import Table, quoted
 
 if TYPE_CHECKING:
@@ -32,10 +32,6 @@ USUAL_GAPS = (
 LETTER = r"[^\x00-@\[-`{-\x7f]"
 _PROBED_VALUES = 64
 _LONGEST_PROBED = 80
-_LONG_LIST = 2048  # In a longer one, repeated values are worth finding, and Arrow spells any dates.
-_SHORT_ARRAY = 64  # One that is no longer is read sooner as a list.
-_PLAIN_ARROW_TYPES = frozenset(["string", "large_string", "bool", "int64", "double"])
-_PLAIN_DTYPES = frozenset(map(np.dtype, [bool, object, np.int64, np.float64]))
 
 
 class Notation(NamedTuple):
@@ -78,13 +74,13 @@ class Cells:
     @classmethod
     def read(cls, table: Table, position: int, notation: Notation, threads: int = 1) -> "Cells":
         """The marks of decimals and thousands are the table's, and there is no unit."""
-        values, declared = _as_list(table.columns[position], notation.first_edition)
+        values = as_list(table.columns[position], notation.first_edition)
         own, of_rows = Notation(*notation[:3], table.dialect.decimal, table.dialect.thousands), None
-        if values is not None and len(values) > _LONG_LIST:
-            values, of_rows = distinct_objects(values, _LONG_LIST) or (values, None)
+        if values is not None and len(values) > LONG_LIST:
+            values, of_rows = distinct_objects(values, LONG_LIST) or (values, None)
         if values is None or (reading := reader_of(own).read(values)) is None:
             return cls.read_by_arrow(table, position, notation, threads)
-        return cls(table, table.names[position], values, of_rows, own, reading, declared, threads)
+        return cls(table, table.names[position], values, of_rows, own, reading, threads=threads)
 
     @classmethod
     def read_by_arrow(
@@ -132,11 +128,17 @@ class Cells:
 
     @cached_property
     def arrow(self) -> "pa.Array":
-        """The values, converted if they are a list."""
-        from fastsgd.encoders.table.arrays import of_list
+        """The values, and those of a list as text."""
+        from fastsgd.io._arrow import from_strings
 
-        values = self.values
-        return of_list(values, self.notation.first_edition) if isinstance(values, list) else values
+        is_list, texts = isinstance(self.values, list), map(self.written, range(len(self.values)))
+        return from_strings(map(_composed, texts)) if is_list else self.values
+
+    def are_typed_dates(self) -> np.ndarray:
+        """Which values came as dates, and not as text."""
+        if isinstance(self.values, list):
+            return np.array([type(value) is TypedDate for value in self.values], bool)
+        return np.full(len(self.values), self.declared == "times")
 
     def by_row(self, by_value: np.ndarray) -> np.ndarray:
         return by_value if self.of_rows is None else by_value[self.of_rows]
@@ -171,35 +173,32 @@ class Cells:
 
     def texts(self) -> list[str]:
         """Each value as text, and a gap as an empty one."""
-        values, kinds = self.as_text().values, self.kinds.tolist()
-        if not isinstance(values, list):
-            return [
-                text if kind else "" for text, kind in zip(values.to_pylist(), kinds, strict=True)
-            ]
-        return [_composed(text) if kind else "" for text, kind in zip(values, kinds, strict=True)]
+        values = self.as_text().values
+        texts = map(_composed, map(str, values)) if isinstance(values, list) else values.to_pylist()
+        return [text if kind else "" for text, kind in zip(texts, self.kinds.tolist(), strict=True)]
 
     def spellings(self) -> "pa.Array":
         """The usual way to write each value, which has the same key when it is read back."""
         from fastsgd.encoders.table.arrays import spelt_usually
 
         kinds = self.kinds
-        flags = (kinds == kind for kind in (GAP, WHOLE, FRACTION, CODE))
+        flags = kinds == GAP, kinds == WHOLE, kinds == FRACTION, kinds == CODE
         return spelt_usually(self.arrow, self.numbers, *flags, self.notation.decimal)
 
     def matching(self, pattern: str, among: np.ndarray) -> np.ndarray:
         """For a pattern of short cells with digits, which matters only if many match it.
 
-        A probe spares other columns the time.
+        Of many values in Arrow, a probe spares other columns the time.
         """
         places, found = np.flatnonzero(among), np.zeros(len(among), bool)
-        probed = places[:: len(places) // _PROBED_VALUES + 1]
-        for k, text in zip(probed.tolist(), map(self.written, probed.tolist()), strict=True):
-            if len(text) <= _LONGEST_PROBED and re.search("[0-9]", text):
-                if (match := re.search(pattern, text, re.ASCII)) and len(probed) < len(places):
-                    from fastsgd.io._arrow import pc, to_numpy
+        step = 1 if isinstance(self.values, list) else len(places) // _PROBED_VALUES + 1
+        for place in places[::step].tolist():
+            if len(text := self.written(place)) <= _LONGEST_PROBED and re.search(r"\d", text):
+                found[place] = bool(re.search(pattern, text, re.ASCII))
+            if found[place] and step > 1:
+                from fastsgd.io._arrow import pc, to_numpy
 
-                    return among & to_numpy(pc.match_substring_regex(self.arrow, pattern))
-                found[k] = bool(match)
+                return among & to_numpy(pc.match_substring_regex(self.arrow, pattern))
         return found
 
     def first(self, flagged: np.ndarray) -> Example:
@@ -256,37 +255,6 @@ def _read(values: "pa.Array | list[object]", notation: Notation) -> Reading:
     from fastsgd.encoders.table.arrays import readable
 
     return read_by(reader_of(notation), readable(values))
-
-
-def _as_list(column: Any, first_edition: bool) -> tuple[list[object] | None, Declared]:
-    """Python's objects, with dates as the text that `arrays` makes of them. None for an array."""
-    if type(column) is np.ndarray and column.ndim == 1:
-        column = column.tolist() if column.dtype.kind in "OUb" else column
-    elif is_a(column, "pandas", "Series") and len(column) <= _SHORT_ARRAY:
-        is_plain = column.dtype in _PLAIN_DTYPES or column.dtype.name == "str"
-        column = column.tolist() if is_plain else column
-    elif is_a(column, "pyarrow", "Array") and len(column) <= _SHORT_ARRAY:
-        column = column.to_pylist() if str(column.type) in _PLAIN_ARROW_TYPES else column
-    if not isinstance(column, list | tuple):
-        return None, ""
-    cells = column if type(column) is list else list(column)
-    if first_edition or len(cells) > _LONG_LIST:
-        return cells, ""
-    if all(cell is None or _is_date(cell) for cell in cells):
-        return [None if cell is None else _spelt_date(cell) for cell in cells], "times"
-    return cells, ""
-
-
-def _is_date(cell: object) -> bool:
-    if type(cell) is datetime or (isinstance(cell, datetime) and is_a(cell, "pandas", "Timestamp")):
-        return 1 < cell.year < 9999  # So that it is a date in UTC too.
-    return type(cell) is date
-
-
-def _spelt_date(cell: date) -> str:
-    if isinstance(cell, datetime) and (ahead := cell.utcoffset()):
-        cell = cell.replace(tzinfo=None) - ahead
-    return str(cell)[: len("2000-01-01 00:00:00")].removesuffix(" 00:00:00")
 
 
 def _composed(text: str) -> str:

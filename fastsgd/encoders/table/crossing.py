@@ -35,7 +35,7 @@ _NAMED_KNOT_POWER = 0.28  # Of the rows: 5 knots for 300, and 33 for 260,000.
 
 def with_crosses(
     encoding: TableEncoding,
-    table: Batches | tuple[Sequence[Encoded], RowData],
+    table: Batches | tuple[list[Encoded], RowData],
     n_rows: int,
     settings: TableSettings,
 ) -> TableEncoding:

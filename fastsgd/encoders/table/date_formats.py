@@ -15,7 +15,7 @@ _MONTH = (
     "|d[eéi][cz])"
 )
 _DAYS = (
-    rf"{_YEAR}[-/._ ]+\d\d?[-/._ ]+\d\d?",
+    rf"{_YEAR}[-/._ :]+\d\d?[-/._ :]+\d\d?",
     rf"\d\d?[-/._ ]+\d\d?[-/._ ]+{_YEAR}",
     rf"\d\d?{LETTER}{{0,2}}[-/., ]*(de |of )?{LETTER}{{3,12}}[-/., ]*(de )?{_YEAR}",
     rf"{_MONTH}{LETTER}{{0,6}}[-/., ]+\d\d?{LETTER}{{0,2}}[-/., ]+([\d:]{{5,8}} (\S+ )?)?{_YEAR}",
@@ -30,10 +30,13 @@ _OTHERS = (
     rf"{_MONTH}[-/ ']\d\d?|\d\d?[-/ ]{_MONTH}([-/ ]\d\d)?",
     rf"{_YEAR}\d{{4}}[t _-]\d{{4,6}}z?",
     r"(-?\d+ days?,? )?\d{1,3}[:h]\d\d(:\d\d)?([.,]\d+)?( ?[a-z.]{1,5})?",
+    r"\d{1,2} ?[ap]\.?m\.?",
+    r"\d+ ?[dhm][a-z]{0,6},?( ?\d+ ?[hms][a-z]{0,6},?){1,3}|pt(\d+[hms]){1,3}",
 )
 # With a weekday before it, and a time or a zone after it.
 LIKE_A_DATE = (
-    rf"(?i)^\s*(({LETTER}{{2,12}}[.,]? )?({'|'.join(_DAYS)})([a-z.,_ -]{{1,6}}\d\d?[:.h]?\d\d\S*)?"
+    rf"(?i)^[\s']*(({LETTER}{{2,12}}[.,]? )?({'|'.join(_DAYS)})"
+    r"([a-z.,:_ -]{1,6}\d\d?[-:.h]?\d\d\S*)?"
     rf"\.?( \S{{1,20}}){{0,2}}|{'|'.join(_OTHERS)})\s*$"
 )
 
@@ -49,6 +52,8 @@ def format_advice(name: str, text: str, orders: Sequence[str], dialect: Dialect)
     formats = [format_of(text, order) for order in sorted(orders, key=lambda each: each == "year")]
     options = [dialect.option("dates", {name: each}) for each in dict.fromkeys(formats) if each]
     plain = "rite the dates as YYYY-MM-DD."
+    if not options and not re.search(_YEAR, text):
+        plain = "rite dates as YYYY-MM-DD, times of day as HH:MM, and durations as numbers."
     return (
         f"Train with {' or '.join(options)} to give the format, or w{plain}"
         if options

@@ -96,7 +96,7 @@ def read_other_dates(cells: Cells, spelling: str | None, orders: Mapping[str, st
         texts = cells.texts()
         moments = {text: _by_format(text, spelling) for text in set(texts)}
         given = np.array([moments[text] for text in texts])
-        seconds = np.where(np.isnan(given), seconds, given)
+        seconds = np.where(np.isnan(given) | cells.are_typed_dates(), seconds, given)
     else:
         readings, separators = cells.reading.dates()
         for mark in SEPARATORS:
@@ -106,7 +106,8 @@ def read_other_dates(cells: Cells, spelling: str | None, orders: Mapping[str, st
         if spelling is not None:
             cells.refuse(others, f"which does not fit the format {spelling!r}.")
         firsts = " or ".join(sorted(set(orders.values())))
-        cells.refuse(others, f"which is not a date{f' with the {firsts} first' * bool(firsts)}.")
+        order = f" with the {firsts} first" * bool(firsts)
+        cells.refuse(others, f"which is not a date{order}. Write it as YYYY-MM-DD.")
     return cells.holding(read_cells(seconds, Notation(())))
 
 

@@ -52,6 +52,8 @@ class Usual:
             self.high = max(self.high, _YEARS[1])
         order = np.argsort(np.abs(used))
         self.least = _middle(np.abs(used[order]), n_used[order])[0] / 4
+        if values[0] >= 0:  # Then -999, or a sign turned round, is far however wide the range.
+            self.low = max(self.low, self.least if values[0] else 0.0)
         far = (used < self.low) | (used > self.high) | (np.abs(used) < self.least)
         n_far = n_used[far].sum() + (not self.low <= 0 <= self.high) * counts[values == 0].sum()
         self.far_share = min((n_far + 1) / n_used.sum(), 1.0)
@@ -164,7 +166,7 @@ def _finding(usual: Usual, strays: Strays, cells: Cells, respelt: Callable[[], n
     if _is_surprising(n_unknown, n_values, 0.0):
         # New ids may come, but not old ones in a new spelling.
         sample = respelt()
-        n_respelt = n_unknown * np.count_nonzero(sample >= 0) // max(len(sample), 1)
+        n_respelt = n_unknown * int(np.sum(sample >= 0)) // max(len(sample), 1)
         if _is_surprising(n_respelt, n_values, 0.0):
             example = cells.first(np.arange(len(cells.values)) == sample[sample >= 0][0])
             return f"training knows values such as {example} only in another spelling."

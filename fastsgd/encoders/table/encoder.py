@@ -272,15 +272,6 @@ def teach(encoder: TableEncoder, encoding: TableEncoding) -> None:
         del encoder.feature_names_in_
 
 
-def target_of(encoder: object) -> str | None:
-    """The name of the target's column, if this is a TableEncoder that was fitted on a file."""
-    return encoding_of(encoder).target if isinstance(encoder, TableEncoder) else None
-
-
-def missing_of(encoder: object) -> tuple[str, ...] | None:
-    return settings_of(encoder).gaps if isinstance(encoder, TableEncoder) else None
-
-
 def _as_configured(rows: TextRows) -> sp.csr_matrix | sp.csr_array:
     X = as_matrix(rows)
     return sp.csr_array(X) if get_config().get("sparse_interface") == "sparray" else X

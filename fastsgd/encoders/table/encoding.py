@@ -5,12 +5,13 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
 from fastsgd._kernels.table_rows import Encoded, Layout
 from fastsgd.constants import LEAST_CHECKED_ROWS
+from fastsgd.core import sparse as sp
 from fastsgd.core.threads import run_together
 from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Cross
@@ -20,9 +21,6 @@ from fastsgd.encoders.table.settings import MOST_BUCKETS
 from fastsgd.encoders.term_counts import TextRows
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.io._table import Table
-
-if TYPE_CHECKING:
-    import scipy.sparse as sp
 
 T = TypeVar("T")
 
@@ -180,8 +178,6 @@ class TableEncoding:
 
 
 def as_matrix(rows: TextRows) -> "sp.csr_matrix":
-    import scipy.sparse as sp
-
     offsets, columns, values, width = rows
     return sp.csr_matrix((values, columns, offsets), (len(offsets) - 1, width))
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, Literal
 
 import numpy as np
@@ -42,12 +42,17 @@ def as_table(X: Any) -> Table:
         names, columns = list(X), list(X.values())
         if any(isinstance(each, str) or not hasattr(each, "__len__") for each in columns):
             raise ValueError("X must map each name to a column. For a single row, pass [X].")
+        if unordered := [name for name in names if isinstance(X[name], Mapping | Set)]:
+            raise ValueError(
+                f"Column {unordered[0]!r} is a {type(X[unordered[0]]).__name__}, but must be a "
+                "list or an array. Of a DataFrame, pass the frame itself or to_dict('list')."
+            )
         if len(lengths := {len(column) for column in columns}) > 1:
             raise ValueError(f"The columns of X differ in length: {sorted(lengths)}.")
     else:
         array = _as_array(X)
-        names = [f"x{k}" for k in range(array.shape[1])]
-        return Table(names, list(array.T), len(array), named=False)
+        places = [f"x{k}" for k in range(array.shape[1])]
+        return Table(places, list(array.T), len(array), named=False)
     return Table([*map(str, names)], columns, len(columns[0]) if columns else 0)
 
 

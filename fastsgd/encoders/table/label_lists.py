@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +13,6 @@ from fastsgd.io._arrow import from_numpy, from_strings, pa, pc, to_numpy
 from fastsgd.io._dialect import Dialect
 from fastsgd.io._label_sets import MOST_LABELS
 from fastsgd.io._table import Table, quoted, spelt
-
-if TYPE_CHECKING:
-    import scipy.sparse as sp
 
 
 class LabelLists(Classes):
@@ -47,8 +43,6 @@ class LabelLists(Classes):
 
     def places(self, table: Table, name: str) -> "sp.csr_array":
         """A flag for each row and label. All must be among these."""
-        import scipy.sparse as sp
-
         offsets, labels = self._split(table, name)
         parts = np.ones(labels.n_rows, bool), super().places(labels, name), offsets
         (flags := sp.csr_array(parts, (table.n_rows, len(self._texts)))).sum_duplicates()

@@ -203,12 +203,19 @@ class Survey:
         elif amounts.has_units and 2 * (amounts.n_amounts + n_numbers) > n_present > 2 * n_numbers:
             example, advice = amounts.fault(self.name, self._header, self.notation)
             kind, fault = "amounts", f"{example}. {advice}"
+        elif 2 * (amounts.n_nearly + n_numbers) > n_present > 2 * n_numbers and self._has_many:
+            kind, fault = "amounts", f"{amounts.first_other}. Write them as plain numbers."
         else:
             return ""
         return (
             f"Column {quoted(self.name)} looks like {kind}, but is not read as such, because of "
             f"{fault} {self._as_categories}"
         )
+
+    @property
+    def _has_many(self) -> bool:
+        """A few, such as <18 and >65, are categories."""
+        return self._sample.n_distinct >= FEWEST_IDS
 
     def _refuse_spoilt_numbers(self, n_numbers: int) -> None:
         keys, amounts, n_present = self._sample.keys, self._amounts, self._n_present

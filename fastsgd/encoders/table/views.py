@@ -10,7 +10,7 @@ from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import ONE_HOT, Axis
 from fastsgd.encoders.table.features import LARGEST_NUMBER, DatePart, Value
 
-Pieces = Sequence[Sequence[Encoded]]  # Some rows of a table, in pieces of all its used columns.
+Pieces = Sequence[list[Encoded]]  # Some rows of a table, in pieces of all its used columns.
 
 _CYCLES = ("month", "weekday", "hour")  # The parts of a date that its trend cannot stand for.
 
