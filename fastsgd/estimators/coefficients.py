@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import RegressorMixin
 
+from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.estimators.attributes import fitted_of, install
 from fastsgd.estimators.base import SearchingEstimator
 from fastsgd.fitting import recipes
@@ -67,3 +68,11 @@ class LinearEstimator(SearchingEstimator, recipes.OneWeightAColumn):
         fitted = self._require_fitted()
         install(self, replace(fitted, parts=replace(fitted.model, weights=fitted.model.read_out())))
         return self
+
+    def _get_fitted_attr_html(self, doc_link: str = "") -> Any:
+        """scikit-learn's display in a notebook reads `coef_`, which must not make it dense."""
+        shown, fitted = self, fitted_of(self)
+        if isinstance(weights := fitted.parts.weights, SparseWeights):
+            parts = replace(fitted.model, weights=Sparsified(weights))
+            install(shown := type(self)(**self.get_params(False)), replace(fitted, parts=parts))
+        return super(LinearEstimator, shown)._get_fitted_attr_html(doc_link)

@@ -77,6 +77,11 @@ def test_training_goes_on_from_sparse_weights():
     assert_array_equal(sparse.partial_fit(X, y).coef_, dense.partial_fit(X, y).coef_)
 
 
+def test_a_notebooks_display_leaves_the_weights_sparse():
+    model = SGDClassifier(random_state=0).fit(*topics())
+    assert "SGDClassifier" in model._repr_html_() and is_held_sparsely(model)
+
+
 @pytest.mark.parametrize("prune", [False, True])
 @pytest.mark.parametrize(("outputs", "columns"), [(1, 10**6), (500, 10**5)])
 def test_loading_takes_memory_by_the_file(outputs, columns, prune, tmp_path):

@@ -88,9 +88,9 @@ def test_against_an_optimum_that_is_not_ours(blocks, kind, loss, penalty):
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
 def test_greedy_passes_do_not_carry_the_intercept_away(blocks, loss):
     rng = np.random.default_rng(0)
-    y = rng.integers(16, size=8000)
-    X = rng.normal(size=(8000, 12)) + rng.normal(size=(16, 12))[y]
-    model = SGDClassifier(loss, alpha=2e-4, random_state=0).fit(X, y)
+    y = rng.integers(16, size=16_000)
+    X = rng.normal(size=(16_000, 12)) + rng.normal(size=(16, 12))[y]
+    model = SGDClassifier(loss, alpha=1.3e-4, random_state=0).fit(X, y)
     assert model.solver_ == "sdca" and blocks[0].tie and model.n_iter_ < 20
 
 
