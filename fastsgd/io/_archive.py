@@ -4,8 +4,8 @@ import io
 import json
 import math
 import os
-import struct
 import tokenize
+import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -23,7 +23,6 @@ from fastsgd.core.sparse_weights import (
     is_smaller_sparse,
 )
 from fastsgd.io._streams import borrow
-from fastsgd.io._zip import StoredZip
 
 # Fields on their way to a file. Each is a JSON value, an array, or a list or tree of such.
 Tree: TypeAlias = dict[str, object]
@@ -32,9 +31,9 @@ T = TypeVar("T")
 TREE = "model.json"
 FLOATS = ("float32", "float64")
 _NOT_FINITE = ("inf", "-inf", "nan")
-# What StoredZip, json and NumPy raise on bytes that are not what they should be.
+# What zipfile, json and NumPy raise on bytes that are not what they should be.
 _DECODING_ERRORS = (
-    struct.error, EOFError, ValueError, TypeError, RuntimeError, OverflowError,
+    zipfile.BadZipFile, EOFError, ValueError, TypeError, RuntimeError, OverflowError,
     SyntaxError, tokenize.TokenError,
 )  # fmt: skip
 
@@ -92,8 +91,6 @@ def _describe(array: Stored, members: Members, place: str) -> Tree:
 
 def write_archive(file: IO[bytes], tree: object, members: Members) -> None:
     """Takes what `flatten` gives. Members carry no date, so equal trees give equal bytes."""
-    import zipfile
-
     # A file that appends cannot go back to fill in sizes, as zipfile would.
     if "a" in str(getattr(file, "mode", "")):
         file = cast(IO[bytes], SimpleNamespace(write=file.write, flush=file.flush))
@@ -132,16 +129,21 @@ def _decoding(what: str) -> Iterator[None]:
 
 class _StoredMembers:
     def __init__(self, file: IO[bytes]) -> None:
+        self._size = file.seek(0, os.SEEK_END)
         with _decoding("it"):
-            self._archive = StoredZip(file)
+            self._archive = zipfile.ZipFile(file)
 
     def contents(self, name: str) -> bytes:
         """Checked against its CRC. Nothing is compressed, so nothing outgrows the file."""
-        if (entry := self._archive.entries.get(name)) is None:
-            raise Damaged(f"it has no member {name!r}")
-        if entry.compressed:
+        try:
+            info = self._archive.getinfo(name)
+        except KeyError:
+            raise Damaged(f"it has no member {name!r}") from None
+        if info.compress_type != zipfile.ZIP_STORED:
             raise Damaged(f"its member {name!r} is compressed")
-        return self._archive.contents(entry)
+        if not 0 <= info.header_offset <= self._size - info.compress_size:
+            raise Damaged(f"its member {name!r} lies outside the file")
+        return self._archive.read(info)
 
     def __getitem__(self, name: str) -> np.ndarray:
         with _decoding(repr(name)):

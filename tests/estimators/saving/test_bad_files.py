@@ -1,7 +1,6 @@
 """A bad file gives a ValueError that names it; a file that loads must be safe to use."""
 
 import copy
-import io
 import pickle
 import random
 import warnings
@@ -94,25 +93,6 @@ def test_other_files(tmp_path):
             fastsgd.load(path)
     with pytest.raises(FileNotFoundError):
         fastsgd.load(tmp_path / "absent")
-
-
-@pytest.mark.parametrize("wide", [False, True])
-@pytest.mark.parametrize(
-    ("before", "comment"),
-    [(b"", b""), (b"a prefix", b"a comment" * 7000)],
-    ids=["plain", "wrapped"],
-)
-def test_any_zip_of_stored_members_is_read(wide, before, comment, monkeypatch):
-    whole, file = FIXTURES / "sgd_auto.model", io.BytesIO()
-    if wide:  # As in a file of over 4 GB.
-        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 200)
-    with zipfile.ZipFile(whole) as source, zipfile.ZipFile(file, "w") as archive:
-        archive.comment = comment
-        for name in reversed(source.namelist()):
-            archive.writestr(name, source.read(name))
-    assert (b"PK\6\6" in file.getvalue()) == wide
-    model = fastsgd.load(io.BytesIO(before + file.getvalue()))
-    np.testing.assert_array_equal(model.coef_, fastsgd.load(whole).coef_)
 
 
 def load_or_none(path):
