@@ -13,6 +13,7 @@ cdef enum:
     BAR = 124
     # Prose may hold a few commas by chance, evenly spread over its lines, but hardly so many.
     FEWEST_COMMAS = 8
+    FEWEST_TIGHT_COMMAS = 3  # If no space follows any, as one does in prose.
     FEWEST_BYTES = 16
 
 
@@ -42,13 +43,15 @@ cdef bint holds_rows(
     char* text, char* opening, char* closing, char* end, char separator, int64_t n_columns
 ) noexcept nogil:
     """Whether each line of a quoted cell would be a whole row, were the quotes plain text."""
-    cdef int64_t in_line = 0, total = 0
+    cdef int64_t in_line = 0, total = 0, n_spaced = 0
     if closing - opening < FEWEST_BYTES:
         return False
     while opening > text and (opening - 1)[0] != NEWLINE:
         opening -= 1
     while opening < end:
-        in_line += opening[0] == separator
+        if opening[0] == separator:
+            in_line += 1
+            n_spaced += opening < closing and opening[1] == SPACE
         if opening[0] == NEWLINE:
             if in_line != n_columns - 1:
                 return False
@@ -56,7 +59,9 @@ cdef bint holds_rows(
                 break
             in_line, total = 0, total + in_line
         opening += 1
-    return total >= (1 if separator == TAB or separator == BAR else FEWEST_COMMAS)
+    if separator == TAB or separator == BAR:
+        return total > 0
+    return total >= (FEWEST_COMMAS if n_spaced else FEWEST_TIGHT_COMMAS)
 
 
 def check_quotes(buffer, int64_t size, char separator, int64_t n_columns, bint unpad):

@@ -195,6 +195,14 @@ def test_a_stray_quote_loses_no_rows():
     assert read('"a"\ty\n1\t2\n', quotes=False).names == ['"a"', "y"]
 
 
+@pytest.mark.parametrize("mark", ",;")
+def test_ditto_marks_in_neighbouring_rows_get_a_warning(mark):
+    with pytest.warns(UserWarning, match=r"line 3: .*look like rows"):
+        read('a,b,c,y\n1,Oslo,large,yes\n2,",very small,no\n3,",large,yes\n'.replace(",", mark))
+    address = 'a,b,c,y\n1,"Flat 4, Elm Road, Bath\nSomerset, UK",large,yes\n'
+    assert read(address.replace(",", mark)).n_rows == 1
+
+
 def test_spaces_before_quotes_count_in_rows_as_in_the_header():
     table = read('"a", "y"\n1, "Oslo, Norway" \n2,  "say ""hi"""\n3," ""so"""\n4, 5" or "6\n')
     assert table.names == ["a", "y"]

@@ -34,7 +34,7 @@ def as_list(column: Any, first_edition: bool) -> list[object] | None:
         column = column.to_pylist() if str(column.type) in _PLAIN_ARROW_TYPES else column
     if not isinstance(column, list | tuple):
         return None
-    if first_edition or len(column) > LONG_LIST:
+    if first_edition or len(column) > LONG_LIST or _PLAIN_TYPES.issuperset(map(type, column)):
         return column if type(column) is list else list(column)
     return [cell if type(cell) in _PLAIN_TYPES else _plainly(cell) for cell in column]
 
