@@ -94,6 +94,14 @@ def test_greedy_passes_do_not_carry_the_intercept_away(blocks, loss):
     assert model.solver_ == "sdca" and blocks[0].tie and model.n_iter_ < 20
 
 
+def test_weights_so_many_that_they_are_fetched_ahead(isa, blocks):
+    rng, y = np.random.default_rng(0), np.arange(600) % 16
+    X = normalize(sp.random_array((600, 40_000), density=0.01, format="csr", random_state=rng))
+    model = SGDClassifier(alpha=1e-3, random_state=0).fit(X, y)
+    assert blocks[0].sums.nbytes > 2 << 20
+    assert model.history_["objective"][-1] == pytest.approx(model.objective(X, y), rel=1e-5)
+
+
 @pytest.mark.parametrize("penalty", ["l2", "elasticnet"])
 @pytest.mark.parametrize("n_columns", [300, 1500])
 def test_long_rows_of_counts(blocks, n_columns, penalty):

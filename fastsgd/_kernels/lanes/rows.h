@@ -88,8 +88,17 @@ template <class T_, int N_> struct Lanes {
 
 #define EACH_PART(p) _Pragma("GCC unroll 8") for (int p = 0; p < L::PARTS; p++)
 
+constexpr int64_t WEIGHTS_AHEAD = 64;  // Non-zeros. The processor by itself looks less far.
+
+// Whether the weights are too many for the nearer caches, so that it pays to fetch them ahead.
+template <class L> INLINE bool are_far(const RowView& X) { return sizeof(L) >= 64 && X.n_columns * sizeof(L) > 2 << 20; }
+
+template <class L> INLINE void fetch_column(const void* weights, int32_t column) {
+    for (size_t line = 0; line < sizeof(L); line += 64) __builtin_prefetch((const char*)weights + column * sizeof(L) + line);
+}
+
 template <class L, class Value, bool SHRUNK>
-INLINE L dot_as(const Entries& row, const typename L::T* weights, typename L::V threshold) {
+INLINE L dot_as(const Entries& row, const typename L::T* weights, typename L::V threshold, bool far) {
     using T = typename L::T;
     using V = typename L::V;
     constexpr int CHAINS = L::PARTS < 4 ? 4 / L::PARTS : 1;  // Sums that need not wait on each other.
@@ -103,6 +112,11 @@ INLINE L dot_as(const Entries& row, const typename L::T* weights, typename L::V 
         }
     };
     int64_t at = 0;
+    for (; far && at + WEIGHTS_AHEAD + CHAINS <= row.length; at += CHAINS)
+        _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; c++) {
+            fetch_column<L>(weights, row.columns[at + WEIGHTS_AHEAD + c]);
+            add(sums[c], at + c);
+        }
     for (; at + CHAINS <= row.length; at += CHAINS)
         _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; c++) add(sums[c], at + c);
     for (; at < row.length; at++) add(sums[0], at);
@@ -114,9 +128,10 @@ INLINE L dot_as(const Entries& row, const typename L::T* weights, typename L::V 
 template <class L>
 INLINE L dot(const RowView& X, const Entries& row, const typename L::T* weights, typename L::T threshold) {
     const auto cut = splat<typename L::V>(threshold);
+    const bool far = are_far<L>(X);
     if (X.item_size == 4)
-        return threshold ? dot_as<L, float, true>(row, weights, cut) : dot_as<L, float, false>(row, weights, cut);
-    return threshold ? dot_as<L, double, true>(row, weights, cut) : dot_as<L, double, false>(row, weights, cut);
+        return threshold ? dot_as<L, float, true>(row, weights, cut, far) : dot_as<L, float, false>(row, weights, cut, far);
+    return threshold ? dot_as<L, double, true>(row, weights, cut, far) : dot_as<L, double, false>(row, weights, cut, far);
 }
 
 // Its own weights are in cache by now, so it fetches those of the `next` row meanwhile.
@@ -134,7 +149,7 @@ INLINE void add_as(const Entries& row, const L& steps, typename L::T* weights, c
     };
     int64_t at = 0;
     _Pragma("GCC unroll 2") for (; at < both; at++) {
-        for (size_t line = 0; line < sizeof(L); line += 64) __builtin_prefetch((char*)weights + upcoming[at] * sizeof(L) + line);
+        fetch_column<L>(weights, upcoming[at]);
         add(at);
     }
     _Pragma("GCC unroll 2") for (; at < length; at++) add(at);

@@ -13,7 +13,6 @@ struct Tally {                       // Of each row just before its step.
 };
 
 constexpr int64_t RECORDS_AHEAD = 8, ROW_AHEAD = 3;
-constexpr size_t CACHED_BYTES = 2 << 20;  // Fewer weights are near enough to need no fetching.
 
 template <class L> INLINE void look_ahead(const BlockView& block, const int32_t* upcoming, int64_t left) {
     if (left > RECORDS_AHEAD) {
@@ -36,7 +35,7 @@ void take_steps(const BlockView& view, const Loss loss, const int32_t* order, in
     LaneState& state = *block.state;
     T *sums = (T*)block.sums, *duals = (T*)block.duals;
     const L bias = L::of(state.bias), margin = L::of(state.margin), live = L::of(state.live);
-    const bool fetches = sizeof(L) >= 64 && block.X.n_columns * sizeof(L) > CACHED_BYTES;
+    const bool fetches = are_far<L>(block.X);
     for (int64_t first = 0; first < count; first += SUMMED_ROWS) {
         PerLane start;
         for (int k = 0; k < L::N; k++) start[k] = state.center[k] + state.bias[k] * state.tilt[k];
