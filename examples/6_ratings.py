@@ -40,7 +40,7 @@ validation = {"X_val": encoder.transform(valid), "y_val": valid["rating"]}
 # ---
 # Most of the gain over a constant comes from the linear model, and the FM adds a little on data of
 # this size. The plot shows the FM's epochs. Training stops when the validation score, which is R²,
-# no longer rises, although the objective still falls.
+# hardly rises any more, although the objective still falls.
 
 estimators = {
     "linear model": fastsgd.SGDRegressor(alpha="auto", random_state=0),

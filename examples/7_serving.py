@@ -4,6 +4,7 @@ Serve a saved model
 
 Train a model once, and then answer requests from its file, one row at a time. `Predictor` is made
 for that. It starts without importing scikit-learn, and it takes little time for a single row.
+:doc:`/how-to/serving` goes on to a web server.
 
 The data is the 53,940 diamonds of Hadley Wickham's R package ggplot2.
 """
