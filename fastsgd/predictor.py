@@ -96,7 +96,7 @@ class Predictor:
             and without an encoder a matrix or a list of lists. A single row is a list of one.
         offset : number or array of shape (rows,), optional
             Added to the score of each row. By default, a model that remembers the column of its
-            offset or exposure reads that from X. The number 0 says that none is meant.
+            offset or exposure reads that from X. Pass 0 to say that no offset is meant.
         """
         return self._answers.predictions(*self._input(X, offset))
 
@@ -135,7 +135,8 @@ class Predictor:
         Returns
         -------
         labels, scores : arrays of shape (rows, min(k, classes))
-            Values of `classes_`, best first, and their scores. For two classes those are -s and s.
+            Values of `classes_`, best first, and their scores. With two classes and a score s, the
+            first class scores -s and the second s.
         """
         rows, offset = self._input(X, offset)
         return self._answers.top_k(rows, k, offset)

@@ -55,7 +55,8 @@ class Trainable(Holder, BaseEstimator, recipes.Recipe):
         path : path, or open binary file
             A path is replaced only once the new file is complete.
         compact : bool, default=False
-            Leave out the training state and the history.
+            Leave out `history_`, and the state that `partial_fit` goes on from. Predictions are the
+            same.
         """
         recipes.own_name(self)
         Saved(self, self._require_fitted()).save(path, compact)
@@ -116,10 +117,10 @@ class Estimator(Trainable, recipes.Penalized):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         """
@@ -134,10 +135,10 @@ class Estimator(Trainable, recipes.Penalized):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         """

@@ -37,17 +37,17 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         """
         return self._scores(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row, or for multilabel data a 0 or 1 for each label.
+        """The class of each row, or for multilabel data its labels, in the form that y had.
 
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         """
         return self._labels(X)
 
@@ -57,14 +57,14 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         k : int, default=5
 
         Returns
         -------
         labels, scores : arrays of shape (rows, min(k, classes))
-            Values of `classes_`, best first, and their `decision_function`. For two classes those
-            are -s and s.
+            Values of `classes_`, best first, and their scores from `decision_function`. With two
+            classes and a score s, the first class scores -s and the second s.
         """
         return self._top_k(X, k)
 
@@ -75,7 +75,7 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         """
         return self._probabilities(X, log=False)
 
@@ -86,7 +86,7 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         """
         return self._probabilities(X, log=True)
 
@@ -96,10 +96,10 @@ class Classifier(ClassifierMixin, Estimator, recipes.Classifying):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         """

@@ -22,14 +22,15 @@ from fastsgd.fitting.dataset import MemoryData
 class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainable):
     """A classifier for thousands of classes or labels, whose cost grows with their logarithm.
 
-    Labels with like rows are put together in a balanced tree, each node of which has a linear
-    model. A label's score is the product of those along its path, and a beam search finds the best
-    labels without scoring the others. Each row is scaled to length 1.
+    Labels that occur in similar rows are put together in a balanced tree, each node of which has a
+    linear model. A label's score is the product of those along its path, and a beam search finds
+    the best labels without scoring the others. Each row is scaled to length 1.
 
     Parameters
     ----------
     loss : {'squared_hinge', 'log_loss'}, default='squared_hinge'
-        Of the nodes' models. The log loss gives probabilities, and needs a larger `C`, such as 10.
+        The loss of the nodes' models. The log loss gives probabilities, and needs a larger `C`,
+        such as 10.
     C : float, default=1.0
         A node minimises half its squared weights plus C times the weighted sum of its losses.
         Above the leaves, half of it is used.
@@ -80,7 +81,7 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
             The class of each row. For multilabel data it is a list of sets, or has a 0/1 column for
             each label, and may then be sparse.
@@ -96,7 +97,7 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         k : int, default=5
 
         Returns
@@ -115,7 +116,7 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         """
         answers, X = self._answers(X)
         return answers.predictions(X)
@@ -126,7 +127,7 @@ class LabelTreeClassifier(recipes.LabelTreeClassifier, ClassifierMixin, Trainabl
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
             As in `fit`.
         sample_weight : array of shape (rows,), optional

@@ -23,15 +23,15 @@ class BaseLinear(LinearEstimator):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         groups : array of shape (rows,), optional
             Rows of one group stay on one side of every fold and hold-out that alpha='auto' and
             `early_stopping` make. A splitter in `cv` is given them.

@@ -20,15 +20,15 @@ class _WithOffset(Estimator):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._objective(X, RowData(y, sample_weight, offset))
 
@@ -40,23 +40,23 @@ class OffsetClassifier(Classifier, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._scores(X, offset)
 
     def predict(self, X: Any, *, offset: Any = None) -> np.ndarray:
-        """The class of each row, or for multilabel data a 0 or 1 for each label.
+        """The class of each row, or for multilabel data its labels, in the form that y had.
 
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._labels(X, offset)
 
@@ -66,17 +66,17 @@ class OffsetClassifier(Classifier, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         k : int, default=5
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
 
         Returns
         -------
         labels, scores : arrays of shape (rows, min(k, classes))
-            Values of `classes_`, best first, and their `decision_function`. For two classes those
-            are -s and s.
+            Values of `classes_`, best first, and their scores from `decision_function`. With two
+            classes and a score s, the first class scores -s and the second s.
         """
         return self._top_k(X, k, offset)
 
@@ -87,10 +87,10 @@ class OffsetClassifier(Classifier, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._probabilities(X, False, offset)
 
@@ -101,10 +101,10 @@ class OffsetClassifier(Classifier, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._probabilities(X, True, offset)
 
@@ -114,15 +114,15 @@ class OffsetClassifier(Classifier, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         if offset is None:
             return super().score(X, y, sample_weight)
@@ -138,10 +138,10 @@ class OffsetRegressor(Regressor, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._amounts(X, offset)
 
@@ -151,15 +151,15 @@ class OffsetRegressor(Regressor, _WithOffset):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         if offset is None:
             return super().score(X, y, sample_weight)

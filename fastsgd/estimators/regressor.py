@@ -18,7 +18,7 @@ class Regressor(RegressorMixin, Estimator, recipes.Regressing):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         """
         return self._amounts(X)
 

@@ -41,7 +41,8 @@ def save(model: Any, path: ModelFile, *, compact: bool = False) -> None:
     path : path, or open binary file
         A path is replaced only once the new file is complete.
     compact : bool, default=False
-        Leave out the training state and the history.
+        Leave out `history_`, and the state that `partial_fit` goes on from. Predictions are the
+        same.
 
     Examples
     --------

@@ -35,10 +35,10 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         coef_init : array in the shape of `coef_`, optional
             The weights to start from.
         intercept_init : array in the shape of `intercept_`, optional
@@ -47,7 +47,7 @@ class BaseSGD(StochasticEstimator, LinearEstimator):
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         groups : array of shape (rows,), optional
             Rows of one group stay on one side of every fold and hold-out that alpha='auto' and
             `early_stopping` make. A splitter in `cv` is given them.
@@ -197,17 +197,17 @@ class SGDClassifier(recipes.SGDClassifier, OffsetClassifier, BaseSGD):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         classes : array, optional
             All the labels that will ever occur. The first call needs it, unless `grow` is set.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._learn(X, RowData(y, sample_weight, offset), classes)
 
@@ -337,14 +337,14 @@ class SGDRegressor(recipes.SGDRegressor, OffsetRegressor, BaseSGD):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         offset : number or array of shape (rows,), optional
             Added to the score of each row, such as the logarithm of its exposure. It needs a model
-            with one output. The number 0 says that none is meant.
+            with one output. Pass 0 to say that no offset is meant.
         """
         return self._learn(X, RowData(y, sample_weight, offset))

@@ -32,10 +32,10 @@ class StochasticEstimator(SearchingEstimator, recipes.Stochastic):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         groups : array of shape (rows,), optional
@@ -66,10 +66,10 @@ class StochasticClassifier(Classifier, StochasticEstimator):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         classes : array, optional
             All the labels that will ever occur. The first call needs it, unless `grow` is set.
         sample_weight : array of shape (rows,), optional
@@ -85,10 +85,10 @@ class StochasticRegressor(Regressor, StochasticEstimator):
         Parameters
         ----------
         X : sparse matrix, array or DataFrame of shape (rows, columns)
-            It is never changed.
+            The rows, which are only read.
         y : array of shape (rows,)
-            The targets or class labels. For multilabel data it has a 0/1 column for each label, and
-            may be sparse.
+            The targets or class labels. For multilabel data, y has a 0/1 column for each label and
+            may be sparse, or it is a list of sets.
         sample_weight : array of shape (rows,), optional
             How much each row counts.
         """

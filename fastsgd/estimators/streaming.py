@@ -74,7 +74,7 @@ def fit_stream(
     n_features : int, optional
         The number of columns. By default the highest that occurs decides.
     dtype : {float64, float32}, default=float64
-        Of the values and the weights. For a table, the encoder's own dtype decides.
+        The type of the values and the weights. For a table, the encoder's own dtype decides.
     X_val, y_val : arrays or tables, optional
         Rows in memory that are scored after each epoch, as in `fit`.
     target : str, optional
@@ -82,11 +82,11 @@ def fit_stream(
     weight : str, optional
         A table's column of row weights.
     separator : str, optional
-        Between a table's cells. By default the header shows it.
+        The character between a table's cells. By default the header shows it.
     decimal : {".", ","}, default="."
         The decimal mark in a table.
     encoding : str, default="utf-8"
-        Of a table's text.
+        The encoding of a table's text.
     multilabel : bool, default=False
         Whether each row has a list of labels, such as 1,3. In svmlight text they are whole
         numbers from 0. In a table they may be words, and the model then predicts sets.

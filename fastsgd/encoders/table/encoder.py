@@ -39,10 +39,10 @@ class _RowKeywords(TypedDict, total=False):
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a table of categories, numbers, dates and text into a sparse matrix.
 
-    Each column gets a role from its contents, unless a parameter names it. A gap is a value of its
-    own. At `transform`, columns are found by name, so their order and any others do not matter.
-    Given 20 rows or more, it warns of a column that no longer fits the training data.
-    Needs pyarrow, from the `tables` extra.
+    Each column gets a role from its contents, unless a parameter names it. A missing cell, called a
+    gap, is a value of its own. At `transform`, columns are found by name, so their order and any
+    others do not matter. Given 20 rows or more, it warns of a column that no longer fits the
+    training data. Needs pyarrow, from the `tables` extra.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     n_buckets : int, optional
         Hash into this many output columns, and keep no list of words or categories.
     dtype : {numpy.float32, numpy.float64}, default=numpy.float32
-        Of the output.
+        The type of the output's values.
     n_jobs : int, optional
         Threads; -1 for all cores. The result does not depend on it.
     crosses : list of (str, str), or "auto", optional
