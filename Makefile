@@ -63,7 +63,7 @@ figures: $(VENV)/.bench
 	$(BIN)/python -m pytest $(or $(TESTS),bench) -q --benchmark-quiet --data="$(DATA)" --seeds=3 --page
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info
+	rm -rf $(VENV) build dist docs/examples *.egg-info
 	find fastsgd -name '*.so' -delete
 
 $(BIN)/python:

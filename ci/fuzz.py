@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 with atheris.instrument_imports(include=["fastsgd", "tests"]):
     import fastsgd
     from fastsgd.encoders import analyzer
-    from fastsgd.io import _lines
+    from fastsgd.io import _counts, _lines
     from tests import model_files, texts
     from tests.estimators.saving import test_bad_files as bad_files
     from tests.estimators.saving import test_damaged_jobs as jobs
@@ -36,6 +36,8 @@ with tempfile.TemporaryDirectory() as folder:
 def svmlight(data, _):
     """The parser must agree with a plain Python reading, on the rows or on the first bad line."""
     mode, text = sum(data[:1]), data[1:]
+    if _counts._COUNTS.match(text + b"\n"):  # The plain reading knows no line of counts.
+        return
     _lines.BLOCK_BYTES, multilabel = (7, 64, 2**20)[mode // 2 % 3], bool(mode % 2)
     assert parsing.compiled_reading(text, multilabel) == parsing.plain_reading(text, multilabel)
 

@@ -82,14 +82,18 @@ def test_a_stream_takes_the_name_of_the_offset():
 
 @pytest.mark.parametrize("way", ["", " --stream"])
 def test_groups_are_held_out_whole(run, way):
-    """The rows of a group are copies, so a weak penalty wins only if some of them are seen."""
+    """The rows of a group are copies, so they can be predicted only if some of them are seen."""
     table = pd.DataFrame({"who": np.arange(200), "y": RNG.normal(size=200)})
     table = pd.concat([table.assign(x=table.who.map("c{}".format))] * 6)
     table.to_csv("t.csv", index=False)
     line = f"train t.csv --target y --task regress --alpha auto -o m --seed 0 --json{way}"
-    leaky = json.loads(run(f"{line} --ignore who").out)
-    fair = json.loads(run(f"{line} --group who").out)
-    assert fair["alpha"] > 5 * leaky["alpha"] and [*fair["roles"]] == ["x"]
+
+    def least_loss(option):
+        roles = json.loads(run(f"{line} {option} who").out)["roles"]
+        assert roles.get("who", "ignored") == "ignored"
+        return -max(fastsgd.load("m")[1].alpha_search_["score"])
+
+    assert least_loss("--group") > 0.2 > 5 * least_loss("--ignore")
 
 
 @pytest.mark.parametrize("task", ["regress", "classify"])
