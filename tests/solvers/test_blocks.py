@@ -94,6 +94,13 @@ def test_greedy_passes_do_not_carry_the_intercept_away(blocks, loss):
     assert model.solver_ == "sdca" and blocks[0].tie and model.n_iter_ < 20
 
 
+def test_twins_with_different_labels_under_a_weak_penalty(blocks):
+    X, y = texts(4, 400, 600)
+    X, model = X[np.arange(400) % 100], SGDClassifier("squared_hinge", alpha=2e-5, random_state=0)
+    best = exact_twin(model, solver="newton").fit(X, y).objective(X, y)
+    assert model.fit(X, y).solver_ == "sdca" and model.objective(X, y) <= 1.01 * best
+
+
 def test_weights_so_many_that_they_are_fetched_ahead(isa, blocks):
     rng, y = np.random.default_rng(0), np.arange(600) % 16
     X = normalize(sp.random_array((600, 40_000), density=0.01, format="csr", random_state=rng))

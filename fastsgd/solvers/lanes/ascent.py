@@ -77,7 +77,7 @@ class BlockAscent:
                 continue
             if self.each:  # Outputs that have arrived rest, unless a later proof finds them short.
                 block.live[:count] = self.gaps > goal
-            self._foresight = float(np.clip(self.gap / (met + 1e-300), 0.01, 10))
+            self._foresight = float(np.clip(self.gap / max(met, 1e-30), 0.01, 10))
             yield Iteration(self, self.proof.values.sum(), self.gap, proven=True)
 
     def _gaps_met(self) -> float:

@@ -91,7 +91,7 @@ class Problems:
         breadth = (self.n_columns / self.n_rows) ** 0.5
         moving = float(np.median(4 * self.shares * (1 - self.shares)))
         left = constants.TIED_HARDNESS / max(moving, constants.LEAST_MOVING)
-        left = max(left, constants.BROAD_TIED_HARDNESS * breadth) if breadth < 1 else np.inf
+        left = max(left, constants.BROAD_TIED_HARDNESS * breadth)
         if self.objective.l1:
             left = min(left, constants.L1_TIED_HARDNESS)
         return float(np.clip(self.hardness / left - 1, 0, constants.WIDE_TIE / min(breadth, 1)))
