@@ -145,6 +145,13 @@ def test_an_exact_fit_proves_each_outputs_gap(blocks, loss, tol):
         assert alone.objective(X, y == k) <= best * (1 + model.gap_ + 1e-11)
 
 
+def test_an_exact_fit_of_hard_wide_rows_stays_in_blocks(blocks):
+    (X, y), model = texts(5), LinearClassifier("squared_hinge", alpha=5e-5)
+    best = clone(model).set_params(solver="newton").fit(X, y).objective(X, y)
+    assert model.fit(X, y).solver_ == "sdca" and len(blocks) == 1
+    assert model.objective(X, y) == pytest.approx(best, rel=1e-3)
+
+
 def test_other_solvers_take_over_the_outputs_that_stall(blocks, monkeypatch):
     X, y = texts(17)
     model = LinearClassifier("hinge", alpha=3e-3)

@@ -79,7 +79,9 @@ def solver_sequence(objective: Objective, settings: ExactSettings) -> list[str]:
         suits = hardness(objective) <= SDCA_KINKED and data.rows.n_rows > 100
     else:
         # There a product with the Hessian costs as much as an epoch, and Newton needs hundreds.
-        wide = data.loss.joint and data.rows.n_columns > max(data.rows.n_rows, MOST_FACTORED)
+        # Blocks of outputs gain so much on it that they need not be quite as wide.
+        least = max(data.rows.n_rows / (1 if data.loss.joint else 4), MOST_FACTORED)
+        wide = data.targets.outputs > 1 and data.rows.n_columns > least
         hardest = SDCA_KINKED if wide else SDCA_SMOOTH
         suits = penalty.smooth and not objective.narrow and hardness(objective) <= hardest
     return ["sdca", *sure] if suits else sure
