@@ -95,13 +95,17 @@ def test_default_l1_has_real_zeros():
     assert 10 < np.count_nonzero(model.coef_) < 100
 
 
-def test_multilabel_is_one_model_for_each_label():
+# Blocks take other dual steps than a single output does, so the two meet only at the optimum.
+@pytest.mark.parametrize(("rule", "epochs", "tol"), [("adagrad", 5, 1e-9), ("auto", 100, 1e-3)])
+def test_multilabel_is_one_model_for_each_label(rule, epochs, tol):
     X, y = logistic_problem(1000, 6, classes=3)
     Y = np.column_stack([y == 0, y < 2, X[:, 0] > 0]).astype(int)
-    model = SGDClassifier("log_loss", max_iter=5, tol=None, random_state=0).fit(X, Y)
+    model = SGDClassifier("log_loss", learning_rate=rule, max_iter=epochs, tol=None, random_state=0)
+    model.fit(X, Y)
     for k, single in enumerate(clone(model).fit(X, column) for column in Y.T):
-        np.testing.assert_allclose(model.coef_[k], single.coef_[0], atol=1e-9)
-        np.testing.assert_allclose(model.predict_proba(X)[:, k], single.predict_proba(X)[:, 1])
+        np.testing.assert_allclose(model.coef_[k], single.coef_[0], rtol=tol, atol=tol)
+        chances = model.predict_proba(X)[:, k], single.predict_proba(X)[:, 1]
+        np.testing.assert_allclose(*chances, atol=tol)
         np.testing.assert_array_equal(model.predict(X)[:, k], single.predict(X))
 
 
