@@ -50,7 +50,7 @@ def count_batches(
         threads, batches = len(first), chain(iter(first), batches)
         del first
     if threads <= 1:
-        return list(map(counters[0], batches))
+        return [counters[0](batch) for batch in batches]  # Within `map`, Ctrl-C would wait.
     return _count_on_threads(batches, counters[:threads])
 
 
