@@ -44,7 +44,7 @@ def train(
         if goal is None:
             return False
         gives_up = stalls(epoch) and loop.count >= least_epochs
-        return gives_up or (epoch.proven and epoch.distance <= goal)
+        return gives_up or ((epoch.proven or task.settings.on_path) and epoch.distance <= goal)
 
     last, rule = loop.run(_epochs(task, loop, ascent), plateau, is_over)
     assert last is not None
@@ -60,9 +60,11 @@ def _epochs(task: Task[MemorySource], loop: Loop[Candidate], ascent: Ascent) -> 
     added = Penalty(0.0, ascent.duals.objective.l2 - task.problem.penalty.l2)
     # Drawing with replacement could give two threads the same row.
     threads = 1 if settings.sampling == "uniform" else source.threads
+    # A search's rough fits go by the estimate, since a proof would cost a third of an epoch.
+    proved_within = -1.0 if settings.gap is None or settings.on_path else settings.gap
     for order in epoch_orders(source.batch.counted, settings.sampling, settings.seed):
         ascent.epoch(order, threads, loop.advance)
-        standing = ascent.standing(-1.0 if settings.gap is None else settings.gap)
+        standing = ascent.standing(proved_within)
         if not np.isfinite(standing.value):
             raise ValueError("The objective overflows float64. Scale X or y down.")
         iterate = Iterate(ascent.weights, ascent.intercept, source.dtype)
