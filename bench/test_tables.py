@@ -2,7 +2,8 @@
 
 Flights has its 12 columns that are known before take-off, and every fifth row tests.
 scikit-learn's side is `OneHotEncoder`, `StandardScaler` and SGD, or for reviews a script of pandas,
-`TfidfVectorizer` and SGD. A stream's time leaves out the start of Python.
+`TfidfVectorizer` and SGD. A stream's time leaves out the start of Python. Its rows are drawn with
+repeats, which would mislead a search, so its alpha is fixed.
 """
 
 import compileall
@@ -192,7 +193,7 @@ def test_streaming_ten_times_the_rows(report, raw, flights, tmp_path, name, n_ro
         _, peak = resident_bytes(
             "from contextlib import redirect_stdout; from fastsgd.cli import main",
             f"with open({str(summary)!r}, 'w') as file, redirect_stdout(file): assert not main()",
-            *line, "--json", "--seed", 0, *options,
+            *line, "--json", "--seed", 0, "--alpha", 1e-4, *options,
         )  # fmt: skip
         return json.loads(summary.read_text())["seconds"], peak / 1e6
 
