@@ -37,7 +37,7 @@ def method_of(model, name):
     if name == "explain":
         return lambda X, **options: fastsgd.explain(model, X, **options)
     if name == "top_k" and isinstance(model, Pipeline) and hasattr(model[-1], name):
-        return lambda X, **options: model[-1].top_k(model[:-1].transform(X), **options)
+        return lambda X, **options: model[-1].top_k(model[0].transform(X), **options)
     return getattr(model, name, None)
 
 

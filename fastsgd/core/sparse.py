@@ -4,7 +4,10 @@ That import takes longer than NumPy's, and much work on a table never needs it.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
+
+# For a dataclass's field: Python 3.15 looks up a name in its annotation, which would import SciPy.
+CSRArray: TypeAlias = Any
 
 
 def __getattr__(name: str) -> Any:

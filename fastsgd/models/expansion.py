@@ -18,7 +18,7 @@ from fastsgd.models.function import MOST_DEGREE, PredictionFunction, Scorer, Wei
 @dataclass(frozen=True, eq=False)
 class Expansion(PredictionFunction):
     kernel: Kernel  # Until a fit has seen the rows, gamma="scale" is NaN.
-    vectors: "sp.csr_array"  # Canonical.
+    vectors: sp.CSRArray  # Canonical.
     support: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # Their numbers.
     dense: bool = False  # Whether X was, and so how the vectors are shown.
 

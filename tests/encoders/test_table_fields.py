@@ -71,6 +71,7 @@ def test_stored_files_and_pickles_still_predict(case):
     expected = json.loads((STORED / f"{case}.json").read_text())
     model = fastsgd.load(STORED / f"{case}.model")
     np.testing.assert_allclose(model.decision_function(NEW), expected, rtol=1e-5)
+    pytest.importorskip("numpy", minversion="2")  # NumPy 1 cannot open the pickles of NumPy 2.
     encoder = pickle.loads((STORED / f"{case}.pickle").read_bytes())
     assert_same_rows(encoder.transform(NEW), model[0].transform(NEW))
 

@@ -18,6 +18,8 @@ from sklearn.pipeline import make_pipeline
 
 import fastsgd
 
+pytest.importorskip("numpy", minversion="2")  # NumPy 1 cannot open the pickles of NumPy 2.
+
 STORED = Path(__file__).parent / "stored" / "first_edition.pickle"
 STAMPS = np.array(["2024-01-01T00", "2024-01-02T05", "2025-06-07T08"], "datetime64[h]")
 HINDI = ["यह फिल्म बहुत अच्छी है", "कहानी बेकार और लंबी थी", "गाने अच्छे हैं"]
