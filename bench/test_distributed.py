@@ -130,6 +130,7 @@ def test_against_dask_ml(race, report, clients, name):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", NAMES)
 def test_cost_of_a_round(report, clients, name):
     def run(client, epochs):

@@ -2,8 +2,8 @@
 
 Ours is a whole default `fit`, which includes the proof of that distance. A peer proves nothing: it
 is told the least number of iterations that gets it there, and only the fastest peer is shown. The
-peers are scikit-learn (with its LIBLINEAR), Snap ML, Cyanure and skglm; the hinge, the multinomial
-loss and ridge regression are compared with scikit-learn alone. Alpha is 1e-5, but 3e-4 for the
+peers are scikit-learn (with its LIBLINEAR), Snap ML, Cyanure and skglm; the hinge and ridge
+regression are compared with scikit-learn alone. Alpha is 1e-5, but 3e-4 for the
 lasso and 3.5e-5 for L1 logistic regression, which each leave about 1,000 weights.
 """
 
@@ -18,6 +18,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 from bench import peers
+from bench.report import long
 from fastsgd import LinearClassifier, LinearRegressor, SGDRegressor, TableEncoder
 
 TOL = 1e-4
@@ -46,6 +47,7 @@ CASES = {
     "lasso imdb": Case(LASSO, "imdb-tfidf", "rating"),
     "l1_logistic imdb": Case(L1_LOGISTIC, "imdb-tfidf"),
 }
+SLOW_PEERS = ["hinge flights", "multinomial news20"]
 
 
 def excess_over_optimum(model, X, y):
@@ -61,7 +63,7 @@ def excess_over_optimum(model, X, y):
     return judge
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [long(name) if name in SLOW_PEERS else name for name in CASES])
 def test_time_to_optimum(race, report, data, name):
     case = CASES[name]
     X, y = data(case.data, case.target)

@@ -59,6 +59,7 @@ def test_a_sparse_model_is_never_held_dense_or_twice(monkeypatch):
     for outputs in np.arange(640, dtype=np.int32).reshape(-1, 16):
         weights.add(outputs, [part], 2000, np.float32)
         assert asked[-1] == 8 * 2000 * 640 + 4 * 20_000
+        assert tracemalloc.get_traced_memory()[0] < 1.2 * asked[-1]
     size, peak = weights.finish().nbytes, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.2 * size
+    assert peak < 1.6 * size  # NumPy 2.6 counts an array that grows in place twice, for a moment.
