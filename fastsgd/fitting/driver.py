@@ -37,11 +37,9 @@ def fit(
         reader, source = prepare(job, data)
         held = _held_out(validation, reader, source) if validation else None
         job = checkpoint.settled(job) if checkpoint else job
-        job, search, start = _searched(job, reader, source, held) if job.searches else Choice(job)
-        asked = _asked_start(job, reader, given)
-        start = asked if start.weights is None else start
-        fitted = train(job, reader, source, held, start, checkpoint)
-        return replace(fitted, training=replace(fitted.training, search=search))
+        chosen = _searched(job, reader, source, held) if job.searches else Choice(job)
+        fitted = train(chosen.job, reader, source, held, given, checkpoint, chosen.start)
+        return replace(fitted, training=replace(fitted.training, search=chosen.scores))
 
 
 def prepare(job: Job, data: Dataset) -> tuple[Reader, Source]:
@@ -60,12 +58,14 @@ def train(
     reader: Reader,
     source: Source,
     held: Batches | None = None,
-    start: Start | None = None,
+    given: Given = (None, None),
     checkpoint: Checkpoint | None = None,
+    head_start: Start | None = None,
 ) -> Fitted:
-    """One fit at the job's alpha."""
-    start = start or _asked_start(job, reader)
-    outcome = solve(job, reader, source, held, start, checkpoint)
+    """One fit at the job's alpha. A search's `head_start` replaces the start that was asked for."""
+    earlier = job.earlier.model if job.warm_start and job.earlier.can_predict else None
+    start = starting_point(reader, given, earlier, job.criterion.fit_intercept)
+    outcome = solve(job, reader, source, held, head_start or start, checkpoint)
     for complaint in outcome.complaints:
         warn(complaint, job.convergence_warning)
     model = outcome.model
@@ -74,11 +74,6 @@ def train(
         model = replace(model, weights=smallest(model.held()))
     training = Training.of(outcome, job.settings.seed if job.stochastic else None)
     return Fitted(reader.schema, reader.labels, model, job.criterion.frozen(), training)
-
-
-def _asked_start(job: Job, reader: Reader, given: Given = (None, None)) -> Start:
-    earlier = job.earlier.model if job.warm_start and job.earlier.can_predict else None
-    return starting_point(reader, given, earlier, job.criterion.fit_intercept)
 
 
 def _searched(job: Job, reader: Reader, source: Source, held: Batches | None) -> Choice:

@@ -32,9 +32,7 @@ from fastsgd.solvers.task import Start
 class Choice(NamedTuple):
     job: Job  # At the chosen alpha.
     scores: History | None = None  # Of all the alphas, the strongest first.
-    start: Start = (
-        Start()
-    )  # The first fold's fit at that alpha, if the last fit should go on from it.
+    start: Start | None = None  # The first fold's fit at that alpha, for the last to go on from.
 
 
 class _Path(Generic[T]):
@@ -76,7 +74,8 @@ def search_alpha(job: Job, reader: Reader, source: Source, held: Batches | None)
     pivot, lowest = _range(problem, found, source.n_columns)
     scores: dict[int, float] = {}
     gains: dict[int, float] = {}  # Over the best constant, as a share of the objective.
-    start, goes_on = Start(), _goes_on(job, source, problem)
+    start: Start | None = None
+    goes_on = _goes_on(job, source, problem)
 
     def attempt(step: int) -> None:
         nonlocal start
