@@ -62,4 +62,5 @@ def test_a_sparse_model_is_never_held_dense_or_twice(monkeypatch):
         assert tracemalloc.get_traced_memory()[0] < 1.2 * asked[-1]
     size, peak = weights.finish().nbytes, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.6 * size  # NumPy 2.6 counts an array that grows in place twice, for a moment.
+    # NumPy 2.6 counts an array that grows in place twice, for a moment, and 2.4 does not.
+    assert peak < (1.2 if np.lib.NumpyVersion(np.__version__) < "2.5.0" else 1.6) * size
