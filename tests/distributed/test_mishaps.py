@@ -1,15 +1,16 @@
 """Killed workers and Ctrl-C."""
 
+import gc
 import os
 import signal
 import time
 
 import pytest
-from distributed import wait
+from distributed import futures_of, wait
 from sklearn.base import clone
 
-from fastsgd import LinearClassifier, SGDClassifier
-from fastsgd.distributed import _source, fit
+from fastsgd import LinearClassifier, LinearRegressor, SGDClassifier
+from fastsgd.distributed import _source, fit, read_svmlight
 from fastsgd.distributed._cluster import Cluster
 from tests.blocks import in_blocks, sorted_by
 from tests.samples import assert_same_model, logistic_problem
@@ -43,26 +44,45 @@ def eventually(condition):
         time.sleep(0.05)
 
 
+def kill(client, worker):
+    # client.restart_workers races with the heartbeat, and may close the worker's nanny for good.
+    os.kill(client.run(os.getpid, workers=[worker])[worker], signal.SIGKILL)
+
+
 @pytest.mark.parametrize(("model", "checkpoints"), [(SGD, 0), (SGD, 1), (LinearClassifier(), 0)])
 def test_a_killed_worker_leaves_the_result_as_it_was(client, monkeypatch, model, checkpoints):
     unharmed, killed = fit(clone(model), *data()), []
 
-    def kill(cluster):
+    def kill_first(cluster):
         killed.append(cluster.homes[0])  # It holds the merged state too.
-        os.kill(client.run(os.getpid, workers=killed)[killed[0]], signal.SIGKILL)
+        kill(client, killed[0])
 
     if checkpoints:
         monkeypatch.setattr(_source, "CHECKPOINT_SECONDS", 0)
-    before_combining(monkeypatch, 4, kill)
+    before_combining(monkeypatch, 4, kill_first)
     assert_same_model(fit(clone(model), *data()), unharmed)
     assert killed and killed[0] not in client.nthreads()
     client.wait_for_workers(3, timeout=60)
+
+
+def test_a_file_that_changed_is_not_read_again_for_a_killed_worker(tmp_path, client):
+    (path := tmp_path / "rows").write_text("1 1:1\n" * 20)
+    X, y = read_svmlight(path, block_bytes=40)
+    wait([X, y])
+    path.write_text("0 1:2\n" * 20)
+    holder = next(workers[0] for workers in client.who_has(futures_of(X)).values())
+    kill(client, holder)
+    eventually(lambda: holder not in client.nthreads())
+    client.wait_for_workers(3, timeout=60)
+    with pytest.raises(ValueError, match="rows has changed"):
+        fit(LinearRegressor(), X, y)
 
 
 def test_ctrl_c_releases_our_work_and_keeps_the_callers(client, monkeypatch):
     def keys():
         return set(client.cluster.scheduler.tasks)
 
+    gc.collect()  # An earlier test's traceback may still hold its arrays.
     eventually(lambda: not keys())
     X, y = client.persist(data())
     wait([X, y])

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from distributed import wait
 
 import fastsgd
 from fastsgd.cli import main
@@ -74,14 +73,3 @@ def test_a_line_of_counts_holds_for_the_whole_file(tmp_path):
     path.write_text("21 7 2\n" + "1 1:1\n" * 20)
     with pytest.raises(ValueError, match="has 20 rows"):
         read_svmlight(path, block_bytes=40)
-
-
-def test_a_file_that_changed_is_not_read_again(tmp_path, client):
-    (path := tmp_path / "rows").write_text("1 1:1\n" * 20)
-    X, y = read_svmlight(path, block_bytes=40)
-    wait([X, y])
-    path.write_text("0 1:2\n" * 20)
-    holder = next(name for name, keys in client.has_what().items() if keys)
-    client.restart_workers([holder])  # Dask works out again what it held.
-    with pytest.raises(ValueError, match="rows has changed"):
-        fastsgd.distributed.fit(fastsgd.LinearRegressor(), X, y)
