@@ -28,6 +28,9 @@ FRESH_ROWS = 64  # Of a shuffled batch: too few to have taught the iterate much 
 # mean too short to outlast a passing mood, which the blend follows anyway.
 FORGETTING_RATE = 1e-4
 PROBE_ROWS = 32  # In a row. Enough to show a column that is far from 0, or a wild first target.
+# A classifier leaves an intercept of 0 beside an offset if that saves the probe so much mean loss.
+# Less could be chance, and 0 is right for the scores of an earlier model.
+MISPLACED_LOSS = 0.25
 RAREST_NEW_CLASS = 100  # A new class starts as if one in at most so many rows had been of it.
 
 # The named step rules.

@@ -171,7 +171,8 @@ cdef inline double weigh_without_overshoot(
                 continue
             value += log(factor)
         else:
-            value = evaluate(loss, y[k], scores[k], &slopes[k])
+            # Rounding may take the deviance of a perfect fit below 0.
+            value = max(evaluate(loss, y[k], scores[k], &slopes[k]), 0.0)
             along += slopes[k] * leads[k]
             drop = slopes[k] * slopes[k] * reach[k]
         # The perceptron has to pass the point of zero loss.

@@ -271,7 +271,7 @@ def auto_sgd(
             drop = slope**2 * (reach + s.fit_intercept / (0.5 * damping * b_history))
             if s.loss == "multinomial":
                 value, drop = value.sum(), drop.sum()
-            capped = np.minimum(weight, value / np.maximum(drop, 1e-300))
+            capped = np.clip(value / np.maximum(drop, 1e-300), 0, weight)
             slope = slope * (weight if s.loss == "perceptron" else capped)
 
             if factors:

@@ -114,6 +114,29 @@ def test_a_stream_of_counts_is_the_same_however_it_is_cut(unit):
     assert distance(model, X, y, None, offset) < 0.01
 
 
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_a_first_row_that_is_fitted_exactly_takes_no_step(loss):
+    """Its deviance is 0, but (log(y) - offset) + offset may round to where it is below."""
+    for offset in np.random.default_rng(0).normal(size=100):
+        model = sgd_model(loss).partial_fit([[1.0]], [2.0], offset=offset)
+        assert_allclose(model.predict([[1.0]], offset=offset), 2)
+
+
+@pytest.mark.parametrize("grow", [False, True])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "log_loss"])
+def test_a_stream_of_classes_follows_the_level_of_its_offset(loss, grow):
+    X, y, _, _ = problem_for("log_loss", 3000)
+    y[:12] = 1  # Under `grow`, a lone class at first.
+    model, offset = sgd_model(loss, alpha=0.01, shuffle=False, grow=grow), offset_for(y, 40)
+    classes = None if grow else [0, 1]
+    whole = clone(model).partial_fit(X, y, classes, offset=offset)
+    for rows in np.split(np.arange(len(y)), [1, 20, 50]):
+        model.partial_fit(X[rows], y[rows], classes, offset=offset[rows])
+        model = pickle.loads(pickle.dumps(model))
+    assert_same_model(model, whole, 1e-9)
+    assert distance(model, X, y, None, offset) < 0.03
+
+
 @pytest.mark.parametrize("rule", ["auto", "adagrad", "ftrl", "constant"])
 def test_classes_by_plain_steps(rule):
     X, y, _, _ = problem_for("log_loss", 3000)

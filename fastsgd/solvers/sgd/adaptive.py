@@ -69,8 +69,7 @@ class AdaptiveSGD(Learner):
         return weights
 
     def own_intercept(self) -> np.ndarray:
-        current, _, lag = self.intercepts
-        return current - lag * self._lag_share()
+        return self.intercepts[0] - self.intercepts[2] * self._lag_share()
 
     def restart(self, weights: np.ndarray | None, intercept: np.ndarray) -> None:
         if weights is not None:
@@ -104,11 +103,8 @@ class AdaptiveSGD(Learner):
             np.maximum(history, (floor * largest * largest)[:, None], out=history)
 
     def center(self, centering: Centering) -> None:
-        self.weights, self.centering, moved = (
-            aligned_copy(self.weights),
-            centering,
-            centering.columns,
-        )
+        self.weights, self.centering = aligned_copy(self.weights), centering
+        moved = centering.columns
         self.intercepts[0] += centering.shift(self.weights[moved, WEIGHT])
         self.intercepts[2] += centering.shift(self.weights[moved, LAG])
         self.weights[moved, HISTORY] /= 1 + centering.distances[:, None] ** 2

@@ -1,5 +1,7 @@
 """A learner that has more columns or classes than before, and knows all that it knew."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastsgd.constants import RAREST_NEW_CLASS
@@ -19,7 +21,9 @@ def add_classes(learner: Learner, problem: Problem, places: np.ndarray) -> None:
     known, before = learner.problem.outputs, learner.intercepts
     if problem.outputs == 1:
         learner.weights, learner.problem = aligned_copy(learner.weights), problem
-        _copy_output(learner, 0, 1 - 2 * places[0])
+        _copy_output(learner, 0, sign := 1 - 2 * places[0])
+        if probe := learner.stream.probe:
+            learner.stream.probe = replace(probe, targets=sign * probe.targets)
         return
     _enlarge(learner, len(learner.weights), problem.outputs)
     learner.intercepts, learner.problem = aligned_zeros((3, problem.outputs)), problem

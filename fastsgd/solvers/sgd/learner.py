@@ -4,7 +4,7 @@ import copy
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
@@ -37,7 +37,7 @@ def no_evidence() -> Evidence:
     }
 
 
-@dataclass(slots=True)
+@dataclass
 class Stream:
     """The part of a learner that only `partial_fit` uses: see online.py and growth.py."""
 
@@ -52,7 +52,11 @@ class Stream:
 
 def add_tallies(tallies: Sequence[Tally]) -> Tally:
     """Of finished tallies, whose product has gone into the loss."""
-    return {key: sum((t[key] for t in tallies), 0.0) for key in ("loss", "mistakes", "weight")}
+    total = {"loss": 0.0, "mistakes": 0.0, "weight": 0.0}
+    for tally in tallies:
+        for key in total:
+            total[key] += tally[key]
+    return total
 
 
 class Learner(ABC):
@@ -190,7 +194,7 @@ class Learner(ABC):
 
     def copy(self, share_weights: bool = False) -> Self:
         twin = copy.copy(self)
-        twin.clock, twin.stream = dict(self.clock), replace(self.stream)
+        twin.clock, twin.stream = dict(self.clock), Stream(**vars(self.stream))
         twin.intercepts = self.intercepts.copy()
         if not share_weights:
             twin.weights, twin.intercepts = map(aligned_copy, (self.weights, self.intercepts))

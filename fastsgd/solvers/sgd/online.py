@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastsgd.constants import FRESH_ROWS, PROBE_ROWS
+from fastsgd.constants import FRESH_ROWS, MISPLACED_LOSS, PROBE_ROWS
 from fastsgd.core.centering import find_centering
 from fastsgd.core.constant import best_constant
 from fastsgd.core.problem import Problem
@@ -64,7 +64,8 @@ def train(learner: Learner, batch: Batch, advance: Advance) -> Tally:
         batch = replace(batch, targets=replace(batch.targets, values=numbers))
     while len(order):
         count, end = len(order), next_look(stream.rows)
-        if _may_center(learner) or (end == PROBE_ROWS and _may_start_over(learner)):
+        has_offset = batch.targets.offset is not None or stream.probe is not None
+        if _may_center(learner) or (end == PROBE_ROWS and _may_start_over(learner, has_offset)):
             count, start = min(end - stream.rows, count), end - PROBE_ROWS - stream.rows
             if start < count:
                 stream.probe = Probe.of(batch.of_rows(order[max(start, 0) : count]), stream.probe)
@@ -89,29 +90,36 @@ def _may_center(learner: Learner) -> bool:
     return learner.centering is None and learner.can_center
 
 
-def _may_start_over(learner: Learner) -> bool:
-    """The intercept starts where the first row puts it, which may be far from where it belongs."""
+def _may_start_over(learner: Learner, has_offset: bool) -> bool:
+    """The intercept starts at 0 or at the first target, which may be far from where it belongs."""
     problem, loss = learner.problem, learner.problem.loss
-    slow = problem.regression and problem.fit_intercept and bool(loss.bounded_slope or loss.power)
-    return slow and learner.clock["rows"] == learner.stream.rows <= PROBE_ROWS
+    slow = bool(loss.bounded_slope or loss.power) if problem.regression else has_offset
+    return (
+        slow
+        and problem.fit_intercept
+        and learner.clock["rows"] == learner.stream.rows <= PROBE_ROWS
+    )
 
 
 def _look(learner: Learner, probe: Probe) -> None:
     n_columns, learner.stream.probe = learner.function.n_columns, None
-    if _may_start_over(learner):
+    if _may_start_over(learner, probe.offset.any()):
         _start_over(learner, probe)
     if _may_center(learner) and (centering := find_centering(probe.rows(n_columns))):
         learner.center(centering)
 
 
 def _start_over(learner: Learner, probe: Probe) -> None:
-    """A bounded slope is slow to leave a wild target, and a small exposure makes a wild rate."""
-    loss, n_columns = learner.problem.loss, learner.function.n_columns
-    if loss.power and probe.offset.any():
-        learner.clear(learner.weights.dtype)
-        again = probe.batch(n_columns)
-        learner.start_from(None, best_constant(loss, again.targets, True).scores)
-        _steps(learner, again, lambda rows: None)
-    elif loss.bounded_slope and (tamed := probe.without_wild_start(n_columns)):
-        learner.clear(learner.weights.dtype)
-        _steps(learner, tamed, lambda rows: None)
+    """A bounded slope is slow to leave a wild target, and an offset may put the start anywhere."""
+    problem, loss, n_columns = learner.problem, learner.problem.loss, learner.function.n_columns
+    if problem.regression and not loss.power:
+        if tamed := probe.without_wild_start(n_columns):
+            learner.clear(learner.weights.dtype)
+            _steps(learner, tamed, lambda rows: None)
+    elif probe.offset.any():
+        again = probe.batch(n_columns, problem.regression)
+        constant = best_constant(loss, again.targets, True)
+        if loss.power or loss.mean(again.targets, np.zeros(1)) > constant.loss + MISPLACED_LOSS:
+            learner.clear(learner.weights.dtype)
+            learner.start_from(None, constant.scores)
+            _steps(learner, again, lambda rows: None)

@@ -29,7 +29,7 @@ class Probe:
     lengths: np.ndarray
     columns: np.ndarray
     values: np.ndarray
-    targets: np.ndarray  # Only those of a regression are kept.
+    targets: np.ndarray  # Only those of one output are kept.
     weights: np.ndarray
     offset: np.ndarray
 
@@ -38,7 +38,7 @@ class Probe:
         rows, targets = copy_of(batch.rows, batch.counted), batch.targets.take(batch.counted)
         ones = np.ones(rows.n_rows)
         parts = [np.diff(rows.offsets), rows.columns, rows.values]
-        parts += [targets.values if targets.regression else ones]
+        parts += [targets.values if targets.outputs == 1 else ones]
         parts += [ones if targets.weights is None else targets.weights]
         parts += [0 * ones if targets.offset is None else targets.offset]
         if earlier is None:
@@ -49,10 +49,9 @@ class Probe:
         stored = self.values, self.columns, np.append(0, self.lengths.cumsum())
         return checked_rows(sp.csr_array(stored, (len(self.lengths), n_columns)))
 
-    def batch(self, n_columns: int) -> Batch:
-        """Of a regression."""
+    def batch(self, n_columns: int, regression: bool = True) -> Batch:
         targets = Targets(
-            values=self.targets, weights=self.weights, offset=self.offset, regression=True
+            values=self.targets, weights=self.weights, offset=self.offset, regression=regression
         )
         return Batch.of(self.rows(n_columns), targets)
 
