@@ -97,7 +97,8 @@ def over_numpy(ours, numpy):
     return f"{ours.seconds:.2f} s, which is {ours.seconds / numpy.seconds:.2f} times `import numpy`"
 
 
-START = "From the start of a process to its first prediction"
+START = "From the start of a process to its first prediction of {}"
+TEXT, ROW = START.format("a text"), START.format("a table's row")
 
 
 def test_first_text(race, report, reviews):
@@ -110,10 +111,10 @@ def test_first_text(race, report, reviews):
     }
     programs = ours, "import numpy", *peers.values()
     own, numpy, *others = race(*(starting("-c", each) for each in programs), seeds=9)
-    report(START, "a text", None, f"{over_numpy(own, numpy)}, and {megabytes(ours)}")
+    report(TEXT, "`Predictor`", None, f"{over_numpy(own, numpy)}, and {megabytes(ours)}")
     for (name, program), runs in zip(peers.items(), others, strict=True):
         note = f"{name} takes {runs.seconds:.2f} s and {megabytes(program)}"
-        report(START, f"a text, against {name}", runs.seconds / own.seconds, note)
+        report(TEXT, f"against {name}", runs.seconds / own.seconds, note)
 
 
 def test_first_table_row(race, report, flights, tmp_path):
@@ -126,10 +127,10 @@ def test_first_table_row(race, report, flights, tmp_path):
     command = starting("-m", "fastsgd", "predict", flights.path, tmp_path / "row.csv")
     programs = (starting("-c", each) for each in (ours, "import numpy", peer))
     own, numpy, theirs, whole = race(*programs, command, seeds=9)
-    report(START, "a table's row", None, f"{over_numpy(own, numpy)}, and {megabytes(ours)}")
+    report(ROW, "`Predictor`", None, f"{over_numpy(own, numpy)}, and {megabytes(ours)}")
     note = f"scikit-learn takes {theirs.seconds:.2f} s and {megabytes(peer)}"
-    report(START, "a table's row, against scikit-learn", theirs.seconds / own.seconds, note)
-    report(START, "`fastsgd predict` on a file of one row", None, over_numpy(whole, numpy))
+    report(ROW, "against scikit-learn", theirs.seconds / own.seconds, note)
+    report(ROW, "`fastsgd predict` on a file of one row", None, over_numpy(whole, numpy))
 
 
 @pytest.mark.parametrize("name", ["reviews", "flights"])
@@ -160,7 +161,7 @@ def test_one_row(race, report, request, name):
     runs = race(*map(asking, ways), judge=float, seeds=ROUNDS)
     micro = {way: own.quality for way, own in zip(ways, runs, strict=True)}
     group, ours = f"One row of {name} through `Predictor`", micro.pop("`Predictor`")
-    for way, taken in micro.items():
+    for way, taken in reversed(micro.items()):
         if way in ("scikit-learn", "fastText"):
             report(group, f"against {way}", taken / ours, f"{ours:.0f} µs against {taken:.0f} µs")
         else:
