@@ -115,7 +115,7 @@ for path, X in zip(sys.argv[1::2], map(eval, sys.argv[2::2])):
     for method in ("predict", "predict_proba", "decision_function", "top_k"):
         if hasattr(predictor, method):
             getattr(predictor, method)(X)
-    for bad in ("a bare string", [], [[1.0]]):
+    for bad in ("a bare string", [], [[1.0]], [[]], [[[1.0]]], None):
         try:
             predictor.predict(bad)
         except (ValueError, TypeError):

@@ -4,6 +4,8 @@ import copy
 import io
 import pickle
 import random
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -203,6 +205,46 @@ def test_odd_input_gets_the_same_errors_and_warnings(first):
         )
     with pytest.raises(ValueError, match="top must be"):
         predictor.explain(TEXTS, top=0)
+
+
+UNUSUAL_CELLS = """
+import datetime as dt, decimal, enum, fractions, sys, warnings
+import numpy as np, fastsgd
+
+warnings.simplefilter("ignore")
+predictor, row = fastsgd.Predictor(sys.argv[1]), eval(sys.argv[2])
+cells = [
+    b"Oslo", np.float32(0.1), np.float16(3), np.float32("nan"), 2**63, {1}, {},
+    np.datetime64("2024-03-05"), np.datetime64("NaT"), np.timedelta64(3, "h"), dt.timedelta(0, 3),
+    dt.date(2024, 3, 5), dt.datetime.max, dt.time(3, tzinfo=dt.UTC), decimal.Decimal("1E-9"),
+    fractions.Fraction(1, 2), enum.Enum("City", "Oslo").Oslo, True,
+]
+for name in row:
+    for cell in cells:
+        for column in [cell], [cell, None, b"", -1, np.nan], [cell] * 2100, np.array([cell] * 70):
+            try:
+                X = {other: [own] * len(column) for other, own in row.items()} | {name: column}
+                print(predictor.decision_function(X)[:5].round(5))
+            except ValueError:
+                print("refused")
+print("pandas" in sys.modules)
+"""
+
+
+def test_unusual_cells_are_read_alike_without_pandas(tmp_path):
+    table = TABLE.drop(columns="review")
+    model = make_pipeline(fastsgd.TableEncoder(), fastsgd.SGDClassifier()).fit(table, SOLD)
+    fastsgd.save(model, path := tmp_path / "model")
+    row, home = repr(table[:1].to_dict("records")[0]), Path(fastsgd.__file__).parent.parent
+    alone, beside = (
+        subprocess.check_output(
+            [sys.executable, "-c", first + UNUSUAL_CELLS, path, row], cwd=home, text=True
+        ).splitlines()
+        for first in ("", "import pandas")
+    )
+    assert (alone.pop(), beside.pop()) == ("False", "True")
+    assert alone == beside
+    assert len(set(alone)) > 20
 
 
 @pytest.mark.parametrize("option", ["--offset", "--exposure"])

@@ -178,7 +178,7 @@ def _plain_array(X: Any) -> np.ndarray | None:
     """The usual input and the usual mistakes, for which nobody need wait on scikit-learn."""
     if type(X) is np.ndarray:
         array = X.astype(np.float64) if X.dtype == object else X
-    elif isinstance(X, list | tuple | str):
+    elif X is None or isinstance(X, list | tuple | str | int | float):
         if (array := np.asarray(X)).dtype.kind != "c":
             array = np.asarray(X, np.float64) if array.dtype != np.float64 else array
     elif hasattr(X, "columns") and _has_plain_numbers(X):
@@ -192,7 +192,15 @@ def _plain_array(X: Any) -> np.ndarray | None:
             f"Expected 2D array, got {'1D' if array.ndim else 'scalar'} array instead. Reshape "
             "your data: X needs a row for each example, so for a single one pass [X]."
         )
-    return array if array.ndim == 2 and array.size else None
+    if array.ndim > 2:
+        raise ValueError(f"Found array with dim {array.ndim}, while dim <= 2 is required.")
+    if not array.size:  # scikit-learn's checks look for these words.
+        lacking = "feature" if len(array) else "sample"
+        raise ValueError(
+            f"Found array with 0 {lacking}(s) (shape={array.shape}) while a minimum of 1 is "
+            "required."
+        )
+    return array
 
 
 def _has_plain_numbers(frame: Any) -> bool:

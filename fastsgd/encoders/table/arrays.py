@@ -3,13 +3,15 @@
 import sys
 import unicodedata
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, time, timedelta
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from fastsgd._kernels.cells import distinct_integers
 from fastsgd.encoders.table.frames import Declared, is_a
+from fastsgd.encoders.table.lists import plainly
 from fastsgd.io._arrow import (
     PROBED_ROWS,
     coded_if_repeating,
@@ -171,12 +173,26 @@ def _converted(column: Any, first_edition: bool) -> pa.Array | pa.ChunkedArray:
         return from_numpy(column)
     if kind in "mM" and not first_edition and np.datetime_data(column.dtype)[0] not in _PER_SECOND:
         column = column.astype(f"{kind}8[s]")
+    is_known = type(column) in (list, tuple) or (type(column) is np.ndarray and column.ndim == 1)
+    if is_known and not first_edition and "pandas" not in sys.modules and find_spec("pandas"):
+        return _without_pandas(column, kind)
     array = pa.array(column, from_pandas=True)
     if kind == "O" and not first_edition and not pa.types.is_string(array.type):
         types = set(map(type, column)) - {type(None)}
         if len(types) > 1 and not types <= {int, float}:
             raise TypeError("Arrow would make all cells of the first one's type")
     return array
+
+
+def _without_pandas(column: Any, kind: str) -> pa.Array:
+    """In place of `pa.array`, which is faster on many objects, but first imports pandas."""
+    if kind in "mM":
+        column = column.astype(f"{kind}8[{np.datetime_data(column.dtype)[0]}]")
+        counts = from_numpy(column.view(np.int64), np.isnat(column))
+        return counts.view(pa.from_numpy_dtype(column.dtype))
+    if kind == "b" or (kind == "f" and column.dtype == np.float16):
+        return from_numpy(column)
+    raise TypeError("its cells are read type by type")
 
 
 def _simplified(array: pa.Array | pa.ChunkedArray, first_edition: bool) -> Typed:
@@ -239,17 +255,22 @@ def _type_by_type(cells: list[object]) -> Typed:
     pieces, declarations = [], set[Declared]()
     for kind, rows in rows_of.items():
         piece, declared = _of_one_type([cells[row] for row in rows], kind)
-        pieces.append(piece := _decoded(piece).cast(_TEXT))
+        pieces.append(piece := _decoded(piece))
         declarations.update([declared] * (piece.null_count < len(piece)))
-    order = np.argsort(np.concatenate([*rows_of.values()]))
+    types = {piece.type for piece in pieces if piece.null_count < len(piece)}
+    common = types.pop() if len(types) == 1 else _TEXT
+    order = from_numpy(np.argsort(np.concatenate([*rows_of.values()])))
+    values = pa.concat_arrays([piece.cast(common) for piece in pieces]).take(order)
     if "lists" in declarations:
-        declarations = {"lists"}
-    return pa.concat_arrays(pieces).take(from_numpy(order)), declarations.pop() if len(
-        declarations
-    ) == 1 else ""
+        return values, "lists"
+    return values, declarations.pop() if len(declarations) == 1 else ""
 
 
 def _of_one_type(cells: list[Any], kind: type) -> Typed:
+    if cells[0] is None:
+        return pa.nulls(len(cells)), ""
+    if issubclass(kind, str):
+        return from_strings(cells), ""
     if issubclass(kind, list | tuple | set | frozenset | dict | np.ndarray):
         return _written(cells), "lists"
     if is_a(cells[0], "pandas", "Period"):
@@ -257,13 +278,24 @@ def _of_one_type(cells: list[Any], kind: type) -> Typed:
     if is_a(cells[0], "pandas", "Interval"):
         return _written(cells), "categories"
     try:
-        column = np.array(cells) if issubclass(kind, np.generic) else cells
-        array, declared = _simplified(_converted(column, False), False)
+        array, declared = _simplified(_converted(_typed(cells, kind), False), False)
         return array, declared or ("" if array.type == _TEXT else "numbers")
     except _UNFIT as error:
         if isinstance(error, MemoryError):
             raise
-        return _written(cells), "times" if issubclass(kind, datetime) else ""
+    if issubclass(kind, timedelta):
+        return from_numpy(np.array([cell.total_seconds() for cell in cells])), "durations"
+    declared = "numbers" if is_a(cells[0], "decimal", "Decimal") else ""
+    return _written([*map(plainly, cells)]), "times" if issubclass(kind, date | time) else declared
+
+
+def _typed(cells: list[Any], kind: type) -> list[Any] | np.ndarray | pa.Array:
+    if issubclass(kind, float | np.float32 | np.float16):
+        numbers = np.array(cells)
+        return from_numpy(numbers, np.isnan(numbers))
+    if issubclass(kind, np.generic | bool):
+        return np.array(cells)
+    return np.array(cells, np.int64) if issubclass(kind, int) else cells
 
 
 def _decoded(array: pa.Array) -> pa.Array:
@@ -271,5 +303,7 @@ def _decoded(array: pa.Array) -> pa.Array:
 
 
 def _written(cells: Collection[object]) -> pa.Array:
-    texts = (each.decode(errors="replace") if isinstance(each, bytes) else each for each in cells)
-    return from_strings(map(str, texts))
+    return from_strings(
+        each.decode(errors="replace") if isinstance(each, bytes | bytearray) else str(each)
+        for each in cells
+    )

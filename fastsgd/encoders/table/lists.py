@@ -36,14 +36,14 @@ def as_list(column: Any, first_edition: bool) -> list[object] | None:
         return None
     if first_edition or len(column) > LONG_LIST or _PLAIN_TYPES.issuperset(map(type, column)):
         return column if type(column) is list else list(column)
-    return [cell if type(cell) in _PLAIN_TYPES else _plainly(cell) for cell in column]
+    return [cell if type(cell) in _PLAIN_TYPES else plainly(cell) for cell in column]
 
 
-def _plainly(cell: Any) -> object:
+def plainly(cell: Any) -> object:
     """What a database gives, as text or a number. Any other object stays as it is."""
     kind = type(cell)
     if kind is datetime or is_a(cell, "pandas", "Timestamp"):
-        if not 1 < cell.year < 9999:  # It may be no date in UTC.
+        if cell.tzinfo and not 1 < cell.year < 9999:  # It may be no date in UTC.
             return cell
         in_utc = cell.replace(tzinfo=None) - ahead if (ahead := cell.utcoffset()) else cell
         return TypedDate(str(in_utc)[: len("2000-01-01 00:00:00")].removesuffix(" 00:00:00"))
@@ -51,8 +51,8 @@ def _plainly(cell: Any) -> object:
         return TypedDate(cell)
     if is_a(cell, "uuid", "UUID"):
         return str(cell)
-    if kind is time and cell.tzinfo is None:
-        return cell.isoformat("seconds")
+    if kind is time:
+        return cell.replace(tzinfo=None).isoformat("seconds")
     if kind is timedelta:
         return cell.total_seconds()
     if is_a(cell, "decimal", "Decimal") and -7 < cell.adjusted() < 38:
