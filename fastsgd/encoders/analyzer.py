@@ -64,7 +64,7 @@ class Analyzer:
 
     def batches(self, documents: object) -> Iterator[Batch]:
         """Reads `documents` once, and only as far as the batches that are asked for."""
-        texts = _iterate(documents)
+        texts = iterate(documents)
         if self.input != "content" or self._lowers_in_python:
             texts = map(self._prepare, texts, count())
         return batches(texts, BATCH_CHARACTERS, self._tokenize is not None, self._as_string)
@@ -133,7 +133,7 @@ def _require_string(text: object, number: int) -> str:
     raise TypeError(f"Text {number} must be str or bytes, not {type(text).__name__}.")
 
 
-def _iterate(documents: Any) -> Iterator[object]:
+def iterate(documents: Any) -> Iterator[Any]:
     """Columns of pandas and Arrow give their strings much sooner in lists than one by one."""
     if type(documents) is list:
         return iter(documents)

@@ -5,7 +5,7 @@ A list of plain Python values needs no pyarrow, so `arrays` is imported only for
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 import numpy as np
 
 from fastsgd._kernels.cells import Reader, Reading, distinct_objects
+from fastsgd.encoders.analyzer import iterate
 from fastsgd.encoders.table.frames import Declared
 from fastsgd.encoders.table.lists import LONG_LIST, TypedDate, as_list
 from fastsgd.io._table import Table, quoted
@@ -171,11 +172,11 @@ class Cells:
             values = [cell if isinstance(cell, str) else spelt for cell, spelt in pairs]
         return replace(self, values=values, notation=notation, reading=_read(values, notation))
 
-    def texts(self) -> list[str]:
-        """Each value as text, and a gap as an empty one."""
+    def texts(self) -> Iterator[str]:
+        """Each value as text, and a gap as an empty one. Only a few are in memory at a time."""
         values = self.as_text().values
-        texts = map(_composed, map(str, values)) if isinstance(values, list) else values.to_pylist()
-        return [text if kind else "" for text, kind in zip(texts, self.kinds.tolist(), strict=True)]
+        texts = map(_composed, map(str, values)) if isinstance(values, list) else iterate(values)
+        return (text if kind else "" for text, kind in zip(texts, self.kinds.tolist(), strict=True))
 
     def spellings(self) -> "pa.Array":
         """The usual way to write each value, which has the same key when it is read back."""

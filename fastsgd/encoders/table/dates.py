@@ -93,7 +93,7 @@ def read_other_dates(cells: Cells, spelling: str | None, orders: Mapping[str, st
     """Those that the kernel has left: by the strptime format `spelling`, or in an unknown order."""
     seconds, present = cells.numbers.copy(), cells.kinds != GAP
     if spelling is not None and cells.declared != "times":
-        texts = cells.texts()
+        texts = list(cells.texts())
         moments = {text: _by_format(text, spelling) for text in set(texts)}
         given = np.array([moments[text] for text in texts])
         seconds = np.where(np.isnan(given) | cells.are_typed_dates(), seconds, given)

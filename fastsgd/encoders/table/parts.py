@@ -40,7 +40,7 @@ def table_parts(encoding: TableEncoding, encoded: list[Encoded]) -> Iterator[Par
 def _word_namer(name: str, words: Words, cells: Cells, start: int) -> Namer:
     if words.width is not None:
         return lambda row, column: f"{name}: {words.listed[column - start]}"
-    texts = cells.by_row(np.array(cells.texts(), object))
+    texts = cells.by_row(np.fromiter(cells.texts(), object))
     analyzer, size = words.counter.analyzer, words.counter.width
     of_bucket = bucket_namer(lambda row: Corpus(analyzer, [texts[row]]).terms.strings(), size)
     return lambda row, column: f"{name}: {of_bucket(row, (column - start) % size)}"
