@@ -15,7 +15,7 @@ from fastsgd.encoders.term_counts import scored
 from fastsgd.fitting.answers import Answers
 from fastsgd.fitting.model_file import ModelFile
 from fastsgd.fitting.parameters import PARAMETERS, check_parameters
-from fastsgd.fitting.recipes import OneWeightAColumn, require_linear
+from fastsgd.fitting.recipes import require_linear
 from fastsgd.fitting.saved import Saved
 
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ class Predictor:
         return self._saved.fitted.schema.matrix(X, owner, getattr(self._saved.recipe, "grow", None))
 
     def _offset_in(self, X: Any) -> np.ndarray | None:
-        if not isinstance(self._saved.encoder, SavedTable):
+        if not (self._saved.fitted.schema.offset and isinstance(self._saved.encoder, SavedTable)):
             return None
         from fastsgd.fitting.explaining import offset_in
 
@@ -195,13 +195,7 @@ class Predictor:
             rows = self._matrix(X, saved.kind)
         else:
             rows = scored(encoder.encoding.transform(X, self._threads))
-        if offset is None:
-            if not saved.fitted.schema.offset:
-                return rows, None
-            offset = self._offset_in(X)
-        elif not isinstance(saved.recipe, OneWeightAColumn):
-            raise TypeError(f"offset needs an SGD or Linear estimator, not {saved.kind}.")
-        return rows, saved.offset_for(rows, offset)
+        return rows, saved.offset_for(rows, self._offset_in(X) if offset is None else offset)
 
 
 def _lacking_methods(saved: Saved) -> dict[str, str]:

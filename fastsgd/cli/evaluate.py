@@ -45,6 +45,7 @@ def measure(
         )
     size = max(BLOCK_SCORES // labels.outputs, 100)
     for X, data in (piece for batch in batches for piece in batch.pieces(size)):
+        saved.fitted.schema.require_width(X.shape[1], saved.kind)
         piece = Batch(X, data._replace(offset=saved.offset_for(X, data.offset)))
         parts.append(_with_loss(saved, answers, piece, judge(answers, piece)))
     require_rows(len(parts), names)

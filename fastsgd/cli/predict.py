@@ -65,6 +65,7 @@ def run(arguments: Namespace) -> None:
     for number, (rows, table) in enumerate(parts):
         lines = [",".join(map(_cell, [*keep, *answers.header()]))] if as_csv and not number else []
         if rows is not None:
+            saved.fitted.schema.require_width(rows.X.shape[1], saved.kind)
             told = answers.lines(rows.X, saved.offset_for(rows.X, rows.data.offset))
             if explainer:
                 given = tables.given(tables.features(table)) if tables and table else rows.X

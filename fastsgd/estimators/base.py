@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastsgd.core.row_data import RowData, checked_offset
+from fastsgd.core.row_data import RowData
 from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import require_weight
 from fastsgd.core.threads import thread_count
@@ -147,8 +147,7 @@ class Estimator(Trainable, recipes.Penalized):
     def _input(self, fitted: Fitted, X: Any, offset: Any) -> tuple[Matrix, np.ndarray | None]:
         owner = type(self).__name__
         X = fitted.schema.matrix(X, owner, getattr(self, "grow", None))
-        fitted.schema.expect_offset(offset := fitted.offset_or(offset), owner)
-        return X, checked_offset(offset, X.shape[0], fitted.model.weights.shape[1])
+        return X, fitted.offset_for(X.shape[0], offset, owner)
 
     def _answers(self, fitted: Fitted) -> Answers:
         criterion = criterion_of(self, fitted)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from fastsgd.core.problem import Criterion
+from fastsgd.core.row_data import checked_offset
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.fitting.labels import Labels
 from fastsgd.fitting.schema import Schema
@@ -78,6 +79,10 @@ class Fitted:
 
     def offset_or(self, given: T) -> T | np.ndarray | None:
         return self.standing_offset if given is None else given
+
+    def offset_for(self, n_rows: int, given: object, owner: str) -> np.ndarray | None:
+        self.schema.expect_offset(offset := self.offset_or(given), owner)
+        return checked_offset(offset, n_rows, self.model.weights.shape[1])
 
     def with_parts(self, draft: Draft) -> "Fitted":
         """Whoever assigns weights may also edit them later."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsgd.core.row_data import checked_offset
 from fastsgd.core.rows import Scored
 from fastsgd.encoders.saved import SavedEncoder, read_encoder
 from fastsgd.fitting.answers import Answers, AnyAnswers, TreeAnswers
@@ -14,6 +13,7 @@ from fastsgd.fitting.model_file import ModelFile, open_model, write_model
 from fastsgd.fitting.recipes import (
     RECIPES,
     LabelTreeClassifier,
+    OneWeightAColumn,
     Recipe,
     criterion_of,
     read_recipe,
@@ -66,11 +66,12 @@ class Saved(NamedTuple):
         return Answers(fitted.model, fitted.labels, criterion_of(recipe, fitted), threads)
 
     def offset_for(self, X: Scored, given: object) -> np.ndarray | None:
-        """Checks the width of some encoded rows, and gives their offset, as `answers` need both."""
-        (n_rows, width), schema = X.shape, self.fitted.schema
-        schema.require_width(width, self.kind)
-        schema.expect_offset(given, self.kind)
-        return checked_offset(given, n_rows, self.fitted.labels.outputs)
+        """The offset of some encoded rows, as `answers` take it."""
+        if given is None and not self.fitted.schema.offset:
+            return None
+        if not isinstance(self.recipe, OneWeightAColumn):
+            raise TypeError(f"offset needs an SGD or Linear estimator, not {self.kind}.")
+        return self.fitted.offset_for(X.shape[0], given, self.kind)
 
     def save(
         self,
