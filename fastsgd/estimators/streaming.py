@@ -95,7 +95,8 @@ def fit_stream(
     quotes : bool, default=True
         Whether a table's cells may be quoted. Otherwise quotes are plain text.
     offset : str, optional
-        A table's column that is added to the score of an SGD estimator. `X_val` holds it too.
+        A table's column that is added to the score of an SGD estimator. `X_val` must then be a
+        table that holds it too.
 
     Examples
     --------
@@ -158,6 +159,7 @@ def _fit_text(
 def _fit_tables(
     pipeline: Pipeline, files: "TrainingFiles", streaming: Streaming, X_val: Any, y_val: Any
 ) -> None:
+    from fastsgd.encoders.table.files import text_column
     from fastsgd.encoders.table.frames import as_table
     from fastsgd.files.table_training import cached_tables
 
@@ -171,8 +173,12 @@ def _fit_tables(
     with cached_tables(job, files, fitter, streaming) as data:
         if files.encoding is not None:
             teach(draft, files.encoding)
-            if X_val is not None and files.beside.offset is not None:
-                validation = replace(files.beside, weight=None).read(as_table(X_val), y_val)
+        if X_val is not None and files.beside.offset is not None:
+            table = as_table(X_val)
+            validation = replace(files.beside, weight=None).read(table, y_val)
+            if files.encoding is None:
+                others = {*table.names} & {files.target, *files.beside.names}
+                X_val = np.asarray(table.column(text_column(table.without(others))), object)
         held = validation_in_memory(None if X_val is None else draft.transform(X_val), validation)
         if checkpoint:
             checkpoint.more = pipeline_fields(pipeline, draft)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastsgd.core.row_data import is_offset, require_one_output
+from fastsgd.core.row_data import is_offset
 from fastsgd.core.targets import Batch
 from fastsgd.fitting.arrivals import expected_classes, stages
 from fastsgd.fitting.dataset import MemoryData
@@ -95,8 +95,6 @@ def _read(job: Job, given: MemoryData, classes: Any) -> tuple[Labels, Reader, Ba
     announced = labels = earlier.labels
     if not job.regression:
         announced, labels = expected_classes(job, data.y, classes)
-    if schema.offset:
-        require_one_output(labels.outputs)
     reader, trained = Reader.of(job, schema, labels), earlier.training.learner
     if job.grow and isinstance(weights := reader.criterion.class_weight, dict):
         weights = dict.fromkeys(labels.array.tolist(), 1.0) | weights  # It may name later classes.

@@ -13,6 +13,7 @@ from fastsgd.core.row_data import (
     checked_offset,
     checked_weights,
     require_finite,
+    require_one_output,
 )
 from fastsgd.core.rows import Matrix
 from fastsgd.core.targets import Batch, Targets
@@ -41,6 +42,8 @@ class Reader:
         """Every fit starts with this, so it also gives the job's notices."""
         for notice in job.notices:
             warn(notice)
+        if schema.offset:
+            require_one_output(labels.outputs)
         function = job.function_of(schema.n_features)
         return cls(job.owner, job.criterion.frozen(), schema, labels, function)
 

@@ -113,5 +113,15 @@ def hold_out(batch: Batch, fraction: float, seed: int) -> tuple[Batch, Batch]:
     count = min(held_count(len(rows), fraction), int(np.ceil(fraction * size)), size - 1)
     held = np.zeros(size, bool)
     held[((np.arange(count) + 0.5) * (size / count)).astype(np.intp)] = True
-    held = held if cards is None else held[cards]
+    if cards is not None:
+        held = _sparing_classes(batch.targets.take(rows), cards, held)[cards]
     return batch.of_rows(np.sort(rows[~held])), batch.of_rows(np.sort(rows[held]))
+
+
+def _sparing_classes(targets: Targets, cards: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The flags of the held groups, less those without which a class would never be learnt."""
+    if not (targets.regression or targets.multilabel):
+        held[cards[~np.isin(targets.values, targets.values[~held[cards]])]] = False
+    if not held.any():
+        raise TooFewGroups("Holding out whole groups would leave a class with no rows to train on.")
+    return held

@@ -80,6 +80,16 @@ def test_a_stream_takes_the_name_of_the_offset():
         model.predict(CARS)
 
 
+def test_a_stream_of_texts_is_validated_with_its_offset():
+    CARS[["kind", "claims", "log_years"]].to_csv("t.csv", index=False)
+    steps = fastsgd.HashingVectorizer(n_features=64), fastsgd.SGDRegressor("poisson")
+    held = {"X_val": CARS[["log_years", "kind"]], "y_val": CARS.claims}
+    model = make_pipeline(*steps)
+    fastsgd.fit_stream(model, "t.csv", target="claims", offset="log_years", **held)
+    score = metrics.r2_score(CARS.claims, model.predict(CARS.kind, offset=CARS.log_years))
+    assert model[1].history_["validation_score"][-1] == pytest.approx(score) and score > 0.7
+
+
 @pytest.mark.parametrize("way", ["", " --stream"])
 def test_groups_are_held_out_whole(run, way):
     """The rows of a group are copies, so they can be predicted only if some of them are seen."""

@@ -29,6 +29,16 @@ def test_a_hold_out_takes_whole_groups_of_each_class(kind):
     assert (len(set(groups[held.counted])), len(set(positive))) == (20, 5)
 
 
+def test_a_class_that_lies_in_one_group_is_trained_on():
+    y = np.repeat([0, 0, 0, 1, 2, 2, 2], 100)
+    X, groups = np.eye(3)[y], np.arange(700) // 100
+    model = SGDClassifier(early_stopping=True, validation_fraction=0.4, random_state=0)
+    assert model.fit(X, y, groups=groups).score(X, y) == 1
+    with pytest.raises(ValueError, match="a class with no rows to train on"):
+        model.fit(X, y, groups=y)
+    assert FMClassifier(random_state=0).fit(X, y, groups=y).score(X, y) == 1
+
+
 @pytest.mark.parametrize(
     ("n_rows", "cv", "n_folds"), [(600, None, 5), (9000, None, 1), (600, 3, 3), (6000, 7, 7)]
 )
