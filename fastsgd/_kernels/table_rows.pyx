@@ -116,20 +116,36 @@ cdef void fill_lookup(Lookup* lookup, keys, places, int32_t other) except *:
         lookup.add(key[k], place[k] if place else k)
 
 
+cdef struct Strays:
+    int64_t n_rows, n_numbers
+    int64_t counts[3]  # Of gaps, unknown values and far numbers.
+    int64_t firsts[3]
+
+
 cdef class Coder:
     """The features of one column, as encoders/table/features.py holds them. Threads may share it.
 
     `reader` is for `Layout.encode_plain`, which leaves to Python any column without one, and any
-    with a date that lies more than `horizon` seconds ahead.
+    with a date that lies more than `horizon` seconds ahead. `usual` is a `Usual` of drift.py.
     """
 
     cdef vector[Feature] features
     cdef int64_t n_values  # The features that give any other value than 1.
     cdef Reader reader
     cdef double horizon
+    cdef bint is_watched
+    cdef double low, high, least, top
+    cdef double[3] tolerated  # The shares of gaps, unknown values and far numbers.
+    cdef vector[uint8_t] seen  # A flag for the top bits of hashed categories.
+    cdef int64_t seen_shift
 
-    def __init__(self, features, Reader reader=None, double horizon=INFINITY):
-        self.reader, self.horizon = reader, horizon
+    def __init__(self, features, Reader reader=None, double horizon=INFINITY, usual=None):
+        self.reader, self.horizon, self.is_watched = reader, horizon, usual is not None
+        if usual is not None:
+            self.low, self.high = usual.low, usual.high
+            self.least, self.top, self.tolerated = usual.least, usual.top, usual.tolerated
+            if usual.seen is not None:
+                self.seen, self.seen_shift = usual.seen.tobytes(), 65 - len(usual.seen).bit_length()
         self.features.resize(len(features))
         cdef Feature* own
         for k, given in enumerate(features):
@@ -178,7 +194,7 @@ cdef class Coder:
             self.features[k].encode(source, places + k * source.count, values)
             values += source.count * (self.features[k].kind == VALUE)
 
-    cdef Encoded _encode_plain(self, values):
+    cdef Encoded _encode_plain(self, values, bint checks):
         if self.reader is None or type(values) is not list:
             return None
         cdef Reading written = self.reader.read(values)
@@ -191,7 +207,8 @@ cdef class Coder:
         for i in range(reading.count * (self.horizon < INFINITY)):
             if reading.number[i] > time(NULL) + self.horizon:
                 return None
-        return self.encode(reading)
+        cdef Encoded found = self.encode(reading)
+        return None if checks and not found.is_usual(1) else found
 
 
 cdef class Encoded:
@@ -218,6 +235,24 @@ cdef class Encoded:
         found.storage, found.places, found.values = self.storage, self.places, self.values
         found.point_to(rows.astype(INT32) if self.of_rows is None else self.of_rows[rows])
         return found
+
+    cpdef bint is_usual(self, int64_t step) except -1:
+        """Whether every so many rows hold too few strays to be worth a closer look."""
+        if not self.coder.is_watched:
+            return True
+        cdef Strays found = count_strays(self, step)
+        cdef int64_t[3] totals = [found.n_rows, found.n_rows - found.counts[0], found.n_numbers]
+        cdef int kind
+        for kind in range(3):
+            if found.counts[kind] > max(self.coder.tolerated[kind] * totals[kind], 1):
+                return False
+        return True
+
+    def strays(self, int64_t step):
+        """Of every so many rows: the counts and the first rows that `Strays` in drift.py holds."""
+        cdef Strays found = count_strays(self, step)
+        counts = found.n_rows, found.counts[0], found.counts[1], found.n_numbers, found.counts[2]
+        return counts, found.firsts
 
     def by_row(self, by_cell):
         return by_cell if self.of_rows is None else by_cell[self.of_rows]
@@ -293,10 +328,13 @@ cdef class Layout:
             self.axis_features.push_back(-1 if feature is None else feature)
             self.axis_knots.push_back(knots)
 
-    def encode_plain(self, columns, positions):
-        """Each used column that is a list of plain cells which suit it. None for any other."""
+    def encode_plain(self, columns, positions, bint checks):
+        """Each used column that is a list of plain cells which suit it. None for any other.
+
+        If it `checks`, they must also be usual.
+        """
         return [
-            (<Coder>self.coders[k])._encode_plain(columns[positions[k]])
+            (<Coder>self.coders[k])._encode_plain(columns[positions[k]], checks)
             for k in range(len(self.coders))
         ]
 
@@ -447,30 +485,32 @@ def weigh_cells(first, second, sizes, int64_t n_rows):
     return found
 
 
-def count_strays(Encoded encoded not None, int64_t step, usual):
-    """Of every so many rows: the counts and the first rows that `Strays` in drift.py holds."""
+cdef Strays count_strays(Encoded encoded, int64_t step) except *:
     cdef Reading reading = encoded.reading
-    cdef double low = usual.low, high = usual.high, least = usual.least, top = usual.top
+    cdef Coder coder = encoded.coder
+    cdef double low = coder.low, high = coder.high, least = coder.least, top = coder.top
     cdef const int32_t* places = NULL  # Of categories, which are known below `n_known`.
-    cdef const uint8_t* seen = NULL  # A flag for the top bits of hashed ones.
+    cdef const uint8_t* seen = NULL
     cdef const int64_t* words = NULL  # Where those of each cell start.
     cdef uint32_t n_known = 0
-    cdef int64_t k, shift = 0
+    cdef int64_t k
     cdef Feature* feature
-    for k in range(<int64_t>encoded.coder.features.size()):
-        feature = &encoded.coder.features[k]
+    for k in range(<int64_t>coder.features.size()):
+        feature = &coder.features[k]
         if feature.kind == CATEGORIES:
             places, n_known = encoded.places + k * reading.count, feature.lookup.other
-        elif feature.kind == HASHED and usual.seen is not None:
-            seen, shift = <const uint8_t*>address(usual.seen), 65 - len(usual.seen).bit_length()
+        elif feature.kind == HASHED and not coder.seen.empty():
+            seen = coder.seen.data()
         elif feature.kind == WORDS:
             words = <const int64_t*>address(encoded.words[k][0])
     cdef const int32_t* cells = encoded.cell_of_row
-    cdef int64_t[3] counts = [0, 0, 0]
-    cdef int64_t[3] firsts = [-1, -1, -1]
-    cdef int64_t cell, stray, n_numbers = 0, n_checked = (encoded.n_rows + step - 1) // step
+    cdef Strays found
+    found.n_rows, found.n_numbers = (encoded.n_rows + step - 1) // step, 0
+    for k in range(3):
+        found.counts[k], found.firsts[k] = 0, -1
+    cdef int64_t cell, stray
     cdef double x = 0
-    for k in range(n_checked):
+    for k in range(found.n_rows):
         cell, stray = cells[k * step] if cells else k * step, -1
         if reading.kind[cell] == GAP:
             stray = 0
@@ -478,14 +518,14 @@ def count_strays(Encoded encoded not None, int64_t step, usual):
             x = reading.number[cell]
             if x < low or x > high or 0 < fabs(x) < least:
                 stray = 2
-            n_numbers += x != 0 or stray == 2
+            found.n_numbers += x != 0 or stray == 2
         if stray < 0 and x <= top and (
             <uint32_t>places[cell] >= n_known if places
-            else not seen[reading.key[cell] >> shift] if seen
+            else not seen[reading.key[cell] >> coder.seen_shift] if seen
             else words != NULL and words[cell] == words[cell + 1]
         ):
             stray = 1
         if stray >= 0:
-            firsts[stray] = firsts[stray] if counts[stray] else k * step
-            counts[stray] += 1
-    return (n_checked, counts[0], counts[1], n_numbers, counts[2]), firsts
+            found.firsts[stray] = found.firsts[stray] if found.counts[stray] else k * step
+            found.counts[stray] += 1
+    return found

@@ -406,6 +406,42 @@ def test_a_row_of_totals_gets_a_warning(run, target, task, name, way):
         assert "in row 301 of t.csv (line 602), the sum of the others" in run(line).err
 
 
+@pytest.mark.parametrize(("row", "name"), [(0, "World"), (150, "World"), (299, "Subtotal")])
+def test_a_row_of_totals_may_stand_anywhere(run, row, name):
+    homes = HOMES.assign(sold=np.abs(WORTH)).astype({HOMES.columns[0]: str})
+    homes.loc[row, "sold"] = homes.sold.drop(row).sum() if name == "World" else 1
+    homes.iloc[row, 0] = name
+    write(homes)
+    told = run(f"{TRAIN} --task regress --ignore {HOMES.columns[0]}").err
+    assert "one of totals" in told and f"in row {row + 1} of" in told
+
+
+def test_a_target_whose_points_seem_to_mark_thousands(run):
+    write(HOMES.assign(sold=[f"{k % 9 * 250:,}".replace(",", ".") for k in range(300)]))
+    assert "Pass --decimal , --thousands . if that is 1" in run(f"{TRAIN} --task regress").err
+
+
+@pytest.mark.parametrize("first", ["Win a big prize today", "Lima", "2.5"])
+def test_a_label_in_the_first_row_is_no_header(run, first):
+    lines = ["spam,Oslo", "ham,Lima"] * 20
+    write("\n".join([f"spam,{first}", *lines]))
+    assert f"would be 'spam', {first!r}" in run("train t.csv --target spam -o m", status=1).err
+    write("\n".join(["spam,city", *lines]))
+    run("train t.csv --target spam -o m")
+
+
+@pytest.mark.parametrize("header", ["\ufeffcity,sold", "city, sold", "City,Sold"])
+def test_a_header_that_comes_again_in_another_spelling(run, header):
+    write("\n".join(["city,sold", *["Oslo,yes", "Lima,no"] * 9, header, "Oslo,no"]))
+    assert "header comes again in row 19" in run(TRAIN, status=1).err
+
+
+@pytest.mark.parametrize("other", ["yes.", "yes\u200b", "'yes'", "1"])
+def test_labels_that_seem_to_be_one(run, other):
+    write(HOMES.assign(sold=["yes", other, *SOLD[2:]]))
+    assert f"both 'yes' and {other!r}" in run(TRAIN).err
+
+
 @BOTH_WAYS
 def test_files_that_were_joined_or_spell_labels_otherwise(run, way):
     write(HOMES.assign(sold=np.char.title(SOLD)), "b.csv")

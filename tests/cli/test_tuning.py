@@ -140,6 +140,7 @@ def test_a_loss_of_amounts_implies_the_task(run):
         (LATE, np.where(LATE == "yes", "sorry", None), "classify"),
         (np.exp(SCORE), SCORE + RNG.normal(size=2000) / 50, "regress"),
         (CODES % 2, [f"code{k}" for k in CODES], "classify"),
+        (CODES % 3, [f"call {k} went to desk{c % 3}" for k, c in enumerate(CODES)], "classify"),
         (np.sin(CODES), [f"code{k}" for k in CODES], "regress"),
         ([f"any,tag{k % 5}" for k in CODES], CODES % 5, "classify --multilabel"),
     ],
@@ -149,6 +150,19 @@ def test_a_leak_gets_a_note(run, y, leak, task, way):
     line = f"{TRAIN}{way} --task {task} --alpha 1e-3"
     assert "note: 'after' alone predicts 'y'" in run(line).err
     assert "note" not in run(f"{line} --ignore after").err
+
+
+def test_many_words_that_predict_well_together_are_no_leak(run):
+    texts = [f"call {k} was about topic{code}" for k, code in enumerate(CODES)]
+    write(pd.DataFrame({"text": texts, "y": CODES % 2}))
+    assert "note" not in run(f"{TRAIN} --alpha 1e-3").err
+
+
+@BOTH_WAYS
+def test_crosses_are_chosen_with_regard_to_groups(run, way):
+    write(TABLE.iloc[CODES].assign(y=RNG.normal(size=300)[CODES], code=CODES))
+    assert "chose the crosses" in run(f"{TRAIN}{way} --task regress --ignore code").err
+    assert "chose no crosses" in run(f"{TRAIN}{way} --task regress --group code").err
 
 
 def test_predict_explains(run):

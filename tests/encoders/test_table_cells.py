@@ -100,7 +100,13 @@ def test_names_with_numbers_stay_categories_in_silence(form):
     assert TableEncoder().fit(table_of(cells)).roles_["x"] == "categorical"
 
 
-@pytest.mark.parametrize("form", ["<{}", '="{}"', "'{}", "${}M", "{} ± 0.5", "\u200e{}", None])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<{}", '="{}"', "'{}", "${}M", "{} ± 0.5", "\u200e{}", None, "{}K", "{},-", "CHF {}.-",
+        "{}+", "about {}", "RM{}", "{} € / m²", "{} miles per hour", "{}/100", "${0} - ${0}0",
+    ],
+)  # fmt: skip
 def test_amounts_that_nothing_reads_get_a_message(form):
     wide = str.maketrans("0123456789", "".join(map(chr, range(0xFF10, 0xFF1A))))
     cells = [form.format(price) if form else str(price).translate(wide) for price in PRICES] * 2
@@ -108,6 +114,45 @@ def test_amounts_that_nothing_reads_get_a_message(form):
         cells
     )
     encoded(cells, categorical=["x"])
+
+
+@pytest.mark.parametrize("form", ["{}K", "{} kg"])
+def test_amounts_among_more_plain_numbers_get_a_message(form):
+    cells = [form.format(price) if price % 3 == 0 else str(price) for price in PRICES] * 2
+    assert "looks like amounts" in message_of(cells)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda k: f"{k % 200 + 10}.{k % 97 + 100}.{k % 89 + 100}.{k % 83}",
+        lambda k: f"555-{k % 900 + 100}-{k % 9000 + 1000}",
+        lambda k: f"{k % 30 + 1}{'ABCDEFGHK'[k % 9]}",
+        lambda k: f"{k % 90 + 1}{'AB'[k % 7 // 4]}",
+        lambda k: f"{k % 90} {('Elm', 'Oak', 'Ash', 'Fir', 'Yew')[k % 7 % 5]} Tree Lane West",
+        lambda k: f"{k % 9 * 10 + 10}-{k % 9 * 10 + 19}",
+        lambda k: f"Mark {k % 16}:{k % 30 + 10}",
+    ],
+    ids=["hosts", "phones", "seats", "flats", "streets", "ages", "verses"],
+)
+def test_many_names_with_numbers_are_no_near_miss(spell):
+    roles = TableEncoder().fit(table_of([*map(spell, PRICES)] * 2)).roles_
+    assert roles["x"] in ("categorical", "text")
+
+
+def test_points_that_seem_to_mark_thousands():
+    numbers = [price // 2000 * 10 for price in PRICES]
+    for form, cells in (("{:,}", numbers), ("{:,} €", [k + 1000 for k in numbers])):
+        message = message_of(cells := [form.format(k).replace(",", ".") for k in cells])
+        assert re.search(r"'(\d)\.(\d+)( €)?', whose point .* if that is \1\2\.", message)
+        encoded(cells, numeric=advised(message, "numeric")[0])
+    for form in ("{:.3f}", "{:g}", "{:.3f} kg"):
+        encoded([form.format(k / 1000 + 1) for k in [*numbers, 1000, 2000, 3000]])
+
+
+def test_a_month_with_a_small_number_is_first_taken_for_a_day():
+    message = message_of([f"{moment:%b %d}" for moment in MOMENTS])
+    assert message.index("a day without its year") < message.index("Only if") < message.index("%y")
 
 
 def test_a_format_does_not_apply_to_a_typed_date():
@@ -143,6 +188,7 @@ def test_more_spellings_of_dates(form):
         "%d/%m/%y", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S", "%Y-%m", "%m/%Y",
         "%b-%y", "%a %b %d %H:%M:%S %Y", "%Y-%m-%d %H:%M AEST", "%Y%m%dT%H%M%S", "%d %m %Y",
         "%B %d, %Y at %I:%M %p", "%Y년 %m월 %d일", "%Y_%m_%d", "%d/%b/%Y:%H:%M:%S",
+        "%H:%M %d/%m/%Y", "%I:%M %p, %b %d, %Y", "[%Y-%m-%d %H:%M]", "%Y%m%d %H:%M",
     ],
 )  # fmt: skip
 def test_an_advised_format_reads_the_column(form):
@@ -169,6 +215,13 @@ def test_an_advised_format_reads_the_column(form):
         "PT%MM%HS",
         "%I%p",
         "%Y:%m:%d %H:%M",
+        "%d %B",
+        "%m/%d",
+        "%d.%m.",
+        "%b %d %H:%M:%S",
+        "%a %H:%M",
+        "%H.%M.%S",
+        "%a %b %d %Y %H:%M:%S GMT+0100 (Central European Standard Time)",
     ],
 )
 def test_dates_that_no_format_reads_get_a_message(form):

@@ -128,6 +128,16 @@ def test_noise_gets_no_cross(kind):
         assert TableEncoder(crosses="auto").fit(table, y).crosses_ == []
 
 
+@pytest.mark.parametrize("strength", [0, 2])
+def test_noise_that_a_group_shares_gets_no_cross(strength):
+    rng = np.random.default_rng(0)
+    X, groups = rng.normal(size=(400, 4)), np.repeat(np.arange(400), 10)
+    y = (strength * X[:, 0] * X[:, 1] + rng.normal(size=400))[groups] + rng.normal(size=4000) / 9
+    assert len(TableEncoder(crosses="auto").fit(X[groups], y).crosses_) > 1
+    encoder = TableEncoder(crosses="auto").fit(X[groups], y, groups=groups)
+    assert encoder.crosses_ == [("x0", "x1")] * bool(strength)
+
+
 def test_weights_and_offsets_steer_the_choice():
     product = 4 * (TABLE.east * TABLE.north).to_numpy()
     encoder = TableEncoder(crosses="auto")

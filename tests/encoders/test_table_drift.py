@@ -69,9 +69,18 @@ def test_what_time_brings_is_expected(n_buckets):
     def period(k):
         ids = 1000 * k + RNG.integers(1000, size=3000)
         days = pd.Timestamp(2020 + 3 * k, 1, 1) + pd.to_timedelta(ids % 700, "D")
-        return {"user": [f"u{k}" for k in ids], "customer": ids, "day": days, "year": days.year}
+        table = {"user": [f"u{k}" for k in ids], "customer": ids, "day": days, "year": days.year}
+        seconds = (days - pd.Timestamp(1970, 1, 1)).total_seconds()
+        digits = days.strftime("%Y%m%d").astype(int)
+        return table | {"seconds": seconds, "millis": 1000 * seconds, "digits": digits}
 
     TableEncoder(n_buckets=n_buckets).fit(period(0)).transform(period(1))
+
+
+def test_two_codes_of_twenty_that_lost_their_zeros():
+    codes = ["02139", "04101", *map(str, range(10001, 10019))]
+    with pytest.warns(UserWarning, match="'2139' .* another spelling"):
+        fitted(codes * 20).transform([{"x": int(code)} for code in codes])
 
 
 def test_rare_ids_in_another_spelling_are_not():

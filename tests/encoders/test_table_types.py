@@ -264,6 +264,20 @@ def test_a_uuid_counts_as_its_text():
         assert named_rows(encoder, table) == [{f"x={each}": 1} for each in ids]
 
 
+@pytest.mark.parametrize("dtype", [pl.Object, pl.Int128])
+def test_types_of_polars_that_arrow_lacks(dtype):
+    cells = [uuid.UUID(int=k % 3) if dtype == pl.Object else k % 3 for k in range(90)]
+    encoder = TableEncoder().fit(table := pl.DataFrame({"x": pl.Series(cells, dtype=dtype)}))
+    assert_same_rows(encoder.transform(table), TableEncoder().fit_transform({"x": cells}))
+
+
+def test_periods_within_arrow():
+    months = pd.period_range("2020-01", periods=90, freq="M")
+    table = pd.DataFrame({"month": months})
+    encoder = TableEncoder().fit(table)
+    assert_same_rows(encoder.transform(pa.Table.from_pandas(table)), encoder.transform(table))
+
+
 def test_chunks_whose_levels_outgrow_their_codes():
     codes, levels = pa.array(range(100), pa.int8()), [f"c{k}" for k in range(300)]
     chunks = [pa.DictionaryArray.from_arrays(codes, levels[k : k + 100]) for k in (0, 100, 200)]

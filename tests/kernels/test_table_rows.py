@@ -9,7 +9,6 @@ from fastsgd._kernels.table_rows import (
     Coder,
     Layout,
     buckets_of,
-    count_strays,
     date_parts,
     weigh_cells,
 )
@@ -21,8 +20,9 @@ from fastsgd.encoders.table.features import Bins, Categories, DatePart, Gap, Has
 RNG = np.random.default_rng(0)
 
 
-def encoded(features, numbers, of_rows=None):
-    return Coder(features).encode(read_cells(np.array(numbers, float), Notation()), of_rows)
+def encoded(features, numbers, of_rows=None, usual=None):
+    reading = read_cells(np.array(numbers, float), Notation())
+    return Coder(features, usual=usual).encode(reading, of_rows)
 
 
 def categories(numbers, rare):
@@ -150,10 +150,19 @@ def test_gains_of_pairs_and_their_newton_step():
 def test_strays_are_counted(step):
     numbers = np.append(RNG.integers(-7, 9, 55), [np.nan] * 5)
     of_rows, known = RNG.integers(60, size=900, dtype=np.int32), [-3, 0, 4]
-    column = encoded([categories(known, rare=step > 1)], numbers, of_rows)
-    counts, firsts = count_strays(column, step, Usual(0, low=-5, high=6, least=1.5, top=5))
+    usual = Usual(0, low=-5, high=6, least=1.5, top=5)
+    column = encoded([categories(known, rare=step > 1)], numbers, of_rows, usual)
+    counts, firsts = column.strays(step)
     gap = np.isnan(x := numbers[of_rows[::step]])
     far = (x < -5) | (x > 6) | (np.abs(x) == 1)
     unknown = ~far & ~np.isin(x, known) & (x <= 5)
     assert counts == (len(x), gap.sum(), unknown.sum(), (~gap & (x != 0)).sum(), far.sum())
     assert firsts == [step * each.argmax() for each in (gap, unknown, far)]
+
+
+@pytest.mark.parametrize(("stray", "most"), [(np.nan, 100), (3, 4), (9, 4)])
+def test_few_strays_are_usual(stray, most):
+    for count in (most, most + 1):
+        numbers = [stray] * count + [2] * (200 - count)
+        column = encoded([categories([2], rare=False)], numbers, usual=Usual(0, low=0, high=5))
+        assert column.is_usual(1) == (count == most)

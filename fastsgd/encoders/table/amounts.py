@@ -1,11 +1,13 @@
 """Numbers as people write them, such as $3 or 441,501: how to read them, or what to advise."""
 
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastsgd.encoders.table.cells import (
     FRACTION,
+    GAP,
     LETTER,
     USUAL_GAPS,
     WORD,
@@ -31,28 +33,43 @@ _MARKS: tuple[Marks, ...] = (
 _SPACE = "\\s\xa0\u202f"
 _CURRENCY = "$\xa2-\xa5\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20c0\uffe0\uffe1\uffe5\uffe6"
 _SIGNS = f"-\u2212(){_SPACE}"  # A plus only comes first: 3+ is a category.
-_GROUP = "[.,'\u2019_ \xa0\u202f]"
-_DIGITS = rf"(?:\d+|\d{{1,3}}(?:{_GROUP}\d{{2,3}})*{_GROUP}\d{{3}}|[.,]\d+)(?:[.,]\d+)?"
+_GROUP = "[,'\u2019_ \xa0\u202f]"
+_BY_POINTS = r"\d{1,3}(?:\.\d{3})+(?:,\d+)?"  # No point follows these, as one does in 10.100.200.7.
+_DIGITS = (
+    rf"(?:(?:\d+|\d{{1,3}}(?:{_GROUP}\d{{2,3}})*{_GROUP}\d{{3}})(?:[.,]\d+)?|[.,]\d+|{_BY_POINTS})"
+)
 _DRESSED = rf"^[{_SIGNS}%{_CURRENCY}+]*{_DIGITS}([eE][-+]?\d+)?[{_SIGNS}%{_CURRENCY}]*$"
 # Only a currency comes first: Room 101 is a category. So are 12A and 1st.
 _BEFORE = rf"[A-Z]{{0,3}}[{_CURRENCY}]|%|USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|SEK|NOK|DKK"
 _BEFORE += r"|AED|BRL|CZK|HKD|HUF|IDR|ILS|KRW|MXN|MYR|NGN|NZD|PLN|RUB|SGD|THB|TRY|TWD|ZAR"
-_BEFORE += r"|(?:[Kk]r|R[sp])\.?"
+_BEFORE += r"|ARS|BDT|CLP|COP|EGP|ISK|KES|PHP|PKR|RMB|RON|SAR|UAH|VND|(?:[Kk]r|R[sp]|Fr|zł)\.?"
 _WORD = rf"(?:{LETTER}|[$%])(?:{LETTER}|[$./]){{0,11}}"
 _AFTER = rf"[{_SPACE}]+{_WORD}(?: {_WORD})?[23]?|[^\x00-#&-`{{-\x7f]|{LETTER}{_WORD}|[ck]?m[23]"
 _AMOUNT = (
     rf"^[{_SIGNS}+]*(?P<before>{_BEFORE})?[{_SIGNS}]*{_DIGITS}(?P<after>{_AFTER})?[{_SIGNS}]*$"
 )
-# No option reads these: <5, ="12", $1.5M, 3.2 ± 0.1, and digits of other scripts.
+# No option reads these: <5, ="12", $1.5M, about 40, 3.2 ± 0.1, and digits of other scripts.
 _MARKED = "<>~='\"\u2248\u2264\u2265\u200e\u200f\u202a"
 _OTHER_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\uff10-\uff19"
+_DASH = "\u2013"
 _NEARLY = "|".join(
     [
         rf"^[{_MARKED}{_CURRENCY}]+[{_SIGNS}]*{_DIGITS}\D{{0,8}}$",
+        rf"^(?i:about|approx\.?|ca\.|circa|from|up to|RM|R ) ?[{_CURRENCY}]?{_DIGITS}\D{{0,8}}$",
         rf"^-?{_DIGITS} ?± ?{_DIGITS}\D{{0,8}}$",
+        rf"^[{_CURRENCY}]{_DIGITS}[kK]? ?(?:-|{_DASH}|to) ?[{_CURRENCY}]?{_DIGITS}\D{{0,12}}$",
+        r"^\d' ?\d\d?(?:\"|'')?$",
         f"^-?[{_OTHER_DIGITS}]+(?:[.,\u066b\uff0e][{_OTHER_DIGITS}]+)?$",
     ]
 )
+# Whatever follows a number is a unit too, if the column has few such tails: 1.2K, 4.5 out of 5.
+# Not so the letters of 12A, an ordinal's ending, or the rest of a code such as 555-0100.
+_TAILED = (
+    rf"^[{_SIGNS}+]*(?:{_BEFORE})?[{_SIGNS}]*{_DIGITS}"
+    r"(?P<tail>[BGKLMTVW]|[.,]-|[+*'\"]|/(?:5|10|100)|[ /(][^\d].{0,24})$"
+)
+_MOST_TAILS = 4
+_BY_POINTS_ALONE = re.compile(r"\D*[1-9]\d{0,2}\.\d{3}\D*")
 _ORDINALS = {"st", "nd", "rd", "th"}
 
 
@@ -65,7 +82,8 @@ class AmountSurvey:
     """Which units a column's words have, and which marks read all of them as numbers."""
 
     def __init__(self) -> None:
-        self.n_amounts = self.n_dressed = self.n_nearly = 0
+        self.n_amounts = self.n_dressed = self._n_nearly = self._n_tailed = 0
+        self._tails: set[str] = set()
         self.units: dict[str, Example] = {}
         self.first_other: Example | None = None  # A word that is no amount.
         self._first_misfit: Example | None = None  # One that the table's own marks do not read.
@@ -75,7 +93,7 @@ class AmountSurvey:
         found = cells.matching(f"{_AMOUNT}|{_DRESSED}", is_word)
         if (others := is_word & ~found).any():
             self.first_other = self.first_other or cells.first(others)
-            self.n_nearly += int(cells.counts[cells.matching(_NEARLY, others)].sum())
+            self._add_others(cells, others)
         if not found.any() or len(self.units) > MOST_UNITS:
             return
         from fastsgd.io._arrow import from_numpy, to_numpy
@@ -102,6 +120,23 @@ class AmountSurvey:
             else:
                 total = reading.total + float(np.abs(numbers).clip(max=1e150).sum())
                 self._fitting[marks] = _Reading(total, reading[1] or (kinds == FRACTION).any())
+
+    def _add_others(self, cells: Cells, others: np.ndarray) -> None:
+        nearly = cells.matching(_NEARLY, others)
+        self._n_nearly += int(cells.counts[nearly].sum())
+        if len(self._tails) > _MOST_TAILS:
+            return
+        if (tailed := cells.matching(_TAILED, others & ~nearly)).any():
+            from fastsgd.io._arrow import from_numpy, pc
+
+            (tails,) = pc.extract_regex(cells.arrow.filter(from_numpy(tailed)), _TAILED).flatten()
+            self._tails.update(tails.unique()[: _MOST_TAILS + 1].to_pylist())
+            self._n_tailed += int(cells.counts[tailed].sum())
+
+    @property
+    def n_nearly(self) -> int:
+        """The words that are amounts to a person, but that nothing reads."""
+        return self._n_nearly + self._n_tailed * (len(self._tails) <= _MOST_TAILS)
 
     @property
     def unit(self) -> str:
@@ -151,6 +186,36 @@ def are_dressed_numbers(texts: "pa.Array") -> np.ndarray:
     return to_numpy(pc.match_substring_regex(texts, _DRESSED))
 
 
+def doubt_of_points(cells: Cells) -> str:
+    """A warning if the points in 950, 1.200 and 12.345, or in 1.200 €, seem to mark thousands.
+
+    No program prints three decimals for some numbers, even if the last is 0, and none for others.
+    """
+    if not cells.is_text or cells.notation.decimal != "." or cells.notation.thousands:
+        return ""
+    first, n_plain, n_round, kinds = None, 0, 0, cells.kinds
+    for place in range(0, len(kinds), len(kinds) // 200 + 1):
+        text = cells.written(place).strip()
+        if _BY_POINTS_ALONE.fullmatch(text):
+            first, n_round = first or text, n_round + bool(re.search(r"0\D*$", text))
+        elif re.fullmatch(r"\D*[1-9]\d{0,2}\D*", text):
+            n_plain += 1
+        elif kinds[place] != GAP and text != "0":
+            return ""
+    if first is None or not (
+        (n_round > 1 and n_plain > 1) or re.search(f"[{_CURRENCY}]|kr", first)
+    ):
+        return ""
+    from fastsgd.io._arrow import from_strings
+
+    unit = _units_of(from_strings([first]))[0].as_py()
+    advice = number_advice(first, cells.table, cells.notation, unit)
+    return (
+        f"Column {quoted(cells.name)} has numbers such as {quoted(first)}, whose point is read as "
+        f"a decimal point, but seems to mark thousands. {advice}"
+    )
+
+
 def amounts_of(cells: Cells) -> np.ndarray:
     """The numbers, also if all but 0 have one unit. NaN for a cell that is none."""
     if cells.reading.highest == WORD and not np.nan_to_num(cells.numbers).any():
@@ -182,9 +247,10 @@ def number_advice(
     """Each way to read this cell as a number, the `preferred` first, or else other mends."""
     dialect, ways = table.dialect, dict[float, str]()
     own = dialect.decimal, dialect.thousands
+    as_it_is = read_cells([text], _notation(own, unit)).numbers[0]
     for marks in sorted(_MARKS, key=lambda each: (each not in preferred, each[0] != own[0])):
         number = float(read_cells([text], _notation(marks, unit)).numbers[0])
-        if np.isfinite(number) and marks != own:
+        if np.isfinite(number) and number != as_it_is:
             options = [dialect.option("decimal", marks[0])] * (marks[0] != own[0])
             options += [dialect.option("thousands", marks[1])] * (marks[1] not in (None, own[1]))
             drop = f" without {dialect.option('thousands')}" * bool(own[1] and not marks[1])

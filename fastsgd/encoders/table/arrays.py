@@ -133,6 +133,10 @@ def _as_arrow(column: Any, name: str, dialect: Dialect, first_edition: bool) -> 
     )
     if is_bare and not first_edition:
         column = sys.modules["pandas"].Series(column)
+    elif is_a(column, "polars", "Series") and str(column.dtype) in ("Object", "Int128"):
+        column = column.to_list()  # Arrow would get the addresses of objects.
+    elif getattr(getattr(column, "type", None), "extension_name", "").startswith("pandas."):
+        column = column.to_pandas()
     try:
         return _simplified(_converted(column, first_edition), first_edition)
     except _UNFIT as error:

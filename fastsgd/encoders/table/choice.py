@@ -23,12 +23,21 @@ Pair = tuple[int, int]
 _WORK = 100_000_000  # Rows times pairs times outputs, in one look at all the pairs.
 _FEWEST_ROWS = 2000  # In such a look.
 _SHORTLIST = 150
+_LOWEST_BAR = 3.0  # In standard deviations above noise.
 
 
 class Grids:
     """`codes` is views x rows, and a pair of views sorts the rows into a grid of cells."""
 
-    def __init__(self, codes: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray) -> None:
+    def __init__(
+        self,
+        codes: np.ndarray,
+        slopes: np.ndarray,
+        curvatures: np.ndarray,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        """`groups` numbers the rows that may share their noise."""
+        self._groups = groups
         # A last view has one level, so that its pair with any other is that view alone.
         self.n_views, self._codes = len(codes), np.zeros(np.add(codes.shape, (1, 0)), np.uint8)
         self._codes[:-1] = codes
@@ -43,17 +52,40 @@ class Grids:
             measure_pairs(self._codes, self._sizes, pairs[start:stop], *self._moments, priors)
             for start, stop in slices(0, len(pairs), 64)
         ]
-        total, mean, squares = np.hstack(parts) + 1e-100
-        # Noise gives a chi-square, whose cube root is nearly normal (Wilson and Hilferty).
-        variance = 2 * squares / (9 * mean**2)
-        return total - mean, (np.cbrt(total / mean) - 1 + variance) / np.sqrt(variance)
+        total, mean, squares = np.hstack(parts)
+        if self._groups is not None:
+            for k in np.flatnonzero(_deviations(total, mean, squares) > _LOWEST_BAR).tolist():
+                mean[k], squares[k] = self._noise_of_groups(pairs[k], self._groups)
+        return total - mean, _deviations(total, mean, squares)
+
+    def _noise_of_groups(self, pair: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+        """As the kernel's last two sums, but the rows of a group in one cell count as one row."""
+        cells = self._codes[pair[0]].astype(np.int64) << 8 | self._codes[pair[1]]
+        bundles, of_rows = np.unique(groups << 16 | cells, return_inverse=True)
+        mean = squares = 0.0
+        for slopes, curvatures, prior in zip(
+            *self._moments, CROSS_PRIOR * self._means, strict=True
+        ):
+            noise = np.bincount(bundles & 0xFFFF, np.bincount(of_rows, slopes) ** 2)
+            gains = noise / (np.bincount(cells, curvatures) + prior)
+            mean, squares = mean + float(gains.sum()), squares + float(gains @ gains)
+        return mean, squares
 
     def take_out(self, a: int, b: int, prior: float) -> None:
         """Changes the slopes that it was given."""
         take_out(self._codes, self._sizes, a, b, *self._moments, prior * self._means)
 
 
-def choose_pairs(views: Sequence[View], residuals: Residuals) -> list[tuple[Pair, np.ndarray]]:
+def _deviations(total: np.ndarray, mean: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Noise gives a chi-square, whose cube root is nearly normal (Wilson and Hilferty)."""
+    total, mean, squares = total + 1e-100, mean + 1e-100, squares + 1e-100
+    variance = 2 * squares / (9 * mean**2)
+    return (np.cbrt(total / mean) - 1 + variance) / np.sqrt(variance)
+
+
+def choose_pairs(
+    views: Sequence[View], residuals: Residuals, groups: np.ndarray | None
+) -> list[tuple[Pair, np.ndarray]]:
     """The best first, each with its gain at each resolution, over the variance of a row's noise.
 
     Coarse grids find weak, smooth effects, and fine ones then find sharp effects in what is left.
@@ -61,10 +93,10 @@ def choose_pairs(views: Sequence[View], residuals: Residuals) -> list[tuple[Pair
     slopes, curvatures, _ = residuals
     levels = np.stack([view.codes(CROSS_RESOLUTIONS) for view in views], axis=1)
     candidates, n_tried = _candidates(levels, residuals)
-    bar = max(3.0, math.sqrt(2 * math.log(n_tried * len(levels))) + 0.5)
+    bar = max(_LOWEST_BAR, math.sqrt(2 * math.log(n_tried * len(levels))) + 0.5)
     found: dict[Pair, np.ndarray] = defaultdict(lambda: np.zeros(len(levels)))
     for level, codes in enumerate(levels):
-        grids = Grids(codes, slopes, curvatures)
+        grids = Grids(codes, slopes, curvatures, groups)
         # What the rough model left of single columns would count for their pairs.
         for view in np.tile(np.unique(candidates), 2).tolist():
             grids.take_out(view, grids.n_views, 0.1)

@@ -52,10 +52,10 @@ class Column:
     @cached_property
     def coder(self) -> Coder:
         if self.role == "text" or self.date_format is not None:  # These need Python's help.
-            return Coder(self.features)
+            return Coder(self.features, usual=self.usual)
         reader = self._reader(Notation(*self.notation[:3]))
         is_watched = self.role == "date" and self.usual is not None  # By `future_note`.
-        return Coder(self.features, reader, YEAR if is_watched else np.inf)
+        return Coder(self.features, reader, YEAR if is_watched else np.inf, self.usual)
 
     def _reader(self, written: Notation) -> Reader:
         """Cells with its unit have its own marks, unless the table has others than the usual."""

@@ -107,8 +107,9 @@ def _with_chosen(
         return encoding
     matrices = [as_matrix(encoding.rows(piece)) for piece in sample]
     X = matrices[0] if len(matrices) == 1 else sp.vstack(matrices, "csr")
+    groups = None if data.groups is None else np.unique(data.groups, return_inverse=True)[1]
     crosses = []
-    for (a, b), gains in choose_pairs(views, residuals_of(X, targets, loss)):
+    for (a, b), gains in choose_pairs(views, residuals_of(X, targets, loss), groups):
         # As fine as the grids on which it gained, and finer the more it stands out from the noise.
         resolution = np.exp(np.average(np.log(CROSS_RESOLUTIONS), weights=gains))
         n_knots = resolution * (gains.sum() * n_rows / len(targets)) ** KNOT_POWER

@@ -14,6 +14,13 @@ _MONTH = (
     "(jan|ene|gen|f[eé][bv]|m[aä]r|a[pvb]r|ma[yig]|ju[nil]|giu|lug|aug|aoû|ago|se[pt]|o[cktu]t|nov"
     "|d[eéi][cz])"
 )
+_MONTH_NAME = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|(nov|dec)(ember)?"
+)
+_WEEKDAY = "(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
+_PART = rf"([-+/.,:'()\[\] \d]|{_MONTH_NAME}|{_WEEKDAY}|[ap]m|st|[nr]d|th|at|of|gmt|utc)"
+_TWO_OF_MONTH, _TWO_OF_DAY = "(0[1-9]|1[012])", r"(0[1-9]|[12]\d|3[01])"
 _DAYS = (
     rf"{_YEAR}[-/._ :]+\d\d?[-/._ :]+\d\d?",
     rf"\d\d?[-/._ ]+\d\d?[-/._ ]+{_YEAR}",
@@ -28,6 +35,10 @@ _OTHERS = (
     rf"{_YEAR}[- ]?(q[1-4]|w\d\d?(-\d)?|m\d\d)|q[1-4][-/ ]?{_YEAR}",
     rf"{_MONTH}{LETTER}{{0,6}}[-/., ]+(de )?{_YEAR}|{_YEAR}[-/ ]{_MONTH}",
     rf"{_MONTH}[-/ ']\d\d?|\d\d?[-/ ]{_MONTH}([-/ ]\d\d)?",
+    rf"{_TWO_OF_MONTH}[-/]{_TWO_OF_DAY}|{_TWO_OF_DAY}(/{_TWO_OF_MONTH}|\.{_TWO_OF_MONTH}\.)",
+    r"\d\d? ?[月월] ?\d\d? ?[日일]|([01]\d|2[0-3])\.[0-5]\d\.[0-5]\d|/date\(\d+\S*\)/",
+    # A clock or a month, in any order with the other parts of a date, and nothing else.
+    rf"{_PART}*(\d:\d\d|\d\W*({_MONTH_NAME})|({_MONTH_NAME})\W*\d){_PART}*(\([a-z ]+ time\))?",
     rf"{_YEAR}\d{{4}}[t _-]\d{{4,6}}z?",
     r"(-?\d+ days?,? )?\d{1,3}[:h]\d\d(:\d\d)?([.,]\d+)?( ?[a-z.]{1,5})?",
     r"\d{1,2} ?[ap]\.?m\.?",
@@ -49,16 +60,19 @@ _LONG_RUNS = {4: "%Y", 6: "%H%M%S", 8: "%Y%m%d"}
 
 def format_advice(name: str, text: str, orders: Sequence[str], dialect: Dialect) -> str:
     """With a format for each of the orders that reads this cell. A year seldom comes first."""
-    formats = [format_of(text, order) for order in sorted(orders, key=lambda each: each == "year")]
-    options = [dialect.option("dates", {name: each}) for each in dict.fromkeys(formats) if each]
-    plain = "rite the dates as YYYY-MM-DD."
-    if not options and not re.search(_YEAR, text):
-        plain = "rite dates as YYYY-MM-DD, times of day as HH:MM, and durations as numbers."
-    return (
-        f"Train with {' or '.join(options)} to give the format, or w{plain}"
-        if options
-        else f"W{plain}"
-    )
+    by_order = (format_of(text, order) for order in sorted(orders, key=lambda each: each == "year"))
+    formats = [each for each in dict.fromkeys(by_order) if each]
+    options = " or ".join(dialect.option("dates", {name: each}) for each in formats)
+    if not formats and not re.search(_YEAR, text):
+        return "Write dates as YYYY-MM-DD, times of day as HH:MM, and durations as numbers."
+    if not formats:
+        return "Write the dates as YYYY-MM-DD."
+    if not re.search("%[dY]", formats[0]):  # Sep 11 is likelier a day than a month of 2011.
+        return (
+            "If that is a day without its year, write the dates as YYYY-MM-DD. Only if it is a "
+            f"month and a year, train with {options}."
+        )
+    return f"Train with {options} to give the format, or write the dates as YYYY-MM-DD."
 
 
 def format_of(text: str, order: str) -> str | None:
@@ -74,6 +88,8 @@ def format_of(text: str, order: str) -> str | None:
         left.remove(
             "y" if "y" in left and open_places[:1] == [0] else "d" if "d" in left else left[0]
         )
+    if "%H" in known or "%I" in known:  # In Oct 17 09:30 it is the year that lacks.
+        left = left if "d" in left or "%d" in known else []
     if len(open_places) != len(left) or any(not pieces[k].isdigit() for k in open_places):
         return None
     for k, part in zip(open_places, left, strict=True):

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from fastsgd._kernels.table_rows import Encoded, count_strays
+from fastsgd._kernels.table_rows import Encoded
 from fastsgd.constants import LEAST_CHECKED_ROWS, RANGE_MARGIN, STRAY_SHARE, SURPRISE
 from fastsgd.encoders.table.cells import Cells, Example
 from fastsgd.encoders.table.summaries import Histogram
@@ -18,7 +18,8 @@ from fastsgd.io._table import quoted
 
 _MOST_CHECKED_ROWS = 2000  # Of a batch, spread evenly over it.
 _SEEN_BITS = 15
-_YEARS = 1800, 2200
+# Dates as numbers, which go on rising: 2024, 202412, 20241231, and seconds or milliseconds.
+_CALENDARS = (1800, 2200), (1900e2, 2200e2), (1900e4, 2200e4), (9e8, 4e9), (9e11, 4e12)
 
 Respelt = Callable[[Cells, Encoded], np.ndarray]
 
@@ -37,6 +38,13 @@ class Usual:
     top: float = math.inf  # The largest number. Whole ones above it are not counted as new.
     seen: np.ndarray | None = None  # Without a list of categories, a bit for the hash of each.
 
+    @property
+    def tolerated(self) -> tuple[float, float, float]:
+        """The shares of gaps, unknown values and far numbers up to which `_finding` is silent."""
+        is_spelt = self.low == -math.inf  # Then even a few may be known in another spelling.
+        unknown = STRAY_SHARE if is_spelt else _tolerated(self.new_share, self.turnover)
+        return _tolerated(self.gap_share, 0.5), unknown, _tolerated(self.far_share)
+
     def bound(self, histogram: Histogram, numbers_things: bool) -> None:
         """Numbers that were given out to things in turn go on rising."""
         values, counts = histogram.values, histogram.counts
@@ -48,8 +56,9 @@ class Usual:
         self.low, self.high, self.top = min(ends) - margin, max(ends) + margin, values[-1]
         if numbers_things:
             self.high += 10 * margin
-        if _YEARS[0] < values[0] and values[-1] < _YEARS[1]:
-            self.high = max(self.high, _YEARS[1])
+        for first, last in _CALENDARS:
+            if first < values[0] and values[-1] < last:
+                self.high = max(self.high, last)
         order = np.argsort(np.abs(used))
         self.least = _middle(np.abs(used[order]), n_used[order])[0] / 4
         if values[0] >= 0:  # Then -999, or a sign turned round, is far however wide the range.
@@ -120,11 +129,10 @@ class Watch:
     def add(self, usual: Usual, cells: Cells, encoded: Encoded, respelt: Respelt) -> None:
         if cells.name in self._told:
             return
-        counts, firsts = count_strays(encoded, _step(encoded.n_rows), usual)
-        strays = self._strays.pop(cells.name, None)
-        if strays is None and counts[0] >= LEAST_CHECKED_ROWS and _are_few(*counts):
+        step, strays = _step(encoded.n_rows), self._strays.pop(cells.name, None)
+        if strays is None and encoded.n_rows >= LEAST_CHECKED_ROWS and encoded.is_usual(step):
             return
-        strays = strays or Strays()
+        (counts, firsts), strays = encoded.strays(step), strays or Strays()
         strays.counts = tuple(map(sum, zip(strays.counts, counts, strict=True)))
         strays.firsts |= {kind: (cells, row) for kind, row in enumerate(firsts) if row >= 0}
         if strays.counts[0] < LEAST_CHECKED_ROWS:
@@ -132,12 +140,6 @@ class Watch:
         elif finding := _finding(usual, strays, cells, partial(respelt, cells, encoded)):
             column = f"Column {quoted(cells.name)} does not fit the training data"
             self.note(cells.name, f"{column}: {finding}")
-
-
-def _are_few(n_rows: int, n_gaps: int, n_unknown: int, n_numbers: int, n_far: int) -> bool:
-    """Then `_finding` would find nothing, whatever the column."""
-    few_values = n_unknown <= STRAY_SHARE * (n_rows - n_gaps) and n_far <= STRAY_SHARE * n_numbers
-    return few_values and 2 * n_gaps <= n_rows
 
 
 def _step(n_rows: int) -> int:
@@ -163,11 +165,11 @@ def _finding(usual: Usual, strays: Strays, cells: Cells, respelt: Callable[[], n
             f"{n_unknown / n_values:.0%} of its values are unknown to the model, such as "
             f"{strays.example(1)}. Is it spelt in another way?"
         )
-    if _is_surprising(n_unknown, n_values, 0.0):
+    if n_unknown > (few := max(STRAY_SHARE * n_values, 1)):
         # New ids may come, but not old ones in a new spelling.
         sample = respelt()
         n_respelt = n_unknown * int(np.sum(sample >= 0)) // max(len(sample), 1)
-        if _is_surprising(n_respelt, n_values, 0.0):
+        if n_respelt > few:
             example = cells.first(np.arange(len(cells.values)) == sample[sample >= 0][0])
             return f"training knows values such as {example} only in another spelling."
     if _is_surprising(n_gaps, n_rows, usual.gap_share, 0.5):
@@ -184,9 +186,14 @@ def loosely(text: str) -> str:
     return (text.rstrip("0").removesuffix(".") if "." in text else text).lstrip("0")
 
 
+def _tolerated(expected: float, least: float = 0.0) -> float:
+    """About three times the share that is expected."""
+    return max(1 - (1 - STRAY_SHARE) * (1 - expected) ** 3, least)
+
+
 def _is_surprising(count: int, total: int, expected: float, least: float = 0.0) -> bool:
-    """By Chernoff's bound, even for a share of about three times that expected, or `least`."""
-    tolerated = max(1 - (1 - STRAY_SHARE) * (1 - expected) ** 3, least)
+    """By Chernoff's bound, even for the share that is tolerated."""
+    tolerated = _tolerated(expected, least)
     if count <= tolerated * total:
         return False
     share = count / total

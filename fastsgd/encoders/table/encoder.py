@@ -34,6 +34,7 @@ class _RowKeywords(TypedDict, total=False):
 
     sample_weight: Any
     offset: Any
+    groups: Any
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -101,7 +102,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """
 
     # Under metadata routing, a Pipeline passes these only if asked to.
-    __metadata_request__fit: ClassVar = {"sample_weight": False, "offset": False}
+    __metadata_request__fit: ClassVar = {"sample_weight": False, "offset": False, "groups": False}
 
     _encoding: TableEncoding
     roles_: dict[str, str]
@@ -151,7 +152,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         y : array of shape (rows,), optional
             The targets or class labels, which only crosses="auto" reads.
         **row_data : arrays of shape (rows,)
-            `sample_weight` and `offset`, as the estimator gets them, for crosses="auto".
+            `sample_weight`, `offset` and `groups`, as the estimator gets them, for crosses="auto".
 
         Returns
         -------
@@ -241,11 +242,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             teach(self, TableEncoding.read(Unpickled(state["fitted"], {})))
 
     def _fit(
-        self, X: Any, y: Any, encodes: bool, sample_weight: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any,
+        encodes: bool,
+        sample_weight: Any = None,
+        offset: Any = None,
+        groups: Any = None,
     ) -> "Fit":
         from fastsgd.encoders.table.fit import fit_table  # It needs pyarrow.
 
-        fit = fit_table(X, settings_of(self), RowData(y, sample_weight, offset), encodes)
+        fit = fit_table(X, settings_of(self), RowData(y, sample_weight, offset, groups), encodes)
         teach(self, fit.encoding)
         return fit
 

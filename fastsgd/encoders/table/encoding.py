@@ -17,6 +17,7 @@ from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.crosses import Cross
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.frames import as_table
+from fastsgd.encoders.table.lists import LONG_LIST
 from fastsgd.encoders.table.settings import MOST_BUCKETS
 from fastsgd.encoders.term_counts import TextRows
 from fastsgd.io._archive import FLOATS, Section, Tree
@@ -104,9 +105,10 @@ class TableEncoding:
         if not (table.named and self.named):
             table = self._by_place(table)
         positions = table.find(self._used_names)
-        if watch is None and table.n_rows < LEAST_CHECKED_ROWS:
-            # Nothing is asked of the cells of so few rows, unless one needs mending or a message.
-            plain = self._layout.encode_plain(table.columns, positions)
+        if watch is None and table.n_rows <= LONG_LIST:
+            # Python sees only the columns that need mending, or may need a message.
+            checks = table.n_rows >= LEAST_CHECKED_ROWS
+            plain = self._layout.encode_plain(table.columns, positions, checks)
             if None not in plain:
                 return cast(list[Encoded], plain)
         else:

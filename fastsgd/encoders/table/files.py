@@ -1,6 +1,7 @@
 """Tables in files as rows of numbers, through whichever encoder a model has."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -15,7 +16,8 @@ from fastsgd.core.label_sets import as_sets
 from fastsgd.core.row_data import RowData
 from fastsgd.core.rows import Rows
 from fastsgd.core.threads import thread_count
-from fastsgd.encoders.table.amounts import read_amounts
+from fastsgd.encoders.table.amounts import doubt_of_points, read_amounts
+from fastsgd.encoders.table.cells import Cells
 from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
 from fastsgd.encoders.table.fit import fit_table
@@ -123,6 +125,8 @@ class TrainingFiles:
         for table in watching_for_stray_rows(labelled, self.target):
             if self.classify:
                 self._classes.add(table, self.target, self.may_be_amounts)
+            elif not self._n_rows and (doubt := doubt_of_points(Cells.named(table, self.target))):
+                warnings.warn(doubt, stacklevel=1)
             self._n_rows += table.n_rows
             yield table
         if not self._n_rows:
@@ -178,13 +182,12 @@ class TrainingFiles:
         return data._replace(y=labels[data.y])
 
     def _seek_leaks(self, encoding: TableEncoding, tables: Batches) -> None:
-        used = [column for column in encoding.used if column.role != "text"]
-        if self.seeks_leaks and used:
+        if self.seeks_leaks:
             pieces, data = self._taken(tables, sampled_rows(self._n_rows, SAMPLED_ROWS))
             y = data.y
             if self.label_separator is not None:  # Each set of labels counts as one class.
                 y = y @ np.random.default_rng(0).integers(1 << 40, size=y.shape[1])
-            self.leaks = find_leaks(used, pieces, y, self.classify)
+            self.leaks = find_leaks(encoding.used, pieces, y, self.classify)
 
 
 def list_columns(sources: Sequence[File], dialect: Dialect) -> str:

@@ -11,7 +11,13 @@ from fastsgd.core import sparse as sp
 from fastsgd.core.loss import LOSSES, Loss
 from fastsgd.core.problem import Criterion, Problem
 from fastsgd.core.regularization import Penalty
-from fastsgd.core.row_data import RowData, checked_numbers, checked_offset, checked_weights
+from fastsgd.core.row_data import (
+    RowData,
+    checked_groups,
+    checked_numbers,
+    checked_offset,
+    checked_weights,
+)
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import Batch, Targets, require_weight
 from fastsgd.models.linear import Linear
@@ -37,7 +43,8 @@ def checked_row_data(data: RowData, n_rows: int) -> RowData:
     if y.ndim == 2:
         y = sp.csr_array(y) if y.shape[1] > 1 or sp.issparse(y) else y[:, 0]
     weights = checked_weights(data.sample_weight, n_rows)
-    return RowData(y, weights, checked_offset(data.offset, n_rows, 1))
+    offset = checked_offset(data.offset, n_rows, 1)
+    return RowData(y, weights, offset, checked_groups(data.groups, n_rows))
 
 
 def _as_array(y: Any) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsgd.constants import FEWEST_IDS, INTEGER_REPEATS, MANY_CATEGORIES, MOST_OF
-from fastsgd.encoders.table.amounts import AmountSurvey, gap_advice
+from fastsgd.encoders.table.amounts import AmountSurvey, doubt_of_points, gap_advice
 from fastsgd.encoders.table.cells import (
     FRACTION,
     GAP,
@@ -50,6 +50,7 @@ class Survey:
         self._lowest, self._highest = math.inf, -math.inf
         self._declared: set[Declared] = set()
         self._n_words = self._n_unspaced = self._n_marked = 0
+        self._doubt_of_points: str | None = None  # The first batch decides.
 
     def add(self, cells: Cells) -> Cells:
         self._declared.add(cells.declared)
@@ -66,6 +67,8 @@ class Survey:
             self._lowest = min(self._lowest, whole.min())
             self._highest = max(self._highest, whole.max())
         guessed = self.named_role is None and cells.declared != "categories"
+        if guessed and self._doubt_of_points is None:
+            self._doubt_of_points = doubt_of_points(cells)
         if n_of_kind[WORD]:
             words, unspaced, marked = cells.reading.measures() @ (counts * (kinds == WORD))
             self._n_words, self._n_unspaced = self._n_words + words, self._n_unspaced + unspaced
@@ -108,6 +111,10 @@ class Survey:
         verdict = self._verdict()
         if verdict.role == "categorical":
             self.notation = self.notation._replace(by_spelling=True)
+        if verdict.role == "numeric" and self.notation.decimal == "." and self._doubt_of_points:
+            return verdict._replace(
+                doubt=f"{self._doubt_of_points} To silence this, pass {self._option('numeric')}."
+            )
         if "lists" in self._declared and self.named_role is None:
             return verdict._replace(
                 doubt=f"Column {quoted(self.name)} holds lists or vectors, which are read as the "
@@ -198,12 +205,19 @@ class Survey:
     def _near_miss(self) -> str:
         dates, amounts, n_present = self.dates, self._amounts, self._n_present
         n_numbers = n_present - int(self._n_of_kind[WORD])
+
+        def are_most(n_words: int) -> bool:
+            """With the numbers. Beside more of those, only a column of many values counts."""
+            if n_present > 2 * n_numbers:
+                return 2 * (n_words + n_numbers) > n_present
+            return self._has_many and n_words >= MOST_OF * (n_present - n_numbers)
+
         if 2 * (dates.n_dates + dates.n_times + dates.n_alike) > n_present:
             kind, fault = "dates or times", self._date_fault()
-        elif amounts.has_units and 2 * (amounts.n_amounts + n_numbers) > n_present > 2 * n_numbers:
+        elif amounts.has_units and are_most(amounts.n_amounts):
             example, advice = amounts.fault(self.name, self._header, self.notation)
             kind, fault = "amounts", f"{example}. {advice}"
-        elif 2 * (amounts.n_nearly + n_numbers) > n_present > 2 * n_numbers and self._has_many:
+        elif amounts.n_nearly and are_most(amounts.n_nearly + amounts.n_amounts) and self._has_many:
             kind, fault = "amounts", f"{amounts.first_other}. Write them as plain numbers."
         else:
             return ""

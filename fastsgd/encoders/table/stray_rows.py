@@ -1,4 +1,4 @@
-"""Rows of a file that are no part of its table: a row of totals, or the header once more."""
+"""Rows of a file that are not what they are taken for: totals, or a header that is misplaced."""
 
 import math
 import re
@@ -9,66 +9,117 @@ from itertools import groupby
 import numpy as np
 
 from fastsgd.encoders.table.amounts import amounts_of
-from fastsgd.encoders.table.cells import Cells
+from fastsgd.encoders.table.cells import Cells, Example
 from fastsgd.io._arrow import pa, pc, text_scalar, to_numpy
-from fastsgd.io._table import Table, quoted
+from fastsgd.io._table import Table, listed, quoted
 
-_FEWEST_SUMMED = 4  # The last of fewer may be their sum by chance.
-_TOTAL = re.compile(r"(?i)\s*(grand )?totals?:?\s*")
+_FEWEST_SUMMED = 4  # One of fewer may be their sum by chance.
+_LAST_ROWS = 3  # A row of totals may have others below it, such as one of means.
+_TOTAL = re.compile(
+    r".{1,30} Total|(?i:(grand |(?P<sub>sub-?))?totals?|sum|gesamt|insgesamt|summe|totaa?le?|итого"
+    r"|[合总][計计]):?"
+)
+_LIKE_DATA = re.compile(r"-?\d+[.,]\d+|\S+( \S+){3,}")  # A fraction or a sentence.
 
 
 def watching_for_stray_rows(tables: Iterable[Table], target: str) -> Iterator[Table]:
     """Passes on tables whose rows all have a target, and tells of each file's stray rows."""
     for _, batches in groupby(tables, lambda table: table.source):
-        total, lowest, highest, n_rows = 0.0, math.inf, -math.inf, 0
-        last = np.empty(0)
-        for table in batches:
-            _refuse_header(table, target)
-            if not math.isnan(total):
-                cells = Cells.named(table, target, ())
-                numbers = np.append(last, cells.by_row(amounts_of(cells))).clip(-1e150, 1e150)
-                others, last = numbers[:-1], numbers[-1:]
-                total, n_rows = total + others.sum(), n_rows + len(others)
-                lowest, highest = others.min(initial=lowest), others.max(initial=highest)
+        sums, called = _Sums(), None
+        for k, table in enumerate(batches):
+            _refuse_header(table, target, is_first=not k)
+            if not math.isnan(sums.total):
+                sums.add(Cells.named(table, target, ()))
+            called = called if k else _called_total(table, target, [0])
             yield table
-        # Within the range of the others, only a long number is no coincidence.
-        may_be_chance = lowest <= last[0] <= highest and abs(total) < 1000 and not total % 1
-        tolerance = 1e-9 if lowest <= last[0] <= highest else 1e-3
-        is_sum = n_rows >= _FEWEST_SUMMED and math.isclose(last[0], total, rel_tol=tolerance)
-        if (is_sum and not may_be_chance) or _is_called_total(table, target):
-            example = Cells.named(table, target, ()).example(table.n_rows - 1)
+        last_rows = range(table.n_rows)[-_LAST_ROWS:]
+        summing = sums.sum_of_others()
+        if example := summing or called or _called_total(table, target, last_rows):
             warnings.warn(
-                f"The last row looks like one of totals: column {quoted(target)} has "
-                f"{example}{', the sum of the others' * bool(is_sum)}. It "
-                "counts like any other row, so remove it if it is none.",
+                f"A row looks like one of totals: column {quoted(target)} has {example}"
+                f"{', the sum of the others' * bool(summing)}. It counts like any other row, so "
+                "remove it if it is none.",
                 stacklevel=1,
             )
 
 
-def _is_called_total(table: Table, target: str) -> bool:
+class _Sums:
+    """Of a file's targets. A total is the largest, or among numbers of both signs at an end."""
+
+    def __init__(self) -> None:
+        self.total, self._n_rows, self._sizes = 0.0, 0, np.zeros(2)  # The two largest, ascending.
+        self._suspects: dict[str, tuple[float, Example]] = {}
+
+    def add(self, cells: Cells) -> None:
+        numbers = cells.by_row(amounts_of(cells)).clip(-1e150, 1e150)
+        sizes = np.abs(numbers)
+        rows = {"last": len(numbers) - 1} | ({} if self._n_rows else {"first": 0})
+        if sizes.max() > self._sizes[1]:
+            rows["largest"] = int(sizes.argmax())
+        self._suspects |= {name: (numbers[row], cells.example(row)) for name, row in rows.items()}
+        self._sizes = np.partition(np.append(self._sizes, sizes), -2)[-2:]
+        self.total, self._n_rows = self.total + numbers.sum(), self._n_rows + len(numbers)
+
+    def sum_of_others(self) -> Example | None:
+        for name, (number, example) in self._suspects.items():
+            stands_out = abs(number) > 1.01 * self._sizes[0]
+            # Otherwise only a long number is no coincidence.
+            is_long = abs(number) >= 1000 or number % 1
+            if name == "largest":
+                is_telling = stands_out and (is_long or abs(number) >= 100)
+            else:
+                is_telling = stands_out or is_long
+            is_sum = math.isclose(number, self.total - number, rel_tol=1e-3 if stands_out else 1e-9)
+            if is_sum and is_telling and self._n_rows > _FEWEST_SUMMED:
+                return example
+        return None
+
+
+def _called_total(table: Table, target: str, rows: Iterable[int]) -> Example | None:
+    """The target of a row whose first cell says so, unless that is a category of many rows."""
     first = table.columns[0]
-    if not pa.types.is_large_string(first.type) or table.find([target]) == [0]:
-        return False
-    word = first[table.n_rows - 1]
-    return bool(_TOTAL.fullmatch(word.as_py() or "")) and pc.equal(first, word).true_count == 1
+    for row in rows if pa.types.is_large_string(first.type) else ():
+        called = _TOTAL.fullmatch((first[row].as_py() or "").strip())
+        if called and (called["sub"] or pc.equal(first, first[row]).true_count == 1):
+            return Cells.named(table, target, ()).example(row)
+    return None
 
 
-def _refuse_header(table: Table, target: str) -> None:
-    """As where files were joined end to end."""
+def _refuse_header(table: Table, target: str, is_first: bool) -> None:
+    """One that comes again, as where files were joined end to end, or that is a row of data."""
     (at,) = table.find([target])
-    labels = table.columns[at]
-    if (
-        labels.type != pa.large_string()
-        or not pc.equal(labels, text_scalar(table.names[at])).true_count
-    ):
+    if len(table.names) < 2 or not _holds_its_name(table, at).any():
         return
-    same = np.ones(table.n_rows, bool)
-    for name, column in zip(table.names, table.columns, strict=True):
-        if not pa.types.is_large_string(column.type):
-            return
-        is_unnamed = name.startswith("Unnamed: ") & to_numpy(column.is_null())
-        same &= to_numpy(pc.equal(column, text_scalar(name))) | is_unnamed
-    if same.any() and len(table.names) > 1:
+    if not all(pa.types.is_large_string(column.type) for column in table.columns):
+        return
+    matches = [_holds_its_name(table, k) for k in range(len(table.names))]
+    same = np.all(matches, axis=0)
+    others = [k for k in range(len(table.names)) if k != at]
+    names = [table.names[k] for k in others]
+    n_like_data = sum(
+        bool(matches[k].any() or _LIKE_DATA.fullmatch(table.names[k])) for k in others
+    )
+    are_numbered = all(map(str.isdigit, names))  # As pandas names an array's columns.
+    n_labels = pc.equal(table.columns[at], text_scalar(table.names[at])).true_count
+    is_data = n_labels > 2 * same.sum() and 2 * n_like_data > len(others)
+    if is_first and is_data and not are_numbered:
+        raise ValueError(
+            f"{table.source} seems to have no header: {quoted(target)} is one of the labels, and "
+            f"the columns would be {listed(table.names)}. Add a first row that names them. If "
+            "that is the header, rename the target's column."
+        )
+    if same.any():
         raise ValueError(
             f"The header comes again in {table.place(int(same.argmax()))}. Remove that row."
         )
+
+
+def _holds_its_name(table: Table, at: int) -> np.ndarray:
+    """For each row. A file's byte-order mark may stand before the name."""
+    name, column = table.names[at], table.columns[at]
+    if not pa.types.is_large_string(column.type):
+        return np.zeros(table.n_rows, bool)
+    if name.startswith("Unnamed: "):
+        return to_numpy(column.is_null())
+    cells = pc.utf8_lower(pc.utf8_trim(column, ' "\ufeff'))
+    return to_numpy(pc.equal(cells, pc.utf8_lower(text_scalar(name))))

@@ -114,12 +114,12 @@ class Classes:
         )
 
     def warn_of_slips(self, name: str) -> None:
-        """Of two labels that differ only in letter case or spaces, or as True and 1 do."""
+        """Of two labels that differ only in letter case, spaces or marks, or as yes and 1 do."""
         reading = read_cells(self._texts, _notation(self._dialect))
         kinds, numbers = reading.kinds, reading.numbers
         firsts: dict[Meaning, str] = {}
         for text, kind, number in zip(self._texts, kinds, numbers.tolist(), strict=True):
-            loose = number if kind in (WHOLE, TRUTH) else " ".join(text.casefold().split())
+            loose = number if kind in (WHOLE, TRUTH) else _loosely(text)
             if (first := firsts.setdefault(loose, text)) != text:
                 warnings.warn(
                     f"Column {quoted(name)} has both {quoted(first)} and {quoted(text)}, which "
@@ -157,6 +157,12 @@ class Classes:
         pairs = zip(texts, _meanings(texts, table.dialect), strict=True)
         places = [self._places.get(text, self._places.get(meaning, -1)) for text, meaning in pairs]
         return np.array(places, np.intp)[of_rows]
+
+
+def _loosely(label: str) -> Meaning:
+    visible = "".join(each for each in label.casefold() if unicodedata.category(each) != "Cf")
+    words = " ".join(visible.strip("'\"").removesuffix(".").split())
+    return {"yes": 1.0, "no": 0.0}.get(words, words)
 
 
 def _distinct_labels(table: Table, name: str) -> tuple[list[str], np.ndarray]:
