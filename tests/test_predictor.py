@@ -207,6 +207,26 @@ def test_odd_input_gets_the_same_errors_and_warnings(first):
         predictor.explain(TEXTS, top=0)
 
 
+@pytest.mark.parametrize("kind", PARAMETERS)
+def test_the_names_of_a_table_are_not_quietly_taken_for_texts(kind):
+    model = make_pipeline(getattr(fastsgd, kind)(), fastsgd.SGDClassifier()).fit(TEXTS, SOLD)
+    predictor, _ = both(model)
+    for ask in (predictor.predict, predictor.explain, model.predict, method_of(model, "explain")):
+        with pytest.raises(ValueError, match="Pass one column"):
+            ask(TABLE[["review"]][:1])
+        with pytest.warns(UserWarning, match="its keys are read"):
+            ask({"review": "a lovely home"})
+
+
+def test_explain_says_whose_estimator_it_cannot_take():
+    X, y = problem("two")
+    predictor, _ = both(fastsgd.SGDClassifier().fit(X, y))
+    with pytest.raises(ValueError, match=r"not fastsgd's Predictor. fastsgd\.load gives one"):
+        fastsgd.effects(predictor)
+    with pytest.raises(ValueError, match="not sklearn's SGDClassifier"):
+        fastsgd.explain(fastsgd.to_sklearn(fastsgd.SGDClassifier().fit(X, y)), X)
+
+
 UNUSUAL_CELLS = """
 import datetime as dt, decimal, enum, fractions, sys, warnings
 import numpy as np, fastsgd

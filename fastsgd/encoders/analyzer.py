@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, count, filterfalse
@@ -140,7 +141,19 @@ def iterate(documents: Any) -> Iterator[Any]:
     if isinstance(documents, str):
         raise ValueError("Iterable over raw text documents expected, string object received.")
     library, size = type(documents).__module__.partition(".")[0], _ROWS_OF_A_SLICE
-    if library == "pandas" and documents.ndim == 1 and hasattr(documents, "iloc"):
+    values = documents.values() if isinstance(documents, Mapping) else ()
+    if any(isinstance(value, str | list) for value in values):  # scikit-learn allows it.
+        warnings.warn(
+            "The texts are a dict, so its keys are read and its values are not. Pass a list of "
+            "texts.",
+            stacklevel=2,
+        )
+    if library == "pandas" and hasattr(documents, "iloc"):
+        if documents.ndim != 1:
+            raise ValueError(
+                "The texts are a DataFrame, whose column names would be read as texts. Pass one "
+                "column, as in X['text'], or use a TableEncoder."
+            )
         starts = range(0, len(documents), size)
         return chain.from_iterable(documents.iloc[at : at + size].tolist() for at in starts)
     if library == "pyarrow" and hasattr(documents, "type"):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from fastsgd.encoders.analyzer import iterate
 from fastsgd.encoders.fields import Encoder
 from fastsgd.encoders.reasons import Reasons, bucket_namer
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
@@ -12,7 +13,7 @@ from fastsgd.estimators.attributes import fitted_of
 from fastsgd.estimators.saving import steps_of
 from fastsgd.fitting.explaining import Explainer, checked_top, offset_in, terms_in
 from fastsgd.fitting.fitted import Fitted
-from fastsgd.fitting.recipes import require_linear
+from fastsgd.fitting.recipes import Recipe, require_linear
 
 if TYPE_CHECKING:
     from fastsgd.encoders.table.terms import Key, Term
@@ -68,7 +69,7 @@ def _explain_texts(
     if hasattr(vectorizer, "get_feature_names_out"):
         names = vectorizer.get_feature_names_out()
         return Explainer(fitted, names=names).of_rows(vectorizer.transform(X), top)
-    texts, analyze = X if isinstance(X, str) else list(X), vectorizer.build_analyzer()
+    texts, analyze = list(iterate(X)), vectorizer.build_analyzer()
 
     def terms_of(row: int) -> list[str]:
         if vectorizer.input != "content":  # An open file cannot be read again.
@@ -122,6 +123,12 @@ def effects(model: Any) -> dict["Key", dict[str, list[Any]]]:
 
 def linear_parts(model: Any, purpose: str) -> tuple[Encoder | None, Fitted]:
     encoder, estimator = steps_of(model)
+    if not isinstance(estimator, Recipe):
+        library, name = type(estimator).__module__.partition(".")[0], type(estimator).__name__
+        raise ValueError(
+            f"{purpose} needs an SGD or Linear estimator of fastsgd, not {library}'s {name}. "
+            "fastsgd.load gives one from a model file, and a search holds it as best_estimator_."
+        )
     require_linear(estimator, purpose)
     check_is_fitted(estimator)
     return encoder, fitted_of(estimator)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastsgd.core import sparse as sp
 from fastsgd.core.rows import Scored, checked_rows
+from fastsgd.encoders.analyzer import iterate
 from fastsgd.encoders.corpus import Corpus
 from fastsgd.encoders.reasons import Namer, Part, Reasons, bucket_namer, reasons_of
 from fastsgd.encoders.term_counts import scored
@@ -71,7 +72,7 @@ class Explainer:
     def _of_texts(self, encoding: TextEncoding, X: object, top: int | None) -> list[Reasons]:
         if isinstance(encoding.columns, Terms):
             return self.of_rows(scored(encoding.encode(X)), top)
-        texts = X if isinstance(X, str) else list(X)  # type: ignore[call-overload]
+        texts = list(iterate(X))
 
         def terms_of(row: int) -> list[str]:
             if encoding.analyzer.input != "content":  # An open file cannot be read again.
