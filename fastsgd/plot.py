@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fastsgd.estimators.explaining import table_terms
@@ -29,7 +30,7 @@ def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted estimator, or a Pipeline that ends in one
     ax : matplotlib Axes, optional
         Where to draw. By default a new figure.
 
@@ -40,7 +41,9 @@ def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> learning_curve(model).get_ylabel()
     'objective'
     """
-    check_is_fitted(model)
+    model = _estimator_of(model)
+    if not hasattr(model, "history_"):
+        raise ValueError(f"A {type(model).__name__} keeps no history to draw.")
     objective, scores = model.history_["objective"], model.history_["validation_score"]
     if model.n_iter_ and not len(objective):
         raise ValueError("This model has no history to draw: compact=True leaves it out of a file.")
@@ -63,7 +66,7 @@ def alpha_search(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted estimator
+    model : fitted estimator, or a Pipeline that ends in one
     ax : matplotlib Axes, optional
         Where to draw. By default a new figure.
 
@@ -74,7 +77,7 @@ def alpha_search(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> alpha_search(fastsgd.LinearClassifier(alpha="auto").fit(X, y)).get_xlabel()
     'alpha'
     """
-    check_is_fitted(model)
+    model = _estimator_of(model)
     if not hasattr(model, "alpha_search_"):
         raise ValueError("This model has no search to draw. Fit it with alpha='auto'.")
     ax = ax or plt.subplots(layout="constrained")[1]
@@ -170,6 +173,11 @@ def effects(model: Any, *, columns: Sequence[str | tuple[str, str]] | None = Non
     return figure
 
 
+def _estimator_of(model: Any) -> Any:
+    check_is_fitted(model)
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
 def _names(key: str | Sequence[str]) -> list[str]:
     return [key] if isinstance(key, str) else sorted(key)
 
@@ -187,14 +195,16 @@ def _draw_column(ax: Axes, term: "Term", classes: Sequence[object]) -> None:
     values = term.effects[:, outputs].toarray()
     labels = [str(classes[k]) if term.effects.shape[1] > 1 else None for k in outputs]
     if numbers is not None and np.isfinite(numbers).sum() > 2 and term.part != "weekday":
+        on_line = np.isfinite(numbers)
         for k, label in enumerate(labels):
-            on_line = np.isfinite(numbers)
             ax.plot(numbers[on_line], values[on_line, k], f".-C{k}", label=label)
             for at in np.flatnonzero(~on_line):  # A gap, or the rare values.
                 ax.axhline(
                     values[at, k], color=f"C{k}", linestyle=":", label=None if k else names[at]
                 )
         ax.set_ylabel("effect on the score")
+        if not (numbers[on_line] % 1).any():  # There is no month 2.5.
+            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     else:
         shown = np.argsort(-term.shares * (values**2).sum(axis=1), kind="stable")[:_MOST_LEVELS]
         shown = np.sort(shown) if numbers is not None else shown[np.argsort(-values[shown, 0])]

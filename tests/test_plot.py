@@ -6,7 +6,15 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-from fastsgd import LinearClassifier, SGDClassifier, TableEncoder, effects, load, plot
+from fastsgd import (
+    LabelTreeClassifier,
+    LinearClassifier,
+    SGDClassifier,
+    TableEncoder,
+    effects,
+    load,
+    plot,
+)
 from tests.samples import logistic_problem
 from tests.tables import homes
 
@@ -75,3 +83,14 @@ def test_effects_as_curves_bars_and_heat_maps(n_classes):
     with pytest.raises(ValueError, match="'city & price'"):
         plot.effects(model, columns=["nope"])
     pyplot.close("all")
+
+
+def test_a_pipeline_is_drawn_by_its_last_step():
+    table, _, sold = homes()
+    model = make_pipeline(TableEncoder(), SGDClassifier(alpha="auto")).fit(table, sold)
+    curve = plot.learning_curve(model, ax=Figure().subplots()).lines[0]
+    assert_array_equal(curve.get_ydata(), model[1].history_["objective"])
+    search = plot.alpha_search(model, ax=Figure().subplots()).lines[0]
+    assert_array_equal(search.get_xdata(), model[1].alpha_search_["alpha"])
+    with pytest.raises(ValueError, match="keeps no history"):
+        plot.learning_curve(LabelTreeClassifier().fit(np.eye(2), [0, 1]))
