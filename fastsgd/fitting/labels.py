@@ -262,14 +262,14 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
             _require_labels(labels)
     else:
         blocks = (labels[at : at + _BLOCK] for at in range(0, len(labels), _BLOCK))
-        found = np.concatenate([np.unique(block) for block in blocks])
+        found = np.unique(np.concatenate([np.unique(block) for block in blocks]))
     are_strings = kind == "O" and all(isinstance(label, str) for label in found)
     if not (kind in "biuU" or are_strings or (kind == "f" and (found == np.round(found)).all())):
         from sklearn.utils.multiclass import check_classification_targets
 
         # Repeated, or scikit-learn would take a y whose labels all differ for a regression target.
         check_classification_targets(np.repeat(found, 3))
-    return np.unique(found)
+    return np.sort(found)
 
 
 def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
