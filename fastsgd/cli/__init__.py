@@ -7,10 +7,17 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from fastsgd.cli.arguments import parse
 from fastsgd.cli.output import tell
 from fastsgd.core.signals import Ended, unwinding_when_ended
+
+_ADVICE = {
+    "pass multilabel=True": "train with --multilabel",
+    "Set grow=True": "Pass --set grow=true",
+    "Pass offset=, or offset=0 if none is meant": "It is taken to be 0. Only Python can pass one",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     def warn_once(message: object, *_: object, **__: object) -> None:
         if str(message) not in warned:
             warned.add(str(message))
-            tell(f"warning: {message}")
+            tell(f"warning: {_worded_for_the_shell(str(message))}")
 
     try:
         with (
@@ -28,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.catch_warnings(action="always", category=UserWarning),
         ):
             warnings.showwarning = warn_once
-            import_module(f"{__name__}.{arguments.command}").run(arguments)
+            _command(arguments.command, owns_process=argv is None).run(arguments)
         sys.stdout.flush()
     except Ended as ended:
         return 128 + ended.args[0]
@@ -57,9 +64,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _command(name: str, owns_process: bool) -> ModuleType:
+    """Modules stay until the process ends, so Python need not search them for garbage."""
+    if not owns_process:
+        return import_module(f"{__name__}.{name}")
+    gc.disable()
+    try:
+        return import_module(f"{__name__}.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _worded_for_the_shell(message: str) -> str:
-    message = message.replace("pass multilabel=True", "train with --multilabel")
-    return message.replace("Set grow=True", "Pass --set grow=true")
+    for in_python, in_shell in _ADVICE.items():
+        message = message.replace(in_python, in_shell)
+    return message
 
 
 def _discard_output() -> None:

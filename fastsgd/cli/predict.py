@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -62,8 +63,9 @@ def run(arguments: Namespace) -> None:
         answers = _Answers(model, arguments, spell, tables.label_separator)
         read = tables.tables(arguments.data, keep, verbose)
         parts = ((tables.rows(table) if table.n_rows else None, table) for table in read)
-    for number, (rows, table) in enumerate(parts):
-        lines = [",".join(map(_cell, [*keep, *answers.header()]))] if as_csv and not number else []
+    # The header waits for the first part, which may show that DATA cannot be read.
+    lines = [",".join(map(_cell, [*keep, *answers.header()]))] if as_csv else []
+    for rows, table in chain(parts, [(None, None)]):
         if rows is not None:
             saved.fitted.schema.require_width(rows.X.shape[1], saved.kind)
             told = answers.lines(rows.X, saved.offset_for(rows.X, rows.data.offset))
@@ -75,6 +77,7 @@ def run(arguments: Namespace) -> None:
             lines += map(",".join, zip(*cells, told, strict=True))
         sys.stdout.write("".join(f"{line}\n" for line in lines))
         sys.stdout.flush()
+        lines = []
 
 
 class _Answers:

@@ -82,7 +82,8 @@ class TableInput:
     def tables(self, names: Sequence[str], more: Sequence[str], verbose: int) -> Iterator[Table]:
         """Each file's first has no rows. They hold the model's columns, and `more`."""
         with progress_bar(verbose, None, "B") as bar:
-            wanted = [*(self.columns or ()), *self._beside().names, *more]
+            wanted = [*(self.columns or ()), *self._beside().names]
+            wanted += [name for name in more if folded(name) not in map(folded, wanted)]
             yield from read_tables(text_sources(names, live=True), self.dialect, wanted, bar.update)
 
     def labelled(
