@@ -10,10 +10,11 @@ from fastsgd.encoders.reasons import Reasons, bucket_namer
 from fastsgd.encoders.table.encoder import TableEncoder, encoding_of
 from fastsgd.encoders.vectorizers import Vectorizer
 from fastsgd.estimators.attributes import fitted_of
+from fastsgd.estimators.base import Trainable
 from fastsgd.estimators.saving import steps_of
 from fastsgd.fitting.explaining import Explainer, checked_top, offset_in, terms_in
 from fastsgd.fitting.fitted import Fitted
-from fastsgd.fitting.recipes import Recipe, require_linear
+from fastsgd.fitting.recipes import require_linear
 
 if TYPE_CHECKING:
     from fastsgd.encoders.table.terms import Key, Term
@@ -123,7 +124,7 @@ def effects(model: Any) -> dict["Key", dict[str, list[Any]]]:
 
 def linear_parts(model: Any, purpose: str) -> tuple[Encoder | None, Fitted]:
     encoder, estimator = steps_of(model)
-    if not isinstance(estimator, Recipe):
+    if not isinstance(estimator, Trainable):
         library, name = type(estimator).__module__.partition(".")[0], type(estimator).__name__
         raise ValueError(
             f"{purpose} needs an SGD or Linear estimator of fastsgd, not {library}'s {name}. "
