@@ -151,7 +151,7 @@ class WordCounts:
         self._n_rows = self._n_texts = self._n_wordless = 0
 
     def add(self, cells: Cells) -> None:
-        counter = self._counter
+        counter, corpus = self._counter, None
         if isinstance(counter.columns, Buckets):
             counts = counter.encode(cells.texts(), cells.threads)
         else:
@@ -165,8 +165,11 @@ class WordCounts:
         self._n_rows += cells.table.n_rows
         self._n_texts += int(cells.counts[texts].sum())
         self._n_wordless += int(cells.counts[texts & (lengths == 0)].sum())
-        repeats = 1 if cells.of_rows is None else cells.counts.repeat(lengths)
-        np.add.at(self._rows_with, counts.columns, repeats)
+        if corpus is not None and cells.of_rows is None:  # It has counted them already.
+            self._rows_with += corpus.text_counts
+        else:
+            repeats = 1 if cells.of_rows is None else cells.counts.repeat(lengths)
+            np.add.at(self._rows_with, counts.columns, repeats)
 
     def features(self) -> list[Words]:
         if self._earlier is not None:
