@@ -161,4 +161,5 @@ def area_under_curve(positive: np.ndarray, scores: np.ndarray, weights: np.ndarr
     _, levels = np.unique(scores, return_inverse=True)
     positives, negatives = (np.bincount(levels, weights * own) for own in (positive, ~positive))
     beaten = negatives.cumsum() - negatives / 2
-    return float(((positives / positives.sum()) * (beaten / negatives.sum())).sum())
+    area = (positives / positives.sum()) @ (beaten / negatives.sum())
+    return min(float(area), 1.0)  # Rounding may pass it.

@@ -180,3 +180,9 @@ def test_area_under_curve_with_ties_and_weights():
     scores = (rng.normal(size=300) + positive).round()
     expected = roc_auc_score(positive, scores, sample_weight=weights)
     assert area_under_curve(positive, scores, weights) == pytest.approx(expected)
+
+
+def test_area_under_curve_is_never_above_1():
+    rng, scores = np.random.default_rng(0), np.arange(1000.0)
+    areas = [area_under_curve(scores > 400, scores, rng.random(1000)) for _ in range(50)]
+    assert 1 - 1e-12 < min(areas) <= max(areas) <= 1
