@@ -1,6 +1,7 @@
 import os
 import signal
 
+import numpy as np
 import pytest
 
 from fastsgd._kernels import simd
@@ -12,6 +13,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 if os.environ.get("FASTSGD_SANITIZE"):
     # The padding that aligns an array would hide small overruns from AddressSanitizer.
     arrays._aligned = lambda allocate, shape, dtype: allocate(shape, dtype)
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """A model without a random_state draws from this, and a test must not pass by luck."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 @pytest.fixture(params=simd.supported_levels())

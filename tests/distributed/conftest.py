@@ -8,6 +8,8 @@ def client():
     """Three worker processes, so that the tree of sums is uneven."""
     with (
         dask.config.set({"distributed.worker.profile.enabled": False}),
+        # So long after a worker's death, the cluster closes it for good if it is down once more.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1 day"}),
         LocalCluster(
             n_workers=3,
             threads_per_worker=1,

@@ -45,7 +45,6 @@ def eventually(condition):
 
 
 def kill(client, worker):
-    # client.restart_workers races with the heartbeat, and may close the worker's nanny for good.
     os.kill(client.run(os.getpid, workers=[worker])[worker], signal.SIGKILL)
 
 
