@@ -59,7 +59,7 @@ class _Path(Generic[T]):
             self.objective = outcome.history["objective"][-1]
         # Factors collapse under a strong penalty, and a polynomial saves no epochs by going on.
         if isinstance((model := outcome.model).function, Linear):
-            self.starts[k] = outcome.warm_start
+            self.starts[k] = replace(outcome.warm_start, optional=True)
             model = replace(model, weights=as_type(model.held(), training.dtype))
         return self.judge.measure(job, k, model)
 
@@ -124,13 +124,24 @@ def _goes_on(job: Job, source: Source, problem: Problem) -> bool:
 
 
 def _is_past(scores: dict[int, float], best: int, step: int) -> bool:
-    """After two steps with next to no gain, or one with a clear loss."""
+    """At the peak, after two steps with next to no gain, or after one with a clear loss."""
+    if best == step <= max(scores) - 2 and _has_peaked(scores, step):
+        return True
     if all(scores[place] > scores[place + 1] for place in range(step, max(scores))):
         return False  # Gains that never fail are no noise, however small.
     spread = scores[best] - min(scores.values())
     flat = scores[best] - constants.FLAT_GAIN * spread
     earlier = any(score >= flat for place, score in scores.items() if place >= step + 2)
     return earlier or scores[best] - scores[step] > constants.CLEAR_LOSS * spread
+
+
+def _has_peaked(scores: dict[int, float], step: int) -> bool:
+    """By parabolic interpolation, which spares the next fit, the hardest of all.
+
+    Only if the score is minus a loss, of which the last gain was a small share.
+    """
+    gain, before = (scores[k] - scores[k + 1] for k in (step, step + 1))
+    return gain < min(constants.PEAK_BEND * before, constants.PEAK_GAIN * -scores[step])
 
 
 def _rough(job: Job) -> Job:

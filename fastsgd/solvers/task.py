@@ -31,6 +31,12 @@ class Start:
     weights: np.ndarray | SparseWeights | None = None  # Columns x outputs.
     intercept: np.ndarray | None = None
     duals: np.ndarray | None = None  # Rows x outputs, of the same rows. They go with the weights.
+    optional: bool = False  # It is a search's head start, and no user asked for it.
+
+    @property
+    def can_start_afresh(self) -> bool:
+        """Dual steps need that, since they cannot go on from weights alone."""
+        return self.weights is None or self.optional
 
     def array(self) -> np.ndarray | None:
         return self.weights.toarray() if isinstance(self.weights, SparseWeights) else self.weights

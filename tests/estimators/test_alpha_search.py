@@ -243,6 +243,24 @@ def test_what_follows_uses_the_chosen_alpha(copy):
     assert fastsgd.to_sklearn(model).alpha == model.alpha_
 
 
+@pytest.mark.parametrize(
+    ("scores", "tried"),
+    [
+        ([-0.5, -0.3, -0.297, -0.4], 3),
+        ([-0.5, -0.3, -0.28, -0.4], 4),  # The last gain is much of the loss.
+        ([-0.306, -0.303, -0.3, -0.4], 4),  # The curve does not bend.
+        ([0.5, 0.7, 0.703, 0.6], 4),  # These are no losses.
+    ],
+)
+def test_it_stops_where_the_loss_has_bottomed_out(scores, tried):
+    left, (X, y) = iter(scores), logistic_problem(200, 6)
+    model = SGDClassifier(
+        alpha="auto", scoring=lambda *_: next(left), cv=[np.split(np.arange(200), 2)]
+    ).fit(X, y)
+    assert model.alpha_search_["score"] == scores[:tried]
+    assert model.alpha_ == model.alpha_search_["alpha"][2]
+
+
 def test_code_is_saved_as_none():
     scoring = make_scorer(lambda y, predicted: np.mean(y == predicted))
     model = LinearClassifier(alpha="auto", cv=KFold(2), scoring=scoring).fit(*classes(300, 50))

@@ -27,11 +27,9 @@ def measure(task: Task[MemorySource]) -> tuple[Facts, Objective | None]:
         has_duals=task.start.duals is not None,
         search="path" if settings.on_path else "last" if settings.searched else None,
     )
-    # They cannot go on from weights alone, and only a search may throw those away.
-    cold = task.start.weights is None or settings.on_path or (settings.searched and facts.by_gap)
     duals = len(source.batch.targets) * problem.outputs
     has_room = problem.one_vs_rest or duals <= constants.MOST_DUALS
-    if facts.extreme or not (cold and has_room and problem.penalty.confines):
+    if facts.extreme or not (task.start.can_start_afresh and has_room and problem.penalty.confines):
         return facts, None
     objective = _objective(task)
     if not objective.l2:
