@@ -1,6 +1,7 @@
 """Arrays that kernels write to, and arrays too large to copy."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from types import EllipsisType
@@ -43,6 +44,29 @@ def aligned_copy(array: np.ndarray) -> np.ndarray:
 
     map_range(fill, len(array), array.size)  # In pieces, so that Ctrl-C need not wait.
     return copy
+
+
+class Scratch(threading.local):
+    """Arrays that each thread uses for one task after another.
+
+    Fresh pages cost more than a pass over them, and threads take turns to get and return them.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[str, np.ndarray] = {}
+
+    def empty(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """It shares its memory with the last array of that name."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if name not in self._held or len(self._held[name]) < size:
+            self._held.pop(name, None)
+            self._held[name] = aligned_empty((size,), np.uint8)
+        return np.ndarray(shape, dtype, self._held[name])
+
+    def zeros(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        array = self.empty(name, shape, dtype)
+        array.view(np.uint8).fill(0)  # NumPy fills bytes by memset, which is quicker.
+        return array
 
 
 def inner(a: np.ndarray, b: np.ndarray) -> float:

@@ -38,15 +38,24 @@ def best_constant(
         logs = np.log(_inside(shares, n_rows or len(targets)))
         scores = (logs - logs.mean()) * fit_intercept
         return Constant(scores, float(np.logaddexp.reduce(scores) - shares @ scores))
-    # Of thousands of outputs, many have the same share.
-    shares, places, counts = np.unique(shares, return_inverse=True, return_counts=True)
-    scores, value, finite = np.zeros(len(shares)), 0.0, _inside(shares, n_rows or len(targets))
-    for k, share in enumerate(shares):
-        two_rows = Targets.of_classes(np.arange(2), 2, np.array([1 - share, share]))
-        if fit_intercept and not loss.least_at_zero:
-            scores[k] = _logit(finite[k]) if loss.logistic else _best_score(loss, two_rows)
-        value += int(counts[k]) * loss.mean(two_rows, scores[k])
-    return Constant(scores[places], value)
+    if loss.least_at_zero or not fit_intercept:
+        scores = np.zeros(len(shares))
+    elif loss.logistic:
+        scores = _logit(_inside(shares, n_rows or len(targets)))
+    elif loss.margin and not loss.smooth:  # The hinge takes the side of the majority.
+        scores = np.where(shares > 0.5, 1.0, -1.0)
+    else:
+        distinct, places = np.unique(shares, return_inverse=True)  # Many outputs may have the same.
+        pairs = (Targets.of_classes(np.arange(2), 2, np.array([1 - s, s])) for s in distinct)
+        scores = np.array([_best_score(loss, two_rows) for two_rows in pairs])[places]
+    return Constant(scores, float(constant_losses(loss, shares, scores).sum()))
+
+
+def constant_losses(loss: Loss, shares: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of two-class problems with these shares of positives, each at its own score."""
+    both = Targets.of_classes(np.arange(2).repeat(len(scores)), 2)
+    negative, positive = loss.evaluate(both, np.tile(scores, 2)[:, None])[0].reshape(2, -1)
+    return shares * positive + (1 - shares) * negative
 
 
 def _logit(share: np.ndarray) -> np.ndarray:

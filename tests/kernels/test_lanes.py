@@ -32,6 +32,12 @@ def sample(outputs, weighted=False, columns=70):
     return X, np.where(rng.random((ROWS, outputs)) < 0.3, 1.0, -1.0), weights
 
 
+def run(block, epochs):
+    """Every third pass takes up the settled rows again."""
+    for left in range(epochs, 0, -3):
+        block.ascend(block.counted.copy(), min(left, 3))
+
+
 def block_of(packed, Y, loss, l1=0.0, weights=None, l2=L2, **settings):
     members = ((Y > 0) @ (1 << np.arange(Y.shape[1]))).astype(np.uint16)
     loss = LOSSES[loss].shaped(0.3) if LOSSES[loss].shaped_by else LOSSES[loss]
@@ -111,7 +117,7 @@ def test_chosen_rows_reach_the_optimum(isa, loss, chosen):
     packed = pack(checked_rows(sp.csr_array(X)), chosen)
     assert packed.rows.n_columns == (np.count_nonzero(X[chosen], axis=0) > 1).sum()
     block = block_of(packed, Y[chosen], loss, l2=0.2)
-    block.run(600)
+    run(block, 600)
     found = np.vstack([weights_of(block, X.shape[1]), block.intercept])
     A = np.c_[X[chosen], np.ones(len(chosen))]
     slopes = reference.loss_and_slope(loss, Y[chosen], A @ found)[1]
@@ -145,7 +151,7 @@ def test_the_bound_holds_on_the_way_and_closes(isa, loss, l1, tie, dtype):
     block.bias[:], bounds = 0.3, []
     keywords = {"loss": loss, "parameter": 0.3, "l1": l1, "l2": L2, "sample_weight": weights}
     for passes in [1, 1, 2, 4, 8, 16, 1500]:
-        block.run(passes)
+        run(block, passes)
         proof = prove(block)
         model = weights_of(block, X.shape[1], proof.scales[:5]), proof.intercepts[:5]
         value = reference.objective(X, Y, *model, **keywords)
@@ -171,8 +177,8 @@ def test_a_lane_that_is_not_live_stays_as_it_is(isa):
     X, Y, _ = sample(7)
     block = block_of(pack(checked_rows(X), fold=False), Y, "hinge", intercept="free", tie=1.0)
     block.bias[:] = 1
-    block.run(1)
+    run(block, 1)
     block.live[2], before = 0, np.vstack([weights_of(block, 70), block.intercept])
-    block.run(2)
+    run(block, 2)
     changed = (np.vstack([weights_of(block, 70), block.intercept]) != before).any(axis=0)
     assert changed.tolist() == [lane != 2 for lane in range(7)]

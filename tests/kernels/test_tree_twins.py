@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 
 from fastsgd import LabelTreeClassifier, constants, reference
 from fastsgd._kernels.tree.collecting import select
+from fastsgd.core.arrays import Scratch
 from fastsgd.core.problem import Criterion
 from fastsgd.core.rows import checked_rows
 from fastsgd.core.targets import Batch, Targets
@@ -156,9 +157,9 @@ def test_two_callers_share_the_blocks_of_a_node():
     examples = examples_of(rng.random((100, 9)), rng.random((100, 40)) < 0.2)
     node = nodes.Node(np.arange(40, dtype=np.int32), np.arange(41), 0, True, seed=0)
     alone, shared = (nodes.NodeTrainer(node, examples, loss, 1.0, 0.1) for _ in range(2))
-    one, other = (shared.train(np.empty(100, np.int32)) for _ in range(2))
+    one, other = (shared.train(Scratch()) for _ in range(2))
     found = [next(one), next(other), *one, *other]
     assert [block.first_output for block in found] == [0, 16, 32]
-    for block, expected in zip(found, alone.train(np.empty(100, np.int32)), strict=True):
+    for block, expected in zip(found, alone.train(Scratch()), strict=True):
         assert_array_equal(block.intercept, expected.intercept)
         assert_array_equal(*(np.concatenate(each.pieces) for each in (block, expected)))

@@ -91,7 +91,7 @@ template <class T_, int N_> struct Lanes {
 constexpr int64_t WEIGHTS_AHEAD = 64;  // Non-zeros. The processor by itself looks less far.
 
 // Whether the weights are too many for the nearer caches, so that it pays to fetch them ahead.
-template <class L> INLINE bool are_far(const RowView& X) { return sizeof(L) >= 64 && X.n_columns * sizeof(L) > 2 << 20; }
+template <class L> INLINE bool are_far(const RowView& X) { return X.n_columns * sizeof(L) > 2 << 20; }
 
 template <class L> INLINE void fetch_column(const void* weights, int32_t column) {
     for (size_t line = 0; line < sizeof(L); line += 64) __builtin_prefetch((const char*)weights + column * sizeof(L) + line);

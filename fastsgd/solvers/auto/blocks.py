@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsgd import constants
+from fastsgd.core.arrays import Scratch
 from fastsgd.core.tasks import map_tasks
 from fastsgd.models.model import Model
 from fastsgd.solvers.candidate import Candidate, Iterate
@@ -48,9 +49,9 @@ class _Progress:
 class _Run:
     """A block's own loop. It ends with a proof, or when the gap closes too slowly."""
 
-    def __init__(self, fit: "_Fit", outputs: np.ndarray) -> None:
+    def __init__(self, fit: "_Fit", outputs: np.ndarray, scratch: Scratch) -> None:
         self._fit, self._goal, settings = fit, fit.task.settings.gap, fit.task.settings
-        self.ascent, self.ended = BlockAscent(fit.problems, outputs), False
+        self.ascent, self.ended = BlockAscent(fit.problems, outputs, scratch), False
         self._loop: Loop[BlockAscent] = Loop(fit.limit)
         self._stalls = StallTest(self._goal or 0.0, fit.patience)
         self._epochs = self.ascent.epochs(
@@ -96,15 +97,16 @@ class _Fit:
         """The model, and whether training ended by itself."""
         finished: list[None] = []
 
-        def train(outputs: np.ndarray) -> _Summary:
-            run = _Run(self, outputs).go_on()
+        def train(scratch: Scratch, outputs: np.ndarray) -> _Summary:
+            run = _Run(self, outputs, scratch).go_on()
             self.assembly.add(run.ascent)
             finished.append(None)
             shown = {"block": len(finished), "of": len(self.groups)}
             self.loop.bar.set_postfix(shown, refresh=False)
             return run.summary()
 
-        self.summaries = map_tasks(train, self.groups, self.task.source.threads)
+        self.summaries = map_tasks(partial(train, Scratch()), self.groups, self.task.source.threads)
+        del self.problems  # The model can take the memory of the packed rows.
         history = side_by_side([summary.history for summary in self.summaries])
         for key, values in history.items():
             self.loop.history[key] += values
@@ -117,7 +119,8 @@ class _Fit:
         task, problems = self.task, self.problems
         shape = problems.n_columns, task.problem.outputs
         task.room(8 * shape[1] * (problems.packed.rows.n_rows + 3 * shape[0]))
-        runs, dtype = [_Run(self, outputs) for outputs in self.groups], task.source.dtype
+        runs = [_Run(self, outputs, Scratch()) for outputs in self.groups]
+        dtype = task.source.dtype
 
         def advance(run: _Run) -> _Summary:
             self.assembly.add(run.go_on(1).ascent)

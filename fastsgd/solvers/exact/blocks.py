@@ -1,10 +1,12 @@
 """The exact `sdca` for a one-vs-rest or multilabel model, a block of outputs at a time."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fastsgd.constants import SDCA_BUDGET
+from fastsgd.core.arrays import Scratch
 from fastsgd.core.constant import best_constant
 from fastsgd.core.problem import Problem
 from fastsgd.core.sums import RowSums
@@ -30,8 +32,7 @@ def fit_in_blocks(
 ) -> Outcome | None:
     """None unless dual steps come first. They cannot go on from weights alone."""
     free = settings.bounds is None and settings.radius is None
-    cold = start.weights is None or settings.on_path
-    if not (problem.one_vs_rest and problem.penalty.l2 and free and cold):
+    if not (problem.one_vs_rest and problem.penalty.l2 and free and start.can_start_afresh):
         return None
     if not isinstance(source, MemorySource):
         return None
@@ -58,8 +59,8 @@ def fit_in_blocks(
         assembly.add_output(output, solution.coefficients)
         return replace(solution, coefficients=NO_COEFFICIENTS)
 
-    def train(outputs: np.ndarray) -> Solution:
-        ascent = BlockAscent(problems, outputs, each=True)
+    def train(scratch: Scratch, outputs: np.ndarray) -> Solution:
+        ascent = BlockAscent(problems, outputs, scratch, each=True)
         loop: Loop[BlockAscent] = Loop(settings.max_iter, bar)
 
         def has_arrived(epoch: Iteration[BlockAscent]) -> bool:
@@ -86,7 +87,7 @@ def fit_in_blocks(
         return replace(combined([own, *later]), history=own.history)
 
     with progress_bar(settings.verbose, None, "it") as bar:
-        whole = combined(map_tasks(train, problems.groups(), source.threads))
+        whole = combined(map_tasks(partial(train, Scratch()), problems.groups(), source.threads))
     return Outcome(
         assembly.model(),
         whole.history,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fastsgd import constants
+from fastsgd.core.arrays import Scratch
 from fastsgd.solvers.lanes.gap import Proof, penalties, prove
 from fastsgd.solvers.lanes.problems import Problems
 from fastsgd.solvers.loop import Iteration
@@ -16,9 +17,12 @@ Epoch = Iteration["BlockAscent"]
 class BlockAscent:
     """Its gap is that of its outputs' summed objective, or with `each` the largest of theirs."""
 
-    def __init__(self, problems: Problems, outputs: np.ndarray, each: bool = False) -> None:
+    def __init__(
+        self, problems: Problems, outputs: np.ndarray, scratch: Scratch, each: bool = False
+    ) -> None:
         self.problems, self.outputs, self.each = problems, outputs, each
-        self.block, self.floors = problems.block(outputs), problems.floors[outputs] + 1e-300
+        self.block = problems.block(outputs, scratch)
+        self.floors = problems.floors[outputs] + 1e-300
         self._proof: Proof | None = None
         # The gap after an epoch over the sum of those that its rows met before their steps.
         self._foresight = constants.GAP_FORESIGHT[problems.loss.logistic]

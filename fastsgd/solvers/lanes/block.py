@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from fastsgd import constants
 from fastsgd._kernels.lanes import compiled
-from fastsgd.core.arrays import aligned_empty
+from fastsgd.core.arrays import Scratch
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.core.threads import slices, stop_if_cancelled
@@ -41,7 +41,9 @@ class Block:
         seed: int = 0,
         dtype: DTypeLike = np.float32,
         tie: float = 0.0,
+        scratch: Scratch | None = None,
     ) -> None:
+        """The thread's next block with the same `scratch` overwrites this one."""
         rows, width = packed.rows, max(4, 1 << (outputs - 1).bit_length())
         assert members.dtype == np.uint16 and len(members) == rows.n_rows and outputs <= LANES
         self.packed, self.members, self.outputs, self.seed = packed, members, outputs, seed
@@ -50,9 +52,13 @@ class Block:
         if row_weights is not None:
             self.counted = self.counted[row_weights > 0]
         self.total_weight = float(rows.n_rows if row_weights is None else row_weights.sum())
-        self.duals = _written_zeros((rows.n_rows, width), dtype)
-        self.sums = _written_zeros((rows.n_columns, width), dtype)
-        self.tie, self.anchor = tie, _written_zeros(self.sums.shape, dtype) if tie else None
+        self.scratch = scratch = scratch or Scratch()
+        self.duals = scratch.zeros("duals", (rows.n_rows, width), dtype)
+        self.sums = scratch.zeros("sums", (rows.n_columns, width), dtype)
+        self.tie, self.anchor = (
+            tie,
+            scratch.zeros("anchor", self.sums.shape, dtype) if tie else None,
+        )
         strength = penalty.l2 * (1 + tie)
         self.reach, self.threshold = 1 / (strength * self.total_weight), penalty.l1 / strength
         self.state = np.zeros((5, LANES))
@@ -102,11 +108,6 @@ class Block:
         self.steps += steps
         return losses
 
-    def run(self, epochs: int) -> None:
-        """So many shuffled passes, with no proof. Every third takes up the settled rows again."""
-        for left in range(epochs, 0, -3):
-            self.ascend(self.counted.copy(), min(left, 3))
-
     def follow_duals(self) -> None:
         """For a new block whose `duals` were set. Takes about the best share of them."""
         kernels, rows = compiled(), self.counted
@@ -129,7 +130,7 @@ class Block:
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ascending columns of X, and their weights, which the next part overwrites."""
         n_used, columns = self.packed.n_used, self.packed.columns
-        out = aligned_empty((min(size, n_used), self.sums.shape[1]), self.sums.dtype)
+        out = self.scratch.empty("part", (min(size, n_used), self.sums.shape[1]), self.sums.dtype)
         factors = np.ones(LANES)
         if scales is not None:
             factors[: self.outputs] = scales
@@ -139,10 +140,3 @@ class Block:
             compiled().read_weights(self, start, stop, factors, out)
             own = np.arange(start, stop, dtype=np.int32) if columns is None else columns[start:stop]
             yield own, out[: stop - start]
-
-
-def _written_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """A step reads before it writes, so a page that was left untouched would fault twice."""
-    array = aligned_empty(shape, dtype)
-    array.fill(0)
-    return array

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsgd._kernels.lanes import compiled
-from fastsgd.core.arrays import aligned_empty
 from fastsgd.solvers.lanes.block import LANES, Block
 
 # Trials for the intercept and the scale of the scores, in units of the margin of settled rows.
@@ -37,7 +36,7 @@ def penalties(block: Block) -> np.ndarray:
 def prove(block: Block, stretch: bool = True) -> Proof:
     """Costs one product of the rows with the weights."""
     kernels, rows, (l1, l2) = compiled(), block.counted, (block.penalty.l1, block.penalty.l2)
-    scores = aligned_empty((len(rows), block.sums.shape[1]), block.sums.dtype)
+    scores = block.scratch.empty("scores", (len(rows), block.sums.shape[1]), block.sums.dtype)
     for places, own in block.pieces():
         kernels.score(block, own, scores[places])
     sizes, squares, apart = kernels.sum_weights(block, rows)

@@ -4,6 +4,8 @@ import numpy as np
 
 from fastsgd import constants
 from fastsgd.core import sparse as sp
+from fastsgd.core.arrays import Scratch
+from fastsgd.core.constant import constant_losses
 from fastsgd.core.sparse_weights import SparseWeights
 from fastsgd.core.sums import RowSums
 from fastsgd.core.targets import Targets
@@ -32,7 +34,7 @@ class Problems:
             self.row_weights = targets.weights / targets.weights.max()
         self.positives, self.shares = _positives(targets), targets.positive_shares()
         self.tie = self._tie()
-        self.floors = objective.floor * self._constant_losses()
+        self.floors = objective.floor * constant_losses(self.loss, self.shares, objective.constant)
         # A lone column's weight follows from its row's dual only under a plain L2 penalty.
         self.packed = pack(
             rows, fold=not (self.tie or objective.l1), single=self._single_will_do(slice(None))
@@ -55,7 +57,7 @@ class Problems:
         turns = np.argsort(np.argsort(-GOLDEN * np.arange(len(groups)) % 1, kind="stable"))
         return [groups[-1 - k] for k in turns]
 
-    def block(self, outputs: np.ndarray) -> Block:
+    def block(self, outputs: np.ndarray, scratch: Scratch) -> Block:
         """At the best constant, or at the start if that has duals."""
         objective, count, (starts, rows) = self.objective, len(outputs), self.positives
         members = np.zeros(self.packed.rows.n_rows, np.uint16)
@@ -72,6 +74,7 @@ class Problems:
             self.seed + (int(outputs[0]) << 32),
             np.float32 if self._single_will_do(outputs) else np.float64,
             self.tie,
+            scratch,
         )
         block.center[:count] = objective.constant[outputs]
         if objective.fit_intercept:
@@ -129,14 +132,6 @@ class Problems:
             anchor[:, :count] = _some_outputs(start.weights, outputs)[columns]
             block.sums += self.tie / (1 + self.tie) * anchor
         block.center[:count] = start.intercept[outputs] - (block.bias * block.tilt)[:count]
-
-    def _constant_losses(self) -> np.ndarray:
-        scores = self.objective.constant[:, None]
-        negative, positive = (
-            self.loss.evaluate(Targets.of_classes(np.full(len(scores), sign), 2), scores)[0]
-            for sign in (0, 1)
-        )
-        return self.shares * positive + (1 - self.shares) * negative
 
 
 def _some_outputs(weights: np.ndarray | SparseWeights, outputs: np.ndarray) -> np.ndarray:

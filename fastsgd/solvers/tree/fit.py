@@ -1,10 +1,12 @@
 """From rows to label trees."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from fastsgd.core.arrays import Scratch
 from fastsgd.core.loss import Loss
 from fastsgd.core.targets import Batch
 from fastsgd.core.tasks import share_out
@@ -46,16 +48,15 @@ def fit_trees(batch: Batch, loss: Loss, settings: TreeSettings, threads: int) ->
         trainers = [
             NodeTrainer(node, examples, loss, C, settings.prune) for node in nodes_of(tree, seeds)
         ]
-        scratch = np.empty((threads, batch.rows.n_rows), np.int32)
 
-        def train(task: int, thread: int) -> None:
-            for block in trainers[task % len(trainers)].train(scratch[thread]):
+        def train(scratch: Scratch, task: int, thread: int) -> None:
+            for block in trainers[task % len(trainers)].train(scratch):
                 collector.add(block)
                 bar.update(len(block.intercept))
 
         # One leaf can be a third of the work. So the nodes are offered again and again, and a
         # thread that has run out of them joins in with the blocks of one that is unfinished.
-        share_out(train, len(trainers) * threads, threads)
+        share_out(partial(train, Scratch()), len(trainers) * threads, threads)
     model, complaints = Model(tree, tree.indexed(collector.finish()), collector.intercept), []
     cost = settings.C * batch.targets.total_weight() / len(batch.counted)
     if settings.prune > 5 * cost:  # A row adds at most twice its cost to a weight.

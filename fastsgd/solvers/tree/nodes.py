@@ -10,6 +10,7 @@ import numpy as np
 from fastsgd import constants
 from fastsgd._kernels.tree import nodes as compiled
 from fastsgd._kernels.tree.collecting import select
+from fastsgd.core.arrays import Scratch
 from fastsgd.core.loss import Loss
 from fastsgd.core.regularization import Penalty
 from fastsgd.solvers.lanes.block import LANES, Block
@@ -53,14 +54,15 @@ class NodeRows:
     penalty: Penalty
 
     @classmethod
-    def of(cls, node: Node, examples: Examples, C: float, places: np.ndarray) -> Self | None:
-        """None if no row lies beneath the node. `places` is scratch with room for all rows."""
+    def of(cls, node: Node, examples: Examples, C: float, scratch: Scratch) -> Self | None:
+        """None if no row lies beneath the node."""
         by_label, chosen = (examples.offsets, examples.members, node.labels), examples.counted
         if not node.is_root:
             chosen = compiled.rows_beneath(*by_label, examples.rows.n_rows)
         if not len(chosen):
             return None
         members = np.zeros((-(-node.n_children // LANES), len(chosen)), np.uint16)
+        places = scratch.empty("places", (examples.rows.n_rows,), np.int32)
         compiled.mark_members(*by_label, node.bounds, chosen, places, members)
         counts = examples.offsets[node.labels + 1] - examples.offsets[node.labels]
         has_rows = np.add.reduceat(counts, node.bounds[:-1]) > 0
@@ -80,24 +82,35 @@ class NodeTrainer:
         self._next_child = 0
         self._rows: NodeRows | None = None
 
-    def train(self, places: np.ndarray) -> Iterator[Trained]:
+    def train(self, scratch: Scratch) -> Iterator[Trained]:
         """Until no block is left. The first caller gathers the rows, and the last drops them."""
         node = self._node
         while True:
             with self._lock:
                 if (start := self._next_child) == node.n_children:
                     return
-                rows = self._rows if start else NodeRows.of(node, self._examples, self._C, places)
+                rows = self._rows if start else NodeRows.of(node, self._examples, self._C, scratch)
                 stop = self._next_child = min(start + LANES, node.n_children)
                 self._rows = rows if stop < node.n_children else None
-            yield self._train_block(rows, start, stop)
+            yield self._train_block(rows, start, stop, scratch)
 
-    def _train_block(self, rows: NodeRows | None, start: int, stop: int) -> Trained:
+    def _train_block(
+        self, rows: NodeRows | None, start: int, stop: int, scratch: Scratch
+    ) -> Trained:
         first, count, seed = self._node.first_output + start, stop - start, self._node.seed
         if rows is None:
             return Trained(first, np.full(count, NEVER), [], True)
         flags = rows.members[start // LANES]
-        block = Block(rows.packed, flags, count, self._loss, rows.penalty, rows.weights, seed=seed)
+        block = Block(
+            rows.packed,
+            flags,
+            count,
+            self._loss,
+            rows.penalty,
+            rows.weights,
+            seed=seed,
+            scratch=scratch,
+        )
         block.bias[:] = constants.NODE_BIAS
         converged = ascend(block)
         pieces = [select(part, own, first, count, self._prune) for own, part in block.parts()]
