@@ -238,13 +238,15 @@ cdef inline int64_t take_steps(
             units = set_units(&step, rule, problem, seen)
             unit_loss = units.score * units.slope
             step.floor *= max(clock.gain, clock.inherited)
-            if clock.inherited or clock.gain > 1:
+            if clock.gain > 1:
                 step.limit *= OLD_TRUSTED_SCORES / TRUSTED_SCORES
             bias_damping = step.damping * (INTERCEPT_DAMPING if rule.scale_free else 1)
             if factors:
                 set_factor_units(factors, problem, seen)
                 factors.floor *= clock.gain
+        per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         step.mean_count = clock.mean_count
+        step.per_lag = (per_count or 1.0) if clock.inherited else 0.0  # With no mean, no lag.
         if rule.refresh:
             for k in range(outputs):
                 slopes[k] = 0
@@ -267,7 +269,6 @@ cdef inline int64_t take_steps(
         elif problem.far_weights:
             prefetch_weights(X, W, order + done, count - done)
         add_offset(Y, order[done], scores)
-        per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         for k in range(outputs):
             scores[k] += intercept[k]
             leads[k] = (mean_scores[k] + lag[k]) * per_count

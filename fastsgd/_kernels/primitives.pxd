@@ -26,7 +26,7 @@ cdef extern from "simd/table.h" nogil:
         bint averaged, l1
 
     ctypedef struct AdaptiveStep:
-        double damping, offset, l1_due, l2_due, mean_count, floor, limit
+        double damping, offset, l1_due, l2_due, mean_count, floor, limit, per_lag
         bint scale_free
 
     ctypedef struct Monomials:

@@ -52,6 +52,17 @@ def test_large_weights_are_trusted(way):
     assert_allclose(model.densify().coef_, before, rtol=0.03, atol=0.1)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(3))
+def test_steps_on_small_values_do_not_spoil_a_fit_of_skewed_columns(seed, dtype):
+    rng = np.random.default_rng(seed)
+    logs = 2 * rng.normal(size=(5000, 20))
+    X, y = np.exp(logs).astype(dtype), logs[:, :5].sum(axis=1) > rng.logistic(size=5000)
+    model = SGDClassifier("log_loss", random_state=0).fit(X[:2000], y[:2000])
+    before = model.objective(X, y)
+    assert model.partial_fit(X[2000:], y[2000:]).objective(X, y) < 1.25 * before
+
+
 @pytest.mark.parametrize("penalty", ["l2", "l1", "elasticnet"])
 def test_weights_that_the_new_rows_lack_stay(penalty):
     X, y = noisy_plane()

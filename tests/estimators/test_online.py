@@ -42,6 +42,17 @@ def test_another_model_takes_over(kind):
     assert feed(model, X[:20_000], y[:20_000]).score(X[20_000:], y[20_000:]) > 0.85
 
 
+def test_steps_grow_again_when_a_long_sparse_stream_changes():
+    rng = np.random.default_rng(0)
+    columns = rng.integers(200, size=(50_000, 5), dtype=np.int32) + 200 * np.arange(5)
+    X = sp.csr_array((np.ones(250_000), columns.ravel(), np.arange(0, 250_001, 5)), (50_000, 1000))
+    old, new = (X @ rng.normal(size=(1000, 2))).T
+    model = SGDRegressor(alpha=1e-3, random_state=0)
+    for _ in range(20):
+        model.partial_fit(X, old)
+    assert feed(model, X, new).score(X, new) > 0.9
+
+
 @pytest.mark.parametrize("loss", ["hinge", "log_loss"])
 @pytest.mark.parametrize("grow", [False, True])
 def test_a_late_class(grow, loss):

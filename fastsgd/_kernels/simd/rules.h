@@ -54,23 +54,30 @@ template <class T, bool ScaleFree> struct Adaptive {
     enum { WEIGHT, PAID, HISTORY, LAG };
     static constexpr int slots = 4, cost = ALL_VECTORS_PAY, keeps_rest = true;
     static constexpr T TINY = std::numeric_limits<T>::min();
-    T damping, offset, l1_due, l2_due, mean_count, floor, limit;
+    T damping, offset, l1_due, l2_due, mean_count, floor, limit, per_lag;
 
     explicit Adaptive(const AdaptiveStep* step)
         : damping(step->damping), offset(step->offset), l1_due(step->l1_due),
           l2_due(step->l2_due + TINY), mean_count(step->mean_count), floor(step->floor),
-          limit(step->limit) {}
+          limit(step->limit), per_lag(step->per_lag) {}
 
     // A weight learnt from values smaller than x would swamp the score. It shrinks, until it
-    // adds no more than it did at its old scale, or no more than the limit.
+    // adds no more than it did at its old scale, or no more than the limit. Of an inherited
+    // weight, only the lead over its mean is in doubt.
     template <class V> INLINE void meet(V x, V* record) const {
         if constexpr (ScaleFree) {
             const V least = floor * x * x, history = record[HISTORY];
             if (!any_above(least, history)) return;
-            const V share = magnitude(record[WEIGHT] * x) + TINY;
+            const V doubted = per_lag ? record[LAG] * per_lag : record[WEIGHT];
+            const V share = magnitude(doubted * x) + TINY;
             const V kept = larger(root(history / least), limit / share);
             const V factor = history > 0 ? (kept < 1 ? kept : 1 + V{}) : 1 + V{};  // NaN gives 1.
-            for (int slot : {WEIGHT, PAID, LAG}) record[slot] *= factor;
+            if (per_lag) {
+                const V cut = (1 - factor) * doubted;
+                record[WEIGHT] -= cut, record[PAID] -= l2_due * cut, record[LAG] *= factor;
+            } else {
+                for (int slot : {WEIGHT, PAID, LAG}) record[slot] *= factor;
+            }
             record[HISTORY] = larger(history, least);
         }
     }

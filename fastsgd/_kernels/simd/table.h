@@ -47,6 +47,7 @@ struct AdaptiveStep {
     double l1_due, l2_due;     // penalty strengths, summed over the steps so far
     double mean_count;         // the summed averaging weights
     double floor, limit;       // scale-free rule: least history per x^2, largest trusted |w x|
+    double per_lag;            // above 0, the mean is trusted, and the limit is on |lag x| times this
     bool scale_free;
 };
 
