@@ -103,7 +103,7 @@ def _may_start_over(learner: Learner, has_offset: bool) -> bool:
 
 def _look(learner: Learner, probe: Probe) -> None:
     n_columns, learner.stream.probe = learner.function.n_columns, None
-    if _may_start_over(learner, probe.offset.any()):
+    if _may_start_over(learner, bool(probe.offset.any())):
         _start_over(learner, probe)
     if _may_center(learner) and (centering := find_centering(probe.rows(n_columns))):
         learner.center(centering)
