@@ -11,7 +11,6 @@ DAMPING = 0.35  # Divides every step, so that a row's first steps move its score
 HISTORY_FLOOR = 0.5  # A column counts as having met this slope, which bounds its first step.
 INTERCEPT_DAMPING = 0.5  # Every row informs the intercept, so it can afford longer steps.
 TRUSTED_SCORES = 2  # A weight is cut back when a larger value would make it add more than this.
-OLD_TRUSTED_SCORES = 2000  # The same once the rule has forgotten what values it has met.
 INHERITED_ROWS = 1000  # What weights that were set by hand are taken to be worth.
 MOST_INHERITED = 16.0  # How many times shorter than a new weight's their first steps may be.
 FACTOR_START = 0.3  # The random factors' size: large enough to leave the saddle at 0.

@@ -52,7 +52,6 @@ cdef double DAMPING = constants.DAMPING
 cdef double HISTORY_FLOOR = constants.HISTORY_FLOOR
 cdef double INTERCEPT_DAMPING = constants.INTERCEPT_DAMPING
 cdef double TRUSTED_SCORES = constants.TRUSTED_SCORES
-cdef double OLD_TRUSTED_SCORES = constants.OLD_TRUSTED_SCORES
 cdef double FACTOR_START = constants.FACTOR_START
 cdef double FACTOR_DAMPING = constants.FACTOR_DAMPING
 cdef double FACTOR_FLOOR = constants.FACTOR_FLOOR
@@ -63,6 +62,7 @@ cdef double DRIFT_BAR = constants.DRIFT_BAR
 cdef double FORGETTING_RATE = constants.FORGETTING_RATE
 cdef double MOST_EVIDENCE = 1e6  # From one row, in typical losses. Keeps the sums finite.
 cdef double MOST_GAIN = 2.0 ** 40  # Leaves float32 room for the values themselves.
+cdef double FADED = 1.9  # A gain just short of one half-life, and of what a fold leaves.
 cdef double TINY = 1e-300
 
 
@@ -238,15 +238,14 @@ cdef inline int64_t take_steps(
             units = set_units(&step, rule, problem, seen)
             unit_loss = units.score * units.slope
             step.floor *= max(clock.gain, clock.inherited)
-            if clock.gain > 1:
-                step.limit *= OLD_TRUSTED_SCORES / TRUSTED_SCORES
             bias_damping = step.damping * (INTERCEPT_DAMPING if rule.scale_free else 1)
             if factors:
                 set_factor_units(factors, problem, seen)
                 factors.floor *= clock.gain
         per_count = 1 / clock.mean_count if clock.mean_count else 0.0
         step.mean_count = clock.mean_count
-        step.per_lag = (per_count or 1.0) if clock.inherited else 0.0  # With no mean, no lag.
+        # A history that was never known, or has faded, cannot tell what values a weight has met.
+        step.per_lag = (per_count or 1.0) if clock.inherited or clock.gain > FADED else 0.0
         if rule.refresh:
             for k in range(outputs):
                 slopes[k] = 0

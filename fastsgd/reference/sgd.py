@@ -236,7 +236,7 @@ def auto_sgd(
     w, b = np.zeros((X.shape[1], Y.shape[1])), s.intercept + np.zeros(Y.shape[1])
     history, paid, b_history = np.zeros_like(w), np.zeros_like(w), np.zeros_like(b)
     w_sum, b_sum, count, damping, age = np.zeros_like(w), np.zeros_like(b), 0.0, 0.0, 0.0
-    drift, forgot, blend = Drift(), False, 0.0
+    drift, remembered, blend = Drift(), 1.0, 0.0
 
     def solve(inertia: np.ndarray, w: np.ndarray, pull: np.ndarray) -> np.ndarray:
         return _soft(inertia * w + pull, age * s.l1) / (inertia + age * s.l2 + 1e-300)
@@ -247,11 +247,17 @@ def auto_sgd(
         if score_unit and slope_unit:
             length = np.count_nonzero(X[known]) / len(known) + 1
             damping = 0.35 * np.sqrt(length) / score_unit
+            faded = remembered < 1 / 1.9  # Then the mean is trusted.
+            doubted = (w - w_sum / count if count else 0 * w) if faded else w
             with np.errstate(all="ignore"):
-                limit = (2000 if forgot else 2) * score_unit
-                kept = np.maximum(np.sqrt(history / (floor * x**2)), limit / abs(w * x))
+                limit = 2 * score_unit / abs(doubted * x)
+                kept = np.maximum(np.sqrt(history / (floor * x**2)), limit)
             factor = np.where((history > 0) & (kept < 1), kept, 1)
-            w, paid, w_sum = factor * w, factor * paid, factor * w_sum
+            if faded:
+                cut = (1 - factor) * doubted
+                w, paid = w - cut, paid - age * s.l2 * cut
+            else:
+                w, paid, w_sum = factor * w, factor * paid, factor * w_sum
             history, b_history = np.maximum(history, floor * x**2), np.maximum(b_history, floor)
 
             score = X[i] @ w + b
@@ -288,8 +294,7 @@ def auto_sgd(
         w_sum, b_sum, count = mean_kept * w_sum, mean_kept * b_sum, mean_kept * count
         w_sum, b_sum, count = w_sum + share * w, b_sum + share * b, count + share
         history, b_history, paid = (step_kept * old for old in (history, b_history, paid))
-        age *= step_kept
-        forgot |= step_kept < 1
+        age, remembered = step_kept * age, step_kept * remembered
         if factors:
             factors.average(share, mean_kept, step_kept, blend)
 

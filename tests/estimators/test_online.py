@@ -42,6 +42,15 @@ def test_another_model_takes_over(kind):
     assert feed(model, X[:20_000], y[:20_000]).score(X[20_000:], y[20_000:]) > 0.85
 
 
+@pytest.mark.parametrize("half_life", [300, 5000])
+def test_a_half_life_copes_with_skewed_columns(half_life):
+    rng = np.random.default_rng(0)
+    logs = 2 * rng.normal(size=(5000, 20))
+    X, y = np.exp(logs), logs[:, :5].sum(axis=1) > rng.logistic(size=5000)
+    model = SGDClassifier("log_loss", half_life=half_life, random_state=0)
+    assert feed(model, X, y, classes=[False, True]).objective(X, y) < np.log(2)
+
+
 def test_steps_grow_again_when_a_long_sparse_stream_changes():
     rng = np.random.default_rng(0)
     columns = rng.integers(200, size=(50_000, 5), dtype=np.int32) + 200 * np.arange(5)

@@ -155,7 +155,7 @@ class AdaptiveSGD(Learner):
     def _fold(self) -> None:
         """Take the gains back down, in new weights so that a batch can be undone."""
         clock = self.clock
-        # Powers of 2 change no digit. A gain that has grown stays above 1, which shows that.
+        # Powers of 2 change no digit. A gain that has grown stays at 2 or more, which shows that.
         step, mean = (2.0 ** min(2 - math.frexp(clock[g])[1], 0) for g in ("gain", "mean_gain"))
         self.weights = aligned_copy(self.weights)
         factors = {"paid": step, "paid_until": step, "history": step, "lag": mean}

@@ -54,7 +54,9 @@ def assert_as_recorded(model, release, case):
         expected = recorded(release)[f"{case}/{name}"]
         if expected.dtype.kind == "f":
             # In a stream, the default rule of 917f627 never leant from the mean to its iterate.
-            close = 5e-3 if (release, name) == ("917f627", "scores after partial_fit") else 2e-4
+            # 4c9c270 never cut back the iterate's lead over weights that were set by hand.
+            changed = release == "917f627" or case == "by_hand"
+            close = 5e-3 if changed and name == "scores after partial_fit" else 2e-4
             np.testing.assert_allclose(seen[name], expected, close, 2e-5, err_msg=name)
         else:
             np.testing.assert_array_equal(seen[name], expected, name)
