@@ -30,11 +30,6 @@ class Rows:
     ones: np.ndarray | None = None  # If every value is 1: as many as the longest row has.
     zeros: int = 0  # Stored ones, which only `full_rows` has.
 
-    @classmethod
-    def none(cls, n_columns: int, dtype: DTypeLike) -> "Rows":
-        """For what needs only the width and dtype of some rows."""
-        return cls(np.zeros(1, np.int32), np.empty(0, np.int32), np.empty(0, dtype), n_columns)
-
     @property
     def n_rows(self) -> int:
         return len(self.offsets) - 1

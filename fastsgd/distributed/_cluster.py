@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import dask
+from dask.array import Array
 from dask.core import flatten
 from distributed import Client, Future, futures_of, get_client
 
@@ -42,30 +43,30 @@ class Cluster:
         """The threads of each."""
         return self.client.nthreads()
 
-    def blocks(self, *arrays: Any) -> list[list[Future]]:
+    def blocks(self, *arrays: Array) -> list[list[Future]]:
         """Persisted together, since they may come from the same tasks."""
         persisted = self.client.persist(list(arrays))
         found = {future.key: self._own(future) for future in futures_of(persisted)}
         return [[found[key] for key in flatten(array.__dask_keys__())] for array in persisted]
 
     def submit(
-        self, function: Callable[..., Any], *arguments: Any, at: int | None = None
+        self, function: Callable[..., object], *arguments: object, at: int | None = None
     ) -> Future:
         """Runs at the home of shard `at`, or else wherever its inputs are."""
         place = {} if at is None else {"workers": [self._home(at)], "allow_other_workers": True}
         return self._own(self.client.submit(function, *arguments, pure=False, **place))
 
-    def on_each(self, function: Callable[..., Any], *lists: Sequence[Any]) -> list[Future]:
+    def on_each(self, function: Callable[..., object], *lists: Sequence[object]) -> list[Future]:
         """A task at each home, with one item of each list."""
         return [
             self.submit(function, *arguments, at=k)
             for k, arguments in enumerate(zip(*lists, strict=True))
         ]
 
-    def gather(self, futures: Any) -> Any:
+    def gather(self, futures: list[Future]) -> list[Any]:
         return self.client.gather(futures)
 
-    def send(self, value: Any) -> Future:
+    def send(self, value: object) -> Future:
         """Puts it at the first home. The scheduler keeps a copy, in case that worker dies."""
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
             return self.submit(_same, value, at=0)
@@ -79,7 +80,7 @@ class Cluster:
             copies.append(self.submit(_same, parent, at=k) if passes_on else parent)
         return copies
 
-    def combine(self, add: Callable[[Any, Any], Any], futures: Sequence[Future]) -> Future:
+    def combine(self, add: Callable[[T, T], T], futures: Sequence[Future]) -> Future:
         """Adds up one result from each home, in a tree whose shape depends only on their number."""
         sums, gap = list(futures), 1
         while gap < len(sums):
@@ -101,5 +102,5 @@ class Cluster:
         return self.homes[k]
 
 
-def _same(value: Any) -> Any:
+def _same(value: T) -> T:
     return value

@@ -1,6 +1,6 @@
 """`fit`: from Dask arrays to an ordinary fitted estimator."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from distributed import Client
 
@@ -9,7 +9,7 @@ from fastsgd.distributed._blocks import is_lazy
 from fastsgd.distributed._cluster import Cluster
 from fastsgd.distributed._dataset import ClusterData
 from fastsgd.estimators.attributes import install
-from fastsgd.estimators.base import job_of
+from fastsgd.estimators.base import Trainable, job_of
 from fastsgd.fitting import driver
 from fastsgd.fitting.dataset import HeldOut, validation_in_memory
 from fastsgd.fitting.recipes import Exact, Stochastic, require_linear
@@ -59,8 +59,7 @@ def fit(
     >>> model.coef_[:1].round(2)
     array([2.])
     """
-    model: Any = estimator
-    require_supported(model)
+    require_supported(model := cast(Trainable, estimator))
     job = job_of(model)
     if offset is not None or offset_val is not None:
         require_linear(model, "An offset")

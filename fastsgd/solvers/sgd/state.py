@@ -8,10 +8,11 @@ from fastsgd.core.problem import Problem
 from fastsgd.core.regularization import Penalty
 from fastsgd.io._archive import FLOATS, Section, Tree
 from fastsgd.models.function import RowFunction
+from fastsgd.solvers.names import STEP_RULES
 from fastsgd.solvers.sgd.adaptive import FORGETTING, AdaptiveSGD
 from fastsgd.solvers.sgd.learner import Learner
 from fastsgd.solvers.sgd.probe import Probe
-from fastsgd.solvers.sgd.rules import READERS, STEP_RULES, new_learner
+from fastsgd.solvers.sgd.rules import READERS, new_learner
 from fastsgd.solvers.sgd.settings import StepRule
 
 MOST_ROWS = 2.0**63
