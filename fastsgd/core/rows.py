@@ -83,7 +83,7 @@ def checked_rows(X: Scored, dtype: DTypeLike | None = None, threads: int = 1) ->
         rows = _compacted(rows) if found["descents"] else _without_zeros(rows)
         found = _scan(rows, threads)
     one_hot = found["ones"] == rows.n_stored
-    ones = np.ones((rows.offsets[1:] - rows.offsets[:-1]).max(), rows.dtype) if one_hot else None
+    ones = np.ones(_longest(rows), rows.dtype) if one_hot else None
     return Rows(rows.offsets, rows.columns, rows.values, rows.n_columns, found["squares"], ones)
 
 
@@ -145,6 +145,10 @@ def compressed(rows: Rows) -> Rows:
     if len(rows.columns) == rows.n_stored and not rows.zeros:
         return rows
     return checked_rows(rows.values.reshape(rows.n_rows, -1))
+
+
+def _longest(rows: Rows) -> int:
+    return rows.n_stored if rows.n_rows == 1 else (rows.offsets[1:] - rows.offsets[:-1]).max()
 
 
 def _float_for(X: Scored) -> DTypeLike:

@@ -276,8 +276,8 @@ def class_numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     numbers = np.empty(len(labels), np.int32)
     for at in range(0, len(labels), _BLOCK):
         found = numbers[at : at + _BLOCK] = _places(labels[at : at + _BLOCK], classes)
-        if found.min() < 0:
-            row = at + found.argmin()
+        if found[first := found.argmin()] < 0:
+            row = at + first
             if labels.dtype == object:
                 _require_labels(labels)
             raise UnknownLabel(_not_a_class(labels[row : row + 1].tolist()[0], row, classes))
@@ -289,8 +289,10 @@ def _not_a_class(label: object, row: int | np.integer, classes: np.ndarray) -> s
 
 
 def _places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """-1 for a label that is no class."""
-    if labels.dtype == object:
+    """-1 for a label that is no class. For a few labels, a dict is quicker than NumPy's calls."""
+    if labels.dtype == object or (
+        labels.dtype == classes.dtype and len(labels) + len(classes) < 32
+    ):
         places = {label: k for k, label in enumerate(classes.tolist())}
         try:
             return np.fromiter(map(places.get, labels.tolist(), repeat(-1)), np.intp, len(labels))

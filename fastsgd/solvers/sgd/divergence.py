@@ -31,12 +31,8 @@ def check_batch(
     learner: Learner, touched: np.ndarray | slice, targets: Targets, tally: Tally
 ) -> None:
     loss, seen = learner.problem.loss, learner.statistics
-    weights = learner.records(touched)
-    finite = math.isfinite(tally["loss"] + learner.intercepts.sum())
-    # A sum is quicker than flags, which decide only if it overflows.
-    if not (
-        finite and (math.isfinite(np.einsum("i->", weights.ravel())) or np.isfinite(weights).all())
-    ):
+    finite = _is_finite(learner.records(touched)) and _is_finite(learner.intercepts)
+    if not (finite and math.isfinite(tally["loss"])):
         diverged(learner.rule)
     if not _can_run_away(loss, learner.rule):
         return
@@ -52,6 +48,11 @@ def check_batch(
     # Rounding may take the deviance of a lone row below 0.
     if typical > 0 and met > typical * RUINED * max(1, STEADY_BATCH / len(targets)):
         diverged(learner.rule, _describe(met / typical))
+
+
+def _is_finite(array: np.ndarray) -> bool:
+    """A zero byte is a False, and is found much sooner than `all` can be called."""
+    return 0 not in np.isfinite(array).tobytes()
 
 
 def _can_run_away(loss: Loss, rule: StepRule) -> bool:
