@@ -13,6 +13,7 @@ import pickle
 import pkgutil
 import tempfile
 import warnings
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -273,8 +274,11 @@ def measure(changes):
 
 
 def in_own_process(changes):
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply(measure, [changes])
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        try:
+            return pool.submit(measure, changes).result()
+        except BrokenProcessPool:  # As when a share is doubled to above 1.
+            return {}, "the process died"
 
 
 def trials(arguments):

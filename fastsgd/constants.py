@@ -177,7 +177,7 @@ GREEDY_SHARE = 0.5  # or they have cost this share of an epoch.
 LEAST_WORKING = 500  # Columns in the working set: fewer would save less than a pass costs.
 MOST_SWEEPS = 50  # Over one quadratic model, which goes stale as the weights move.
 CAUTION = 0.25  # Shortens the first multinomial steps, which would overshoot. See exact/cd.py.
-FETCH_SHARE = 0.7  # Columns whose gradient is this share of l1 may soon be needed too.
+FETCH_SHARE = 0.7  # Columns whose gradient is this share of l1 may soon be needed. At most 1.
 EXTRAPOLATED_SWEEPS = 5  # Sweeps between extrapolations: more make that system singular.
 SWEEP_DROP = 0.05  # A model is solved when a sweep moves this much less than the first.
 # The loss's share in the preconditioner. Sparse data leaves many eigenvalues at l2, a cluster that
