@@ -43,25 +43,38 @@ def standing(
     nearly = height - conjugate + float(tilt @ intercept)  # The bound, were the intercept fixed.
     look = partial(data.inspect, weights, intercept, duals.slopes)
     stride = min(len(counted) // LEAST_SAMPLE + 1, constants.SAMPLE_STRIDE)
+    plane, bound = partial(_bound, duals, height, free, tilt, stride), None
     if unsettled is None and stride > 1:
         sample = counted[::stride].copy()
         gap = look(sample, True) / data.targets.take(sample).total_weight()
         gap += penalty + conjugate - l2 * inner(free, weights) if apart else 0.0
-        if not (distance := objective.relative(gap, nearly)) <= enough:
+        if (distance := objective.relative(gap, nearly)) <= enough:
+            bound = plane(enough)  # It costs less than the next look, and may show that to be vain.
+            distance = objective.relative(nearly + gap - bound, bound)
+        if not distance <= enough:
             return Standing(nearly + gap, distance)
     value = look(counted, False, duals.margin, unsettled) * share + penalty
     objective.budget.spend(1)
-    distance = objective.relative(min(value - nearly, value), nearly)
-    if unsettled is None and not distance <= enough:
-        return Standing(value, distance)
+    if bound is None:
+        distance = objective.relative(min(value - nearly, value), nearly)
+        if unsettled is None and not distance <= enough:
+            return Standing(value, distance)
+        bound = plane(max(enough, distance))
+    return Standing(value, objective.relative(value - bound, bound), bound)
+
+
+def _bound(
+    duals: Duals, height: float, free: np.ndarray, tilt: np.ndarray, stride: int, gap: float
+) -> float:
+    """From the duals, once they are levelled for a free intercept. `gap` is the one aimed at."""
+    data, counted, l2 = duals.data, duals.counted, duals.objective.l2
     if tilt.any():
         samples = [counted[::step].copy() for step in (stride, stride // 4) if step > 1]
         # Cutting the slopes of a few rows by this share adds little to the gap.
-        mild = min(2 * (max(enough, distance) / (1 + duals.hardness)) ** 0.5, 0.5)
+        mild, share = min(2 * (gap / (1 + duals.hardness)) ** 0.5, 0.5), 1 / data.total_weight
         levelled = level(data, duals.slopes, tilt / share, [*samples, counted], share / l2, mild)
         if levelled is None:
-            return Standing(value, objective.relative(value, 0.0), 0.0)
+            return 0.0
         height, change = height + levelled[0] * share, levelled[1][:-1]
         free = np.add(change, free, out=change)
-    bound = l2 * plane_bound(unit, height / l2, free)
-    return Standing(value, objective.relative(value - bound, bound), bound)
+    return l2 * plane_bound(Penalty(duals.objective.l1 / l2, 1.0), height / l2, free)
