@@ -134,7 +134,8 @@ def test_stream_memory(report, n_rows, cache_dir, tmp_path):
 def test_cached_epochs(race, report, jobs, cache_dir):
     text = newswire_text(1_000_000)
     X, y = fastsgd.load_svmlight(text, n_jobs=2)
-    settings = {"alpha": ALPHA, "max_iter": 3, "tol": None, "n_jobs": jobs}
+    # With `average`, a fit in memory takes a stream's steps too, and not the cheaper dual ones.
+    settings = {"alpha": ALPHA, "max_iter": 3, "tol": None, "n_jobs": jobs, "average": True}
 
     def model(seed):
         return fastsgd.SGDClassifier("log_loss", random_state=seed, **settings)
@@ -147,4 +148,4 @@ def test_cached_epochs(race, report, jobs, cache_dir):
     (ours, objective), (theirs, best) = (np.median(r.qualities, axis=0) for r in (streamed, loaded))
     note = f"{ours:.3f} s against {theirs:.3f} s: {ours / theirs:.2f} times the time"
     note += f"; objective {objective / best - 1:+.2%}"
-    report("An epoch from the cache against one in memory", f"n_jobs={jobs}", None, note)
+    report("An averaged epoch from the cache against one in memory", f"n_jobs={jobs}", None, note)

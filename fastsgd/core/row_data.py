@@ -83,6 +83,8 @@ def checked_offset(offset: Any, n_rows: int, outputs: int) -> np.ndarray | None:
     if not is_offset(offset):
         return None
     require_one_output(outputs)
+    if isinstance(offset, np.ndarray) and np.any(mask := getattr(offset, "mask", False)):
+        raise ValueError(f"offset is masked in row {np.argmax(mask)}. Fill it, or drop that row.")
     offset = np.asarray(offset)
     column = offset.shape == (n_rows, 1)  # As a DataFrame of one column is.
     try:

@@ -227,6 +227,7 @@ def test_a_model_warns_if_its_offset_is_forgotten(kind):
         (np.zeros((400, 2)), r"offset has shape \(400, 2\)"),
         (np.r_[0, np.nan, np.zeros(398)], "offset contains NaN in row 1"),
         (np.r_[-np.inf, np.zeros(399)], "infinity in row 0.*exposure, that must be above 0"),
+        (np.ma.log(np.r_[1, 0, np.ones(398)]), "offset is masked in row 1"),
         (["a"] * 400, "offset must hold real numbers"),
         (np.ones(400, complex), "offset must hold real numbers"),
     ],

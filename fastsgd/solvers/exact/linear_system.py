@@ -62,14 +62,14 @@ class Factored:
         constant = matrix.diagonal() <= noise
         matrix[constant] = matrix[:, constant] = 0
         ridge = objective.l2 + (0 if smallest_norm else noise)
-        matrix[np.diag_indices_from(matrix)] += ridge
+        matrix.flat[:: len(matrix) + 1] += ridge
         self._scales = 1 / np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), np.inf))
         matrix *= np.outer(self._scales, self._scales)
         # The rounding error of the scaled matrix: centring magnifies it.
         error = max(1e-12, 0.1 * float((noise * self._scales**2)[~constant].max(initial=0)))
         self._cholesky = self._null = None
         if not smallest_norm:
-            matrix[np.diag_indices_from(matrix)] += 100 * error if not objective.l2 else error
+            matrix.flat[:: len(matrix) + 1] += 100 * error if not objective.l2 else error
             from scipy.linalg import lapack  # Slow to import.
 
             factor, failed = lapack.dpotrf(matrix, lower=True)
