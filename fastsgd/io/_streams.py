@@ -156,7 +156,7 @@ class _WholeText:
         self.read, self.seek = text.read, text.seek
 
     def read1(self, size: int) -> bytes:
-        chunk = self._text.read(size)  # Its `read1` gives only a few kilobytes.
+        chunk = self._text.read1(size)  # `read` would drop what precedes a fault, and so its line.
         if not (chunk or self._archive.exhausted):
             raise EOFError("the archive goes on with data that cannot be decompressed")
         return chunk
