@@ -22,6 +22,8 @@ _ADVICE = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
+    if argv is None:  # Arrow's own allocator keeps what it frees from the arrays that follow.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     warned: set[str] = set()
 
     def warn_once(message: object, *_: object, **__: object) -> None:

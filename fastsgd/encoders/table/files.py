@@ -22,7 +22,7 @@ from fastsgd.encoders.table.drift import Watch
 from fastsgd.encoders.table.encoding import TableEncoding, as_matrix
 from fastsgd.encoders.table.fit import fit_table
 from fastsgd.encoders.table.label_lists import classes_of, lists_as_text
-from fastsgd.encoders.table.leaks import SAMPLED_ROWS, find_leaks
+from fastsgd.encoders.table.leaks import SAMPLED_ROWS, SAMPLED_TEXTS, find_leaks
 from fastsgd.encoders.table.roles import holds_text
 from fastsgd.encoders.table.row_columns import RowColumns
 from fastsgd.encoders.table.settings import TableSettings
@@ -182,12 +182,17 @@ class TrainingFiles:
         return data._replace(y=labels[data.y])
 
     def _seek_leaks(self, encoding: TableEncoding, tables: Batches) -> None:
-        if self.seeks_leaks:
-            pieces, data = self._taken(tables, sampled_rows(self._n_rows, SAMPLED_ROWS))
+        if not self.seeks_leaks:
+            return
+        for of_texts, count in ((False, SAMPLED_ROWS), (True, SAMPLED_TEXTS)):
+            columns = [each for each in encoding.used if (each.role == "text") == of_texts]
+            if not columns:
+                continue
+            pieces, data = self._taken(tables, sampled_rows(self._n_rows, count))
             y = data.y
             if self.label_separator is not None:  # Each set of labels counts as one class.
                 y = y @ np.random.default_rng(0).integers(1 << 40, size=y.shape[1])
-            self.leaks = find_leaks(encoding.used, pieces, y, self.classify)
+            self.leaks += find_leaks(columns, pieces, y, self.classify)
 
 
 def list_columns(sources: Sequence[File], dialect: Dialect) -> str:

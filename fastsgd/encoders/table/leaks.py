@@ -9,7 +9,7 @@ from fastsgd.encoders.table.columns import Column
 from fastsgd.encoders.table.words import Words
 from fastsgd.io._table import Table
 
-SAMPLED_ROWS = 2000
+SAMPLED_ROWS, SAMPLED_TEXTS = 2000, 500  # A text costs as much as a hundred other cells.
 _FEWEST_CHANGES = 15  # That chance would bring. With fewer, none at all may be luck.
 _MOST_NAMED_CLASSES = 20  # Among more, a small one may have a word of its own by chance.
 _CLASS_SHARE, _RANK_SHARE = 0.05, 0.02  # Of those, the most that a leak leaves.
