@@ -196,7 +196,7 @@ def _from_compressed(X: "sp.sparray", shape: tuple[int, int], dtype: DTypeLike, 
     offsets = _converted(offsets, np.int32 if offsets.dtype == np.int32 else np.int64)
     stored = max(int(offsets[-1]), 0)
     columns = columns[:stored]
-    if not np.can_cast(columns.dtype, np.int32):
+    if columns.dtype != np.int32 and not np.can_cast(columns.dtype, np.int32):
         # Narrowing would wrap a wild column round to a valid one.
         wide, columns = _converted(columns, np.int64), np.empty(len(columns), np.int32)
         np.clip(wide, -MOST_INDEX, MOST_INDEX, out=columns, casting="unsafe")

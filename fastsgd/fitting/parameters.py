@@ -11,6 +11,9 @@ from fastsgd.core.regularization import PENALTIES
 from fastsgd.models.function import MOST_DEGREE
 from fastsgd.solvers.names import KERNELS, SAMPLINGS, SOLVERS, STEP_RULES
 
+# The built-in types come first, as the abstract ones are slow to check for one row's answer.
+_REAL, _WHOLE = (float, Real), (int, Integral, np.bool_)
+
 
 class Allowed(NamedTuple):
     description: str
@@ -28,14 +31,14 @@ def one_of(options: Iterable[str | None]) -> Allowed:
 def number(description: str, accepts: Callable[[float], bool]) -> Allowed:
     return Allowed(
         description,
-        lambda value: isinstance(value, Real) and math.isfinite(value) and accepts(float(value)),
+        lambda value: isinstance(value, _REAL) and math.isfinite(value) and accepts(float(value)),
     )
 
 
 def integer(least: int, most: float = math.inf) -> Allowed:
     return Allowed(
         f"an integer of at least {least}" + f" and at most {most}" * (most < math.inf),
-        lambda value: isinstance(value, Integral | np.bool_) and least <= int(value) <= most,
+        lambda value: isinstance(value, _WHOLE) and least <= int(value) <= most,
     )
 
 

@@ -321,8 +321,12 @@ def allows_loss(recipe: Recipe, name: object) -> bool:
 
 def check(kind: type[Recipe], parameters: Mapping[str, object]) -> None:
     """Each value by itself. What must hold between them is checked as the job is made."""
-    allowed = {**PARAMETERS, "loss": kind._losses, **kind._narrower}
-    check_parameters(kind.__name__, parameters, allowed)
+    check_parameters(kind.__name__, parameters, _allowed_in(kind))  # type: ignore[arg-type]
+
+
+@cache
+def _allowed_in(kind: type[Recipe]) -> Mapping[str, Allowed]:
+    return {**PARAMETERS, "loss": kind._losses, **kind._narrower}
 
 
 def criterion_in(kind: type[Recipe], parameters: Mapping[str, Any]) -> Criterion:
