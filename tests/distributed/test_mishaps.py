@@ -1,6 +1,5 @@
 """Killed workers and Ctrl-C."""
 
-import gc
 import os
 import signal
 import time
@@ -81,15 +80,14 @@ def test_ctrl_c_releases_our_work_and_keeps_the_callers(client, monkeypatch):
     def keys():
         return set(client.cluster.scheduler.tasks)
 
-    gc.collect()  # An earlier test's traceback may still hold its arrays.
-    eventually(lambda: not keys())
     X, y = client.persist(data())
     wait([X, y])
     before, model = keys(), clone(SGD)
     before_combining(monkeypatch, 3, lambda cluster: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt) as interrupt:
         fit(model, X, y)
-    eventually(lambda: keys() == before)
+    eventually(lambda: keys() <= before)  # Those of an earlier test may go meanwhile.
+    assert {future.key for future in futures_of([X, y])} <= keys()
     assert interrupt.traceback  # It still refers to the futures.
     assert not hasattr(model, "coef_")
     assert fit(model, X, y).n_iter_ == 8
