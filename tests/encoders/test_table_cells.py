@@ -105,6 +105,8 @@ def test_names_with_numbers_stay_categories_in_silence(form):
     [
         "<{}", '="{}"', "'{}", "${}M", "{} ± 0.5", "\u200e{}", None, "{}K", "{},-", "CHF {}.-",
         "{}+", "about {}", "RM{}", "{} € / m²", "{} miles per hour", "{}/100", "${0} - ${0}0",
+        "{} 3/4", "{} ft 4 in", "{} Years and 3 Months", "np.float64({}.5)", "[{}.5]", "b'{}.5'",
+        "{}[12]", "{} (4%)", "1.{} x 10^3", "1.{}D+03", "47.{}N",
     ],
 )  # fmt: skip
 def test_amounts_that_nothing_reads_get_a_message(form):
@@ -189,6 +191,7 @@ def test_more_spellings_of_dates(form):
         "%b-%y", "%a %b %d %H:%M:%S %Y", "%Y-%m-%d %H:%M AEST", "%Y%m%dT%H%M%S", "%d %m %Y",
         "%B %d, %Y at %I:%M %p", "%Y년 %m월 %d일", "%Y_%m_%d", "%d/%b/%Y:%H:%M:%S",
         "%H:%M %d/%m/%Y", "%I:%M %p, %b %d, %Y", "[%Y-%m-%d %H:%M]", "%Y%m%d %H:%M",
+        "%d%b%y:%H:%M:%S",
     ],
 )  # fmt: skip
 def test_an_advised_format_reads_the_column(form):
@@ -208,6 +211,10 @@ def test_an_advised_format_reads_the_column(form):
         "%d de enero de %Y",
         "%Y-W%W",
         "%YQ1",
+        "Week %W %Y",
+        "%Y-%j",
+        "FY%Y-%m",
+        "%Y-%m-%d/%Y-%m-28",
         "%d-%b",
         "%M:%S",
         "%d days 0%H:%M",

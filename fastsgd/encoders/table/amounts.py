@@ -51,14 +51,21 @@ _AMOUNT = (
 # No option reads these: <5, ="12", $1.5M, about 40, 3.2 ± 0.1, and digits of other scripts.
 _MARKED = "<>~='\"\u2248\u2264\u2265\u200e\u200f\u202a"
 _OTHER_DIGITS = "\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\uff10-\uff19"
-_DASH = "\u2013"
+_DASH, _PRIMES = "\u2013", "\u2032\u2033"
+_MEASURE = r"(?i:f(?:ee|oo)?t|in(?:ch(?:es)?)?|st|lbs?|oz|y(?:ea)?rs?|mo(?:nth)?s?|weeks?|days?)\.?"
 _NEARLY = "|".join(
     [
         rf"^[{_MARKED}{_CURRENCY}]+[{_SIGNS}]*{_DIGITS}\D{{0,8}}$",
         rf"^(?i:about|approx\.?|ca\.|circa|from|up to|RM|R ) ?[{_CURRENCY}]?{_DIGITS}\D{{0,8}}$",
         rf"^-?{_DIGITS} ?± ?{_DIGITS}\D{{0,8}}$",
         rf"^[{_CURRENCY}]{_DIGITS}[kK]? ?(?:-|{_DASH}|to) ?[{_CURRENCY}]?{_DIGITS}\D{{0,12}}$",
-        r"^\d' ?\d\d?(?:\"|'')?$",
+        # In two parts: 5' 11", 5 ft 11 in, 12 3/4.
+        rf"^(?:\d' ?\d\d?(?:\"|'')?|\d+ ?{_MEASURE},? (?:and )?\d+ ?{_MEASURE}|\d+ \d\d?/\d\d?)$",
+        # As a program prints its objects: np.float64(1.5), [1.5], b'1.5'.
+        r"^(?:[A-Za-z][\w.]*\(|\[+|b')'?-?\d+\.\d+'?[)\]]*$",
+        # With a footnote, a power or a compass point: 1.5[3], 1.5 x 10^3, 1.5D+03, 1.5N.
+        rf"^-?{_DIGITS} ?(?:\[\w{{1,3}}\]|\({_DIGITS} ?%\)|[x\xd7*] ?10\^-?\d+|D[-+]\d\d)$",
+        rf"^\d{{1,3}}(?:\.\d+ ?°?|°[\d '\".{_PRIMES}]+) ?[NSEW]$",
         f"^-?[{_OTHER_DIGITS}]+(?:[.,\u066b\uff0e][{_OTHER_DIGITS}]+)?$",
     ]
 )

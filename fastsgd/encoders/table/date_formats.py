@@ -29,10 +29,12 @@ _DAYS = (
     rf"{_YEAR} ?[年년] ?\d\d? ?[月월]( ?\d\d? ?[日일])?",
     r"\d\d?/\d\d?/\d\d",
 )
+_PERIOD = r"q[1-4]|w(k|eek)? ?\d\d?(-\d)?"
 _OTHERS = (
-    rf"{_YEAR}[-/](0?[1-9]|1[012])",
+    rf"(fy ?)?{_YEAR}[-/](0?[1-9]|1[012])|{_YEAR}-([0-2]\d\d|3[0-6]\d)",
     rf"(0?[1-9]|1[012])[-/]{_YEAR}",
-    rf"{_YEAR}[- ]?(q[1-4]|w\d\d?(-\d)?|m\d\d)|q[1-4][-/ ]?{_YEAR}",
+    rf"(fy ?)?{_YEAR}[- ]?({_PERIOD}|m\d\d)|({_PERIOD})[-/, ]*(fy ?)?{_YEAR}",
+    rf"{_DAYS[0]} ?(/|-|to) ?{_DAYS[0]}",
     rf"{_MONTH}{LETTER}{{0,6}}[-/., ]+(de )?{_YEAR}|{_YEAR}[-/ ]{_MONTH}",
     rf"{_MONTH}[-/ ']\d\d?|\d\d?[-/ ]{_MONTH}([-/ ]\d\d)?",
     rf"{_TWO_OF_MONTH}[-/]{_TWO_OF_DAY}|{_TWO_OF_DAY}(/{_TWO_OF_MONTH}|\.{_TWO_OF_MONTH}\.)",
@@ -52,7 +54,8 @@ LIKE_A_DATE = (
 )
 
 _CLOCK = r"\d\d?:\d\d(:\d\d(?:([.,])\d+)?)?(?:( ?)([AaPp][Mm]))?(?:( ?)([-+]\d\d:?\d\d))?"
-_PIECE = rf"(?s){_CLOCK}|\d+|[^\W\d_]+|."
+# Of four numbers between colons, as in SAS's 19OCT21:19:44:44, the clock is the last three.
+_PIECE = rf"(?s){_CLOCK}(?!\d|:\d\d\b)|\d+|[^\W\d_]+|."
 _LINKS = frozenset(["T", "Z", "at", "of", *"年月日년월일"])
 _KNOWN = {"y": "%Y", "m": "%[bBm]", "d": "%d"}
 _LONG_RUNS = {4: "%Y", 6: "%H%M%S", 8: "%Y%m%d"}
