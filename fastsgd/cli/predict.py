@@ -74,8 +74,8 @@ def run(arguments: Namespace) -> None:
                 reasons = explainer.reasons(given, arguments.explain, rows.data.offset, warns=False)
                 told = map(answers.explained, told, reasons)
             cells = [map(_cell, table.written(name)) for name in keep if table]
-            lines += map(",".join, zip(*cells, told, strict=True))
-        sys.stdout.write("".join(f"{line}\n" for line in lines))
+            lines += map(",".join, zip(*cells, told, strict=True)) if cells else told
+        sys.stdout.write("\n".join([*lines, ""]))
         sys.stdout.flush()
         lines = []
 

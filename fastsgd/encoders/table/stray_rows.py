@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from unicodedata import normalize
 
 import numpy as np
 
@@ -27,9 +28,11 @@ def watching_for_stray_rows(tables: Iterable[Table], target: str) -> Iterator[Ta
     for _, batches in groupby(tables, lambda table: table.source):
         sums, called = _Sums(), None
         for k, table in enumerate(batches):
-            _refuse_header(table, target, is_first=not k)
+            cells = Cells.named(table, target, ())
+            if cells.is_text and _are_the_name(cells.arrow, normalize("NFC", cells.name)).any():
+                _refuse_header(table, target, is_first=not k)
             if not math.isnan(sums.total):
-                sums.add(Cells.named(table, target, ()))
+                sums.add(cells)
             called = called if k else _called_total(table, target, [0])
             yield table
         last_rows = range(table.n_rows)[-_LAST_ROWS:]
@@ -51,13 +54,14 @@ class _Sums:
         self._suspects: dict[str, tuple[float, Example]] = {}
 
     def add(self, cells: Cells) -> None:
-        numbers = cells.by_row(amounts_of(cells)).clip(-1e150, 1e150)
-        sizes = np.abs(numbers)
+        distinct = amounts_of(cells).clip(-1e150, 1e150)
+        numbers, sizes = cells.by_row(distinct), np.abs(distinct)
         rows = {"last": len(numbers) - 1} | ({} if self._n_rows else {"first": 0})
         if sizes.max() > self._sizes[1]:
-            rows["largest"] = int(sizes.argmax())
+            rows["largest"] = int(np.abs(numbers).argmax())
         self._suspects |= {name: (numbers[row], cells.example(row)) for name, row in rows.items()}
-        self._sizes = np.partition(np.append(self._sizes, sizes), -2)[-2:]
+        sizes = np.concatenate([self._sizes, sizes, sizes[cells.counts > 1]])
+        self._sizes = np.partition(sizes, -2)[-2:]
         self.total, self._n_rows = self.total + numbers.sum(), self._n_rows + len(numbers)
 
     def sum_of_others(self) -> Example | None:
@@ -88,9 +92,8 @@ def _called_total(table: Table, target: str, rows: Iterable[int]) -> Example | N
 def _refuse_header(table: Table, target: str, is_first: bool) -> None:
     """One that comes again, as where files were joined end to end, or that is a row of data."""
     (at,) = table.find([target])
-    if len(table.names) < 2 or not _holds_its_name(table, at).any():
-        return
-    if not all(pa.types.is_large_string(column.type) for column in table.columns):
+    are_texts = all(pa.types.is_large_string(column.type) for column in table.columns)
+    if len(table.names) < 2 or not are_texts:
         return
     matches = [_holds_its_name(table, k) for k in range(len(table.names))]
     same = np.all(matches, axis=0)
@@ -115,11 +118,14 @@ def _refuse_header(table: Table, target: str, is_first: bool) -> None:
 
 
 def _holds_its_name(table: Table, at: int) -> np.ndarray:
-    """For each row. A file's byte-order mark may stand before the name."""
+    """For each row."""
     name, column = table.names[at], table.columns[at]
-    if not pa.types.is_large_string(column.type):
-        return np.zeros(table.n_rows, bool)
     if name.startswith("Unnamed: "):
         return to_numpy(column.is_null())
-    cells = pc.utf8_lower(pc.utf8_trim(column, ' "\ufeff'))
+    return _are_the_name(column, name)
+
+
+def _are_the_name(texts: pa.Array, name: str) -> np.ndarray:
+    """A file's byte-order mark may stand before it."""
+    cells = pc.utf8_lower(pc.utf8_trim(texts, ' "\ufeff'))
     return to_numpy(pc.equal(cells, pc.utf8_lower(text_scalar(name))))
