@@ -83,6 +83,16 @@ def test_two_codes_of_twenty_that_lost_their_zeros():
         fitted(codes * 20).transform([{"x": int(code)} for code in codes])
 
 
+@pytest.mark.parametrize("n_rows", [2999, 3000, 7200, 10_000, 50_400])
+@pytest.mark.parametrize("strays", [slice(5, None, 24), slice(3, None, 7), slice(-2500, None)])
+def test_the_sample_of_a_long_batch_misses_neither_a_cycle_nor_its_end(n_rows, strays):
+    cities = np.array(draw("Oslo", "Lima", size=n_rows), object)
+    encoder = fitted(cities[:400])
+    cities[strays] = "OSLO"
+    with pytest.warns(UserWarning, match="does not fit.*'OSLO'"):
+        encoder.transform({"x": cities})
+
+
 def test_rare_ids_in_another_spelling_are_not():
     ids = RNG.integers(1000, 2000, 3000)
     with pytest.warns(UserWarning, match="only in another spelling"):

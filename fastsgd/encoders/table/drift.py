@@ -16,7 +16,8 @@ from fastsgd.encoders.table.summaries import Histogram
 from fastsgd.io._archive import Section, Tree
 from fastsgd.io._table import quoted
 
-_MOST_CHECKED_ROWS = 2000  # Of a batch, spread evenly over it.
+# Of a batch, spread evenly over it. More are checked only if the first look finds strays.
+_FIRST_CHECKED_ROWS, _MOST_CHECKED_ROWS = 600, 2000
 _SEEN_BITS = 15
 # Dates as numbers, which go on rising: 2024, 202412, 20241231, and seconds or milliseconds.
 _CALENDARS = (1800, 2200), (1900e2, 2200e2), (1900e4, 2200e4), (9e8, 4e9), (9e11, 4e12)
@@ -129,10 +130,12 @@ class Watch:
     def add(self, usual: Usual, cells: Cells, encoded: Encoded, respelt: Respelt) -> None:
         if cells.name in self._told:
             return
-        step, strays = _step(encoded.n_rows), self._strays.pop(cells.name, None)
-        if strays is None and encoded.n_rows >= LEAST_CHECKED_ROWS and encoded.is_usual(step):
+        n_rows, strays = encoded.n_rows, self._strays.pop(cells.name, None)
+        stands_alone = strays is None and n_rows >= LEAST_CHECKED_ROWS
+        if stands_alone and encoded.is_usual(_step(n_rows, _FIRST_CHECKED_ROWS)):
             return
-        (counts, firsts), strays = encoded.strays(step), strays or Strays()
+        counts, firsts = encoded.strays(_step(n_rows, _MOST_CHECKED_ROWS))
+        strays = strays or Strays()
         strays.counts = tuple(map(sum, zip(strays.counts, counts, strict=True)))
         strays.firsts |= {kind: (cells, row) for kind, row in enumerate(firsts) if row >= 0}
         if strays.counts[0] < LEAST_CHECKED_ROWS:
@@ -142,9 +145,9 @@ class Watch:
             self.note(cells.name, f"{column}: {finding}")
 
 
-def _step(n_rows: int) -> int:
+def _step(n_rows: int, n_checked: int) -> int:
     """It shares no factor with short cycles, such as the hours of a day."""
-    step = n_rows // _MOST_CHECKED_ROWS
+    step = n_rows // n_checked
     if step < 5:  # The next such step is 11, which would leave too few.
         return 1
     while math.gcd(step, 210) > 1:
