@@ -33,11 +33,11 @@ def watching_for_stray_rows(tables: Iterable[Table], target: str) -> Iterator[Ta
                 _refuse_header(table, target, is_first=not k)
             if not math.isnan(sums.total):
                 sums.add(cells)
-            called = called if k else _called_total(table, target, [0])
+            called = called if k else _called_total(cells, [0])
             yield table
         last_rows = range(table.n_rows)[-_LAST_ROWS:]
         summing = sums.sum_of_others()
-        if example := summing or called or _called_total(table, target, last_rows):
+        if example := summing or called or _called_total(cells, last_rows):
             warnings.warn(
                 f"A row looks like one of totals: column {quoted(target)} has {example}"
                 f"{', the sum of the others' * bool(summing)}. It counts like any other row, so "
@@ -60,6 +60,7 @@ class _Sums:
         if sizes.max() > self._sizes[1]:
             rows["largest"] = int(np.abs(numbers).argmax())
         self._suspects |= {name: (numbers[row], cells.example(row)) for name, row in rows.items()}
+        # A value that repeats may be both of the two largest.
         sizes = np.concatenate([self._sizes, sizes, sizes[cells.counts > 1]])
         self._sizes = np.partition(sizes, -2)[-2:]
         self.total, self._n_rows = self.total + numbers.sum(), self._n_rows + len(numbers)
@@ -79,13 +80,13 @@ class _Sums:
         return None
 
 
-def _called_total(table: Table, target: str, rows: Iterable[int]) -> Example | None:
+def _called_total(targets: Cells, rows: Iterable[int]) -> Example | None:
     """The target of a row whose first cell says so, unless that is a category of many rows."""
-    first = table.columns[0]
+    first = targets.table.columns[0]
     for row in rows if pa.types.is_large_string(first.type) else ():
         called = _TOTAL.fullmatch((first[row].as_py() or "").strip())
         if called and (called["sub"] or pc.equal(first, first[row]).true_count == 1):
-            return Cells.named(table, target, ()).example(row)
+            return targets.example(row)
     return None
 
 
